@@ -1,0 +1,95 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// In this file an app is NAME or NAMESPACE/NAME, and "" is the story's own Application.
+
+const refreshAnnotation = "argocd.argoproj.io/refresh"
+
+// Refresh has Argo CD compare the Application with the newest commit, and returns the result.
+func (s *Story) Refresh(app string) (refreshed *unstructured.Unstructured) {
+	s.Helper()
+	s.await(func() error {
+		return s.patchApp(app, map[string]any{"metadata": map[string]any{"annotations": map[string]string{refreshAnnotation: "normal"}}})
+	})
+	s.await(func() (err error) {
+		if refreshed, err = s.getApp(app); err == nil && refreshed.GetAnnotations()[refreshAnnotation] != "" {
+			return errors.New("the controller has not refreshed " + refreshed.GetName())
+		}
+		return err
+	})
+	return refreshed
+}
+
+// Shows refreshes the Application until a jq predicate is true of it.
+func (s *Story) Shows(app, predicate string) {
+	s.Helper()
+	test := s.predicate(predicate)
+	s.await(func() error { return test(s.Refresh(app)) })
+}
+
+// Stays checks that a predicate is true now and through several refreshes, spaced so that the
+// controllers, and self-heal after its first backoff, have had their chance to act.
+func (s *Story) Stays(app, predicate string) {
+	s.Helper()
+	test := s.predicate(predicate)
+	s.check(test(s.Refresh(app)))
+	for range 3 {
+		time.Sleep(1500 * time.Millisecond)
+		s.check(test(s.Refresh(app)))
+	}
+}
+
+// Synced waits until the Application is Synced and idle.
+func (s *Story) Synced(app string) {
+	s.Helper()
+	s.Shows(app, `.status.sync.status == "Synced" and .operation == null`)
+}
+
+// Drifted waits until the Application is OutOfSync and idle.
+func (s *Story) Drifted(app string) {
+	s.Helper()
+	s.Shows(app, `.status.sync.status == "OutOfSync" and .operation == null`)
+}
+
+// Sync syncs by hand with the Application's own options, and waits for the end, good or bad.
+func (s *Story) Sync(app string, prune bool) {
+	s.Helper()
+	s.Shows(app, `.operation == null`)
+	current, err := s.getApp(app)
+	s.check(err)
+	options, _, err := unstructured.NestedStringSlice(current.Object, "spec", "syncPolicy", "syncOptions")
+	s.check(err)
+	s.check(s.patchApp(app, map[string]any{"operation": map[string]any{
+		"initiatedBy": map[string]any{"username": "admin"},
+		"sync":        map[string]any{"syncOptions": options, "prune": prune},
+	}}))
+	s.Shows(app, `.operation == null`)
+}
+
+func (s *Story) getApp(app string) (*unstructured.Unstructured, error) {
+	namespace, name := splitName(cmp.Or(s.Expand(app), s.Name))
+	return s.Lab.Client.Resource(applications).Namespace(namespace).Get(s.ctx, name, metav1.GetOptions{})
+}
+
+func (s *Story) patchApp(app string, fields map[string]any) error {
+	patch, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	namespace, name := splitName(cmp.Or(s.Expand(app), s.Name))
+	_, err = s.Lab.Client.Resource(applications).Namespace(namespace).
+		Patch(s.ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "argocd-server"})
+	return err
+}

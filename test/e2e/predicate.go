@@ -1,0 +1,77 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/itchyny/gojq"
+)
+
+// patience only bounds a failure: it is far above what a wait takes on a busy machine.
+const patience = 2 * time.Minute
+
+// predicate compiles a jq expression into a test, which passes when the expression gives at least
+// one value and none is false or null.
+func (s *Story) predicate(expression string) func(value any) error {
+	s.Helper()
+	expression = s.Expand(expression)
+	query, err := gojq.Parse(expression)
+	if err != nil {
+		s.Fatalf("jq %s: %v", expression, err)
+	}
+	code, err := gojq.Compile(query)
+	if err != nil {
+		s.Fatalf("jq %s: %v", expression, err)
+	}
+	return func(value any) error {
+		text, err := json.Marshal(value)
+		if err != nil {
+			return err
+		}
+		var input any
+		if err := json.Unmarshal(text, &input); err != nil {
+			return err
+		}
+		switch ok, err := truthy(code.Run(input)); {
+		case err != nil:
+			return fmt.Errorf("jq %s: %w\nof: %s", expression, err, text)
+		case !ok:
+			return fmt.Errorf("not true: %s\nof: %s", expression, text)
+		}
+		return nil
+	}
+}
+
+func truthy(results gojq.Iter) (bool, error) {
+	for seen := false; ; seen = true {
+		result, more := results.Next()
+		if !more {
+			return seen, nil
+		}
+		if err, failed := result.(error); failed {
+			return false, err
+		}
+		if result == nil || result == false {
+			return false, nil
+		}
+	}
+}
+
+// await polls until attempt succeeds, and fails with its last error.
+func (s *Story) await(attempt func() error) {
+	s.Helper()
+	deadline := time.Now().Add(patience)
+	for pause := 100 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		err := attempt()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			s.Fatalf("after %s: %v", patience, err)
+		}
+		time.Sleep(pause)
+	}
+}

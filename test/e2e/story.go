@@ -1,0 +1,163 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/argo-why/kubectl-argo-why/test/lab"
+)
+
+// Story is one test's corner of a lab. A method that cannot do its job fails the test, and
+// $NAME, $REPO and the story's other upper-case variables are expanded in its arguments.
+type Story struct {
+	session
+	Lab *lab.Lab
+	// Name is unique. It names the story's namespace and its default Application, and whatever
+	// has it in its name is deleted at the end.
+	Name string
+	Dir  string // working directory
+	Repo string // Git work tree, which Argo CD reads as file://Repo
+	User string // set by As; empty for the administrator
+
+	base      *goSession // the session that a script replaces
+	ctx       context.Context
+	exclusive bool
+	report    []byte
+}
+
+// NewStory begins a story that may run beside others. Subtests each need their own.
+func NewStory(t testing.TB, l *lab.Lab) *Story {
+	t.Helper()
+	return begin(t, l, t.TempDir(), false, t.Cleanup)
+}
+
+// NewExclusiveStory begins a story that has the lab to itself, and restores Argo CD's settings at its end.
+func NewExclusiveStory(t testing.TB, l *lab.Lab) *Story {
+	t.Helper()
+	return begin(t, l, t.TempDir(), true, t.Cleanup)
+}
+
+var turns sync.Map // *lab.Lab to *sync.RWMutex
+
+func begin(t testing.TB, l *lab.Lab, dir string, exclusive bool, atEnd func(func())) *Story {
+	t.Helper()
+	s := &Story{Lab: l, Name: uniqueName(t.Name()), Dir: dir, Repo: filepath.Join(dir, "repo"), ctx: t.Context(), exclusive: exclusive}
+	s.base = &goSession{TB: t, dir: dir, env: s.environment()}
+	s.session = s.base
+	s.check(installPlugin())
+
+	value, _ := turns.LoadOrStore(l, new(sync.RWMutex))
+	if turn := value.(*sync.RWMutex); exclusive {
+		turn.Lock()
+		atEnd(turn.Unlock)
+	} else {
+		turn.RLock()
+		atEnd(turn.RUnlock)
+	}
+	var settings []savedSetting
+	if exclusive {
+		settings = s.saveSettings()
+	}
+	atEnd(func() {
+		if t.Failed() && keepFailures {
+			t.Logf("kept the objects named %s", s.Name)
+		} else if err := s.cleanUp(settings); err != nil {
+			t.Errorf("cleaning up: %v", err)
+		}
+	})
+
+	s.check(os.MkdirAll(s.Getenv("HOME"), 0o755))
+	s.MustRun("git", "init", "--quiet", "--initial-branch", "main", s.Repo)
+	s.Git("remote", "add", "origin", "file://"+s.Repo)
+	s.Namespace(s.Name)
+	return s
+}
+
+func (s *Story) environment() map[string]string {
+	return map[string]string{
+		"NAME": s.Name, "REPO": s.Repo, "HOME": filepath.Join(s.Dir, ".home"),
+		"PATH":       strings.Join([]string{suite.binDir, s.Lab.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
+		"KUBECONFIG": s.Lab.Kubeconfig, "ADMIN_KUBECONFIG": s.Lab.Kubeconfig, "ARGO_KUBECONFIG": s.Lab.ArgoKubeconfig,
+		"REDIS": s.Lab.Redis, "REDISCLI_AUTH": s.Lab.RedisPassword,
+		"GIT_CONFIG_NOSYSTEM": "1",
+		"GIT_AUTHOR_NAME":     "lab", "GIT_AUTHOR_EMAIL": "lab@example.com",
+		"GIT_COMMITTER_NAME": "lab", "GIT_COMMITTER_EMAIL": "lab@example.com",
+	}
+}
+
+var notInName = regexp.MustCompile(`[^a-z]+`)
+
+// uniqueName is short enough for team-NAME_NAME to fit in Argo CD's tracking label.
+func uniqueName(test string) string {
+	stem := notInName.ReplaceAllString(strings.ToLower(path.Base(test)), "-")
+	return strings.TrimLeft(strings.TrimRight(stem[:min(len(stem), 22)], "-")+"-s"+strings.ToLower(rand.Text()[:4]), "-")
+}
+
+var variable = regexp.MustCompile(`\$([A-Z_]+|\{[A-Z_]+\})`)
+
+// Expand replaces the story's variables. It leaves any other $word alone, for jq, Go templates and Argo CD.
+func (s *Story) Expand(text string) string {
+	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+		if value := s.Getenv(strings.Trim(reference, "${}")); value != "" {
+			return value
+		}
+		return reference
+	})
+}
+
+// Result is how a program ended.
+type Result struct {
+	Stdout, Stderr string
+	Status         int
+}
+
+// Run runs a program in the story's directory and environment, whatever its exit status.
+func (s *Story) Run(program string, args ...string) Result {
+	s.Helper()
+	expanded := make([]string, len(args))
+	for i, arg := range args {
+		expanded[i] = s.Expand(arg)
+	}
+	stdout, stderr, err := s.run(program, expanded...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return Result{stdout, stderr, exit.ExitCode()}
+	}
+	s.check(err)
+	return Result{stdout, stderr, 0}
+}
+
+// MustRun runs a program that has to succeed, and returns its standard output.
+func (s *Story) MustRun(program string, args ...string) string {
+	s.Helper()
+	result := s.Run(program, args...)
+	if result.Status != 0 {
+		s.Fatalf("%s %s ended with status %d:\n%s", program, strings.Join(args, " "), result.Status, result.Stderr)
+	}
+	return result.Stdout
+}
+
+// scratch saves text in a file outside the repository.
+func (s *Story) scratch(text string) string {
+	s.Helper()
+	file := filepath.Join(s.Dir, ".scratch")
+	s.check(os.WriteFile(file, []byte(text), 0o600))
+	return file
+}
+
+func (s *Story) check(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatalf("%v", err)
+	}
+}

@@ -1,0 +1,119 @@
+//go:build e2e
+
+// Package e2e tests the plugin against a real Argo CD. Stories and Go tests share one set of
+// operations, the methods of Story; ../README.md lists them.
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/test/lab"
+)
+
+const (
+	moduleRoot = "../.."
+	pluginName = "kubectl-argo_why"
+)
+
+// suite is what the tests of one run share. Labs start on first use, so -run pays only for what it selects.
+var suite struct {
+	versions []string
+	labs     map[string]func() (*lab.Lab, error)
+	binDir   string
+
+	mu      sync.Mutex
+	started []*lab.Lab
+}
+
+func openSuite() (err error) {
+	suite.labs = map[string]func() (*lab.Lab, error){}
+	if file := os.Getenv("ARGO_WHY_LAB_ENV"); file != "" {
+		l, err := lab.AttachEnvFile(file)
+		if err != nil {
+			return err
+		}
+		suite.versions, suite.started = []string{l.Version}, []*lab.Lab{l}
+		suite.labs[l.Version] = func() (*lab.Lab, error) { return l, nil }
+	} else {
+		suite.versions = strings.Fields(strings.ReplaceAll(os.Getenv("ARGOCD_VERSIONS"), ",", " "))
+		if len(suite.versions) == 0 {
+			suite.versions = lab.Versions
+		}
+		for _, version := range suite.versions {
+			suite.labs[version] = sync.OnceValues(func() (*lab.Lab, error) { return startLab(version) })
+		}
+	}
+	suite.binDir, err = os.MkdirTemp("", "argo-why-bin-")
+	return err
+}
+
+func closeSuite() error {
+	err := os.RemoveAll(suite.binDir)
+	for _, l := range suite.started {
+		err = errors.Join(err, l.Stop())
+	}
+	return err
+}
+
+func startLab(version string) (*lab.Lab, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	defer cancel()
+	l, err := lab.Start(ctx, lab.Options{Version: version})
+	if err != nil {
+		return nil, err
+	}
+	suite.mu.Lock()
+	defer suite.mu.Unlock()
+	suite.started = append(suite.started, l)
+	return l, nil
+}
+
+// installPlugin puts the plugin in suite.binDir, where kubectl finds it.
+var installPlugin = sync.OnceValue(func() error {
+	target := filepath.Join(suite.binDir, pluginName)
+	if built := os.Getenv("ARGO_WHY"); built != "" {
+		if _, err := os.Stat(built); err != nil || !filepath.IsAbs(built) {
+			return fmt.Errorf("ARGO_WHY must be the absolute path of the plugin, not %q", built)
+		}
+		return os.Symlink(built, target)
+	}
+	build := exec.Command("go", "build", "-o", target, "./cmd/"+pluginName)
+	build.Dir, build.Env = moduleRoot, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the plugin: %w\n%s", err, output)
+	}
+	return nil
+})
+
+// ForEachVersion runs test as a parallel subtest for each Argo CD version under test.
+func ForEachVersion(t *testing.T, test func(t *testing.T, version string)) {
+	for _, version := range suite.versions {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			test(t, version)
+		})
+	}
+}
+
+// SharedLab is the lab that all tests of that version use.
+func SharedLab(t testing.TB, version string) *lab.Lab {
+	t.Helper()
+	start, ok := suite.labs[version]
+	if !ok {
+		t.Skipf("Argo CD %s is not under test", version)
+	}
+	l, err := start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}

@@ -1,0 +1,64 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"path/filepath"
+
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// As makes the plugin and its commands run as the RBAC user $NAME-user, who is given these
+// ClusterRoles everywhere; "admin" goes back. The operations that arrange a story are not affected.
+func (s *Story) As(user string, clusterRoles ...string) {
+	s.Helper()
+	if user == "admin" {
+		s.User = ""
+		s.Setenv("KUBECONFIG", s.Lab.Kubeconfig)
+		return
+	}
+	s.User = s.Name + "-" + user
+	kubeconfig, err := s.Lab.UserKubeconfig(s.User)
+	s.check(err)
+	s.Setenv("KUBECONFIG", kubeconfig)
+	for _, role := range clusterRoles {
+		s.Live("create", "clusterrolebinding", s.User+"-"+role, "--clusterrole", role, "--user", s.User)
+	}
+}
+
+// Audit checks a jq predicate on the list of the current user's requests, shaped as lab.Request.
+func (s *Story) Audit(predicate string) {
+	s.Helper()
+	if s.User == "" {
+		s.Fatalf("the administrator is not audited: switch to another user first")
+	}
+	test := s.predicate(predicate)
+	requests, err := s.Lab.Requests(s.User)
+	s.check(err)
+	if len(requests) == 0 {
+		s.Fatalf("%s has made no request", s.User)
+	}
+	s.check(test(requests))
+}
+
+// Login points the ARGOCD_* variables at argocd-server, as its admin. $SERVER_CERT is its certificate.
+func (s *Story) Login() {
+	s.Helper()
+	token, err := s.Lab.AdminToken(s.ctx)
+	s.check(err)
+	s.Setenv("ARGOCD_SERVER", s.Lab.Server)
+	s.Setenv("ARGOCD_AUTH_TOKEN", token)
+	s.Setenv("ARGOCD_OPTS", "--server-crt "+s.Lab.ServerCert)
+	s.Setenv("SERVER_CERT", s.Lab.ServerCert)
+}
+
+// kubeconfigInNamespace is the administrator's kubeconfig, with the story's namespace as its default.
+func (s *Story) kubeconfigInNamespace() string {
+	s.Helper()
+	config, err := clientcmd.LoadFromFile(s.Lab.Kubeconfig)
+	s.check(err)
+	config.Contexts[config.CurrentContext].Namespace = s.Name
+	file := filepath.Join(s.Dir, ".kubeconfig")
+	s.check(clientcmd.WriteToFile(*config, file))
+	return file
+}
