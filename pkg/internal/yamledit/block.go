@@ -1,0 +1,139 @@
+package yamledit
+
+import (
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// fill writes the whole of a document that is empty or changes its type.
+func (p *page) fill(value any) []Splice {
+	lines := p.entries(value)
+	if len(lines) == 0 {
+		lines = []string{inline(value, 0, false)}
+	}
+	text, end := strings.Join(lines, p.newline), len(p.text)
+	switch {
+	case p.root != nil && isFlow(p.root):
+		return []Splice{{p.body(p.root), p.end(p.root), p.flowValue(p.root, value, 0)}}
+	case p.root != nil:
+		return []Splice{{p.start(p.root), p.end(p.root), text}}
+	case p.lineStart(end) == end:
+		return []Splice{{end, end, text + p.newline}}
+	}
+	return []Splice{{end, end, p.newline + text}}
+}
+
+// replaceInBlock gives an entry a new value, and keeps the comment on its first line.
+func (p *page) replaceInBlock(parent *yaml.Node, index int, value any) []Splice {
+	_, old := entry(parent, index)
+	indicator, end := p.afterIndicator(parent, index), p.end(old)
+	from := indicator
+	if old.Anchor != "" && old.Style&yaml.TaggedStyle == 0 {
+		from = p.afterProperties(old)
+	}
+	head, below := p.block(value, parent.Kind == yaml.SequenceNode, quotesOf(old))
+	headEnd := end
+	switch {
+	case isBlockScalar(old):
+		headEnd = p.upTo(p.body(old), spaces)
+	case isBlank(old):
+	case !isBlockCollection(old) && len(below) == 0 && head != "" && old.Style&yaml.TaggedStyle == 0:
+		return []Splice{{p.body(old), end, head}}
+	case p.body(old) > p.lineEnd(from):
+		headEnd = from
+	}
+	if head != "" {
+		head = " " + head
+	}
+	indent := p.column(p.entryStart(parent, index))
+	return []Splice{{from, headEnd, head}, {p.lineEnd(headEnd), p.lineEnd(end), p.below(indent, below)}}
+}
+
+// insertInBlock adds a one-entry map or list before the entry at index, or after the last.
+func (p *page) insertInBlock(parent *yaml.Node, index int, addition any) []Splice {
+	lines, indent := p.entries(addition), p.column(p.entryStart(parent, 0))
+	if index > 0 {
+		at := p.lineEnd(p.entryEnd(parent, index-1))
+		return append(p.pinLastScalar(parent, at), Splice{at, at, p.below(indent, lines)})
+	}
+	at := p.entryStart(parent, 0)
+	return []Splice{{at, at, lines[0] + p.below(indent, lines[1:]) + p.newline + indent}}
+}
+
+// pinLastScalar keeps a block scalar that ends an unterminated file from gaining a final newline.
+func (p *page) pinLastScalar(node *yaml.Node, insertAt int) []Splice {
+	for len(node.Content) > 0 {
+		node = node.Content[len(node.Content)-1]
+	}
+	if insertAt < len(p.text) || !isBlockScalar(node) {
+		return nil
+	}
+	return []Splice{p.rechomp(node, node.Value)}
+}
+
+// rechomp makes a block scalar's header fit the newlines that end its value.
+func (p *page) rechomp(node *yaml.Node, value string) Splice {
+	start := p.body(node)
+	end := p.upTo(start, spaces)
+	return Splice{start, end, strings.NewReplacer("+", "", "-", "").Replace(p.text[start:end]) + chomping(value)}
+}
+
+// removeFromBlock deletes an entry that is not the only one.
+func (p *page) removeFromBlock(parent *yaml.Node, index int) []Splice {
+	start, end := p.entryStart(parent, index), p.lineEnd(p.entryEnd(parent, index))
+	if p.opensLine(start) {
+		start = p.lineStart(start)
+		if end == len(p.text) && !p.oneLine {
+			return []Splice{{len(strings.TrimSuffix(p.text[:start], p.newline)), end, ""}}
+		}
+		return []Splice{{start, p.nextLine(end), ""}}
+	}
+	// The entry shares its line with a dash. The next one moves up unless something lies between.
+	if next := p.past(p.nextLine(end), " "); next == p.nextToken(end) {
+		return []Splice{{start, next, ""}}
+	}
+	return []Splice{{len(strings.TrimRight(p.text[:start], " ")), end, ""}}
+}
+
+// rewriteLiteral changes only the lines of a `|` scalar that differ.
+func (p *page) rewriteLiteral(node *yaml.Node, value string) []Splice {
+	if node.Style&yaml.LiteralStyle == 0 || strings.TrimSpace(node.Value) == "" || value == "" {
+		return nil
+	}
+	before, after := literalLines(node.Value), literalLines(value)
+	ends := []int{p.lineEnd(p.body(node))} // of the header, then of each line
+	indent := ""
+	for _, line := range before {
+		start := p.nextLine(ends[len(ends)-1])
+		ends = append(ends, p.lineEnd(start))
+		if line != "" {
+			indent = strings.TrimSuffix(p.text[start:p.lineEnd(start)], line)
+		}
+	}
+	head, tail := commonEnds(before, after, func(a, b string) bool { return a == b })
+	splices := []Splice{{ends[head], ends[len(before)-tail], p.below(indent, after[head:len(after)-tail])}}
+	if chomping(value) != chomping(node.Value) {
+		return append([]Splice{p.rechomp(node, value)}, splices...)
+	}
+	return splices
+}
+
+// rewriteFolded changes only the words of a `>` scalar that differ.
+func (p *page) rewriteFolded(node *yaml.Node, value string) []Splice {
+	if node.Style&yaml.FoldedStyle == 0 {
+		return nil
+	}
+	old := node.Value
+	head, tail := commonEnds([]byte(old), []byte(value), func(a, b byte) bool { return a == b })
+	// Only the bytes that are not white space have a known place in the text.
+	for head > 0 && (head == len(old) || isSpace(old[head])) {
+		head--
+	}
+	for tail > 0 && (len(old)-tail == head || isSpace(old[len(old)-tail-1])) {
+		tail--
+	}
+	first := p.lineEnd(p.body(node))
+	start, end := p.past(p.pastWords(first, old[:head]), spaces), p.pastWords(first, old[:len(old)-tail])
+	return []Splice{{start, end, value[head : len(value)-tail]}}
+}
