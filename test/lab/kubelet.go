@@ -88,6 +88,11 @@ func (l *Lab) startKubelet(ctx context.Context, in *installation, pods []pod) er
 			Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
 		}}
 		object.Name, object.Spec.NodeName = p.name(), nodeName
+		for _, c := range template.Spec.Containers {
+			object.Status.ContainerStatuses = append(object.Status.ContainerStatuses, corev1.ContainerStatus{
+				Name: c.Name, Image: c.Image, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+			})
+		}
 		if err := l.createWithStatus(ctx, "Pod", object); err != nil {
 			return err
 		}
