@@ -1,0 +1,48 @@
+package checkout
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// tree lays a checkout's edited files over its disk.
+type tree struct{ checkout *Checkout }
+
+// layer picks where a path is read from, and its name there.
+func (t tree) layer(name string) (fs.FS, string) {
+	disk, edited := t.checkout.root.FS(), t.checkout.edited
+	if len(edited) == 0 || !fs.ValidPath(name) {
+		return disk, name
+	}
+	if resolved := t.checkout.Resolve(name); edited[resolved] != nil {
+		return edited, resolved
+	}
+	if _, err := fs.Stat(disk, name); errors.Is(err, fs.ErrNotExist) {
+		return edited, name
+	}
+	return disk, name
+}
+
+func (t tree) Stat(name string) (fs.FileInfo, error) { return fs.Stat(t.layer(name)) }
+
+func (t tree) Open(name string) (fs.File, error) {
+	// Opening a named pipe would block for ever.
+	if info, err := t.Stat(name); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: errors.New("not a regular file")}
+	}
+	layer, name := t.layer(name)
+	return layer.Open(name)
+}
+
+func (t tree) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(t.layer(name))
+	if err != nil || len(t.checkout.edited) == 0 {
+		return entries, err
+	}
+	added, _ := t.checkout.edited.ReadDir(t.checkout.Resolve(name)) // none in most folders
+	entries = append(added, entries...)
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return slices.CompactFunc(entries, func(a, b fs.DirEntry) bool { return a.Name() == b.Name() }), nil
+}
