@@ -1,0 +1,124 @@
+package argo
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+// Places in an ApplicationSet that fixes change.
+var (
+	PathTemplate             = object.At("spec", "template")
+	PathTemplatePatch        = object.At("spec", "templatePatch")
+	PathGenerators           = object.At("spec", "generators")
+	PathExceptions           = object.At("spec", "ignoreApplicationDifferences")
+	PathPreservedAnnotations = object.At("spec", "preservedFields", "annotations")
+)
+
+// Exception is one entry of spec.ignoreApplicationDifferences.
+type Exception = v1alpha1.ApplicationSetResourceIgnoreDifferences
+
+// Set is an ApplicationSet of any release.
+type Set struct {
+	// Doc is the object without its status.
+	Doc    object.Object
+	Key    object.Key
+	Spec   SetSpec
+	Status SetStatus
+}
+
+// SetSpec is the part of an ApplicationSet's spec that is not a template or a generator.
+type SetSpec struct {
+	GoTemplate        bool                                `json:"goTemplate"`
+	GoTemplateOptions []string                            `json:"goTemplateOptions"`
+	TemplatePatch     string                              `json:"templatePatch"`
+	Exceptions        []Exception                         `json:"ignoreApplicationDifferences"`
+	PreservedFields   v1alpha1.ApplicationPreservedFields `json:"preservedFields"`
+	SyncPolicy        v1alpha1.ApplicationSetSyncPolicy   `json:"syncPolicy"`
+	Strategy          struct {
+		Type string `json:"type"`
+	} `json:"strategy"`
+}
+
+// SetStatus lists a set's errors and its Applications.
+type SetStatus struct {
+	Conditions []Condition `json:"conditions,omitempty"`
+	Resources  []struct {
+		Name string `json:"name"`
+	} `json:"resources,omitempty"`
+}
+
+// SetKey identifies the ApplicationSet with this name.
+func SetKey(namespace, name string) object.Key {
+	return object.Key{Group: Group, Kind: KindSet, Namespace: namespace, Name: name}
+}
+
+// IsSet reports whether a key names an ApplicationSet.
+func IsSet(key object.Key) bool { return key.Group == Group && key.Kind == KindSet }
+
+// NewSet makes the views of a document and a status.
+func NewSet(doc object.Object, status SetStatus) (*Set, error) {
+	set := &Set{Doc: doc, Key: doc.Key(), Status: status}
+	if err := object.Into(doc["spec"], &set.Spec); err != nil {
+		return nil, fmt.Errorf("%s has a malformed spec: %w", set.Key, err)
+	}
+	return set, nil
+}
+
+// UnmarshalJSON reads a set as Kubernetes serves it.
+func (s *Set) UnmarshalJSON(data []byte) error {
+	doc, err := object.Decode(data)
+	if err != nil {
+		return err
+	}
+	var status SetStatus
+	if err := object.Into(doc["status"], &status); err != nil {
+		return err
+	}
+	delete(doc, "status")
+	delete(doc.Map("metadata"), "managedFields")
+	set, err := NewSet(doc, status)
+	if err == nil {
+		*s = *set
+	}
+	return err
+}
+
+// MarshalJSON is the reverse of UnmarshalJSON.
+func (s *Set) MarshalJSON() ([]byte, error) {
+	whole := maps.Clone(s.Doc)
+	whole["status"] = s.Status
+	return json.Marshal(whole)
+}
+
+// Stalled returns the error that keeps the set from generating.
+func (s *Set) Stalled() (message string, stalled bool) {
+	for _, condition := range s.Status.Conditions {
+		if condition.Type == "ErrorOccurred" && condition.Status == "True" {
+			return condition.Message, true
+		}
+	}
+	return "", false
+}
+
+// Project is the part of an AppProject that decides when syncs may run.
+type Project struct {
+	Metadata struct {
+		Name   string            `json:"name"`
+		Labels map[string]string `json:"labels,omitempty"`
+	} `json:"metadata"`
+	Spec struct {
+		SyncWindows      []Window `json:"syncWindows,omitempty"`
+		SourceNamespaces []string `json:"sourceNamespaces,omitempty"`
+	} `json:"spec"`
+}
+
+// Window is a sync window, with the field that Argo CD 3.0 added.
+type Window struct {
+	v1alpha1.SyncWindow
+	AndOperator bool `json:"andOperator,omitempty"`
+}

@@ -1,0 +1,103 @@
+// Package phrase puts lists, counts and near misses into English.
+package phrase
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// listed is how many items a sentence names before it counts the rest.
+const listed = 4
+
+// List joins items as "a, b and c", and counts those past the first few.
+func List[T any](items []T) string { return join(items, " and ") }
+
+// Or joins items as "a, b or c".
+func Or[T any](items []T) string { return join(items, " or ") }
+
+func join[T any](items []T, conjunction string) string {
+	var words []string
+	for i, item := range items {
+		if i == listed && len(items) > listed+1 {
+			words = append(words, fmt.Sprintf("%d more", len(items)-listed))
+			break
+		}
+		words = append(words, fmt.Sprint(item))
+	}
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + conjunction + words[len(words)-1]
+}
+
+// Count gives "1 rule" or "2 rules".
+func Count(n int, noun string) string { return fmt.Sprintf("%d %s", n, Pick(n == 1, noun, noun+"s")) }
+
+// Pick chooses between two wordings.
+func Pick(condition bool, then, otherwise string) string {
+	if condition {
+		return then
+	}
+	return otherwise
+}
+
+// Clip shortens text to at most width characters, on one line.
+func Clip(text string, width int) string {
+	text = strings.Join(strings.Fields(text), " ")
+	if utf8.RuneCountInString(text) <= width {
+		return text
+	}
+	return string([]rune(text)[:width-1]) + "…"
+}
+
+// Near returns the candidates that word may be a slip for, closest first.
+func Near(word string, candidates []string) []string {
+	distances := map[string]int{}
+	var near []string
+	for _, candidate := range candidates {
+		if _, seen := distances[candidate]; seen || candidate == word {
+			continue
+		}
+		distances[candidate] = levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
+		if distances[candidate] <= min(2, max(len(word), len(candidate))/4) {
+			near = append(near, candidate)
+		}
+	}
+	slices.Sort(near)
+	slices.SortStableFunc(near, func(a, b string) int { return distances[a] - distances[b] })
+	return near
+}
+
+// Related returns the near misses of word, then the candidates that hold it or that it holds.
+func Related(word string, candidates []string) []string {
+	const shortestPart = 3
+	related := Near(word, candidates)
+	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
+		nested := strings.Contains(candidate, word) || strings.Contains(word, candidate)
+		if nested && candidate != word && min(len(word), len(candidate)) >= shortestPart && !slices.Contains(related, candidate) {
+			related = append(related, candidate)
+		}
+	}
+	return related
+}
+
+// Revision shortens a commit hash, and leaves tags and chart versions alone.
+func Revision(revision string) string {
+	if len(revision) >= 40 && strings.Trim(revision, "0123456789abcdef") == "" {
+		return revision[:7]
+	}
+	return revision
+}
+
+// Revisions lists the revisions of an Application's sources.
+func Revisions(revisions []string) string {
+	short := make([]string, len(revisions))
+	for i, revision := range revisions {
+		short[i] = Revision(revision)
+	}
+	return strings.Join(short, ", ")
+}

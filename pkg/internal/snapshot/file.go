@@ -1,0 +1,125 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Format is the version of the file format. Adding a field does not change it.
+const Format = 1
+
+const kind = "Snapshot"
+
+// Write stores a snapshot as JSON.
+func (s Snapshot) Write(out io.Writer) error {
+	s.APIVersion, s.Kind, s.Format = report.APIVersion, kind, Format
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", " ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(s)
+}
+
+// Read opens what Write stored.
+func Read(in io.Reader) (*Snapshot, error) {
+	data, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	var header struct {
+		Kind   string `json:"kind"`
+		Format int    `json:"format"`
+	}
+	if err := json.Unmarshal(data, &header); err != nil {
+		return nil, fmt.Errorf("it is not a snapshot's JSON: %w", err)
+	}
+	if header.Kind != kind || header.Format < 1 {
+		return nil, errors.New("it is not a snapshot; the snapshot command makes one")
+	}
+	if header.Format > Format {
+		return nil, fmt.Errorf("it has format %d, and this release reads up to %d; upgrade the plugin", header.Format, Format)
+	}
+	var s Snapshot
+	if err := json.Unmarshal(redact.URLs(data), &s); err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	if err := s.validate(); err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	return &s, nil
+}
+
+func (s *Snapshot) validate() error {
+	if len(s.Clusters) == 0 || slices.Contains(s.Clusters, nil) || slices.Contains(s.Installs, nil) ||
+		slices.Contains(s.Apps, nil) || slices.Contains(s.Sets, nil) {
+		return errors.New("a cluster, install, Application or ApplicationSet is missing")
+	}
+	index := NewIndex(s)
+	for _, app := range s.Apps {
+		if index.installs[app.Install] == nil || index.clusters[app.Cluster] == nil {
+			return fmt.Errorf("the install or the cluster of %s is missing", app.Key)
+		}
+		for _, resource := range app.Resources {
+			if err := resource.Validate(); err != nil {
+				return err
+			}
+		}
+	}
+	for _, target := range s.Targets {
+		if target.Owner == (object.Key{}) && len(target.Via) > 0 {
+			continue
+		}
+		if index.Doc(target.Owner) == nil {
+			return fmt.Errorf("its target %s is missing", target.Owner)
+		}
+	}
+	return nil
+}
+
+// Validate rejects an object that Argo CD's diff would panic on.
+func (r Resource) Validate() error {
+	for _, side := range []object.Object{r.Target, r.Live} {
+		if side != nil && (side.GVK().Kind == "" || side.GVK().Version == "" || side.Map("metadata") == nil) {
+			return fmt.Errorf("%s lacks its apiVersion, kind or metadata", r.Key)
+		}
+	}
+	return nil
+}
+
+// storedApp keeps the Application's own JSON methods from taking over those of App.
+type storedApp struct {
+	Application    *argo.Application `json:"application"`
+	Install        string            `json:"install"`
+	Cluster        string            `json:"cluster"`
+	Evidence       report.Evidence   `json:"evidence"`
+	EvidenceReason string            `json:"evidenceReason,omitempty"`
+	Resources      []Resource        `json:"resources,omitempty"`
+}
+
+// MarshalJSON writes the Application under its own key.
+func (a *App) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedApp{a.Application, a.Install, a.Cluster, a.Evidence, a.EvidenceReason, a.Resources})
+}
+
+// UnmarshalJSON is the reverse of MarshalJSON.
+func (a *App) UnmarshalJSON(data []byte) error {
+	var stored storedApp
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	if stored.Application == nil {
+		return errors.New("an entry of applications holds no Application")
+	}
+	*a = App{stored.Application, stored.Install, stored.Cluster, stored.Evidence, stored.EvidenceReason, stored.Resources}
+	return nil
+}

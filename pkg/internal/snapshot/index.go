@@ -1,0 +1,144 @@
+package snapshot
+
+import (
+	"maps"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+// Index looks things up in a snapshot. A Fork of it can be changed without touching the snapshot,
+// at a cost that does not grow with the number of Applications.
+type Index struct {
+	Snapshot *Snapshot
+	apps     layered[*App]
+	sets     layered[*argo.Set]
+	installs map[string]*argo.Install
+	clusters map[string]*Cluster
+	children map[object.Key][]object.Key
+}
+
+// layered is a shared map under a few changed entries.
+type layered[T any] struct{ shared, changed map[object.Key]T }
+
+func (l layered[T]) get(key object.Key) T {
+	if value, found := l.changed[key]; found {
+		return value
+	}
+	return l.shared[key]
+}
+
+func newLayered[T any]() layered[T] { return layered[T]{map[object.Key]T{}, map[object.Key]T{}} }
+
+// NewIndex indexes a snapshot.
+func NewIndex(s *Snapshot) *Index {
+	index := &Index{
+		Snapshot: s, apps: newLayered[*App](), sets: newLayered[*argo.Set](),
+		installs: map[string]*argo.Install{}, clusters: map[string]*Cluster{}, children: map[object.Key][]object.Key{},
+	}
+	for _, app := range s.Apps {
+		index.apps.shared[app.Key] = app
+		if set, generated := app.Set(); generated {
+			index.children[set] = append(index.children[set], app.Key)
+		}
+	}
+	for _, set := range s.Sets {
+		index.sets.shared[set.Key] = set
+	}
+	for _, install := range s.Installs {
+		index.installs[install.Namespace] = install
+	}
+	for _, cluster := range s.Clusters {
+		index.clusters[cluster.Server] = cluster
+	}
+	return index
+}
+
+// Fork returns a copy to try changes on.
+func (x *Index) Fork() *Index {
+	fork := *x
+	fork.apps.changed, fork.sets.changed, fork.installs = maps.Clone(x.apps.changed), maps.Clone(x.sets.changed), maps.Clone(x.installs)
+	return &fork
+}
+
+// App returns an Application, or nil.
+func (x *Index) App(key object.Key) *App { return x.apps.get(key) }
+
+// Set returns an ApplicationSet, or nil.
+func (x *Index) Set(key object.Key) *argo.Set { return x.sets.get(key) }
+
+// SetOf returns the set that generated an Application, or nil.
+func (x *Index) SetOf(app *App) *argo.Set {
+	key, _ := app.Set()
+	return x.Set(key)
+}
+
+// Children returns those of a set's Applications that were read.
+func (x *Index) Children(set object.Key) []*App {
+	children := make([]*App, len(x.children[set]))
+	for i, key := range x.children[set] {
+		children[i] = x.App(key)
+	}
+	return children
+}
+
+// Install returns the Argo CD that runs an Application, an ApplicationSet or argocd-cm.
+func (x *Index) Install(key object.Key) *argo.Install {
+	if children := x.children[key]; len(children) > 0 {
+		key = children[0]
+	}
+	if app := x.App(key); app != nil {
+		return x.installs[app.Install]
+	}
+	if install := x.installs[key.Namespace]; install != nil {
+		return install
+	}
+	for _, install := range x.Snapshot.Installs {
+		return x.installs[install.Namespace]
+	}
+	return &argo.Install{Namespace: key.Namespace}
+}
+
+// Hub returns the cluster that Argo CD runs in.
+func (x *Index) Hub() *Cluster { return x.Snapshot.Clusters[0] }
+
+// Cluster returns an Application's destination.
+func (x *Index) Cluster(app *App) *Cluster { return x.clusters[app.Cluster] }
+
+// Doc returns an Application, an ApplicationSet or argocd-cm, or nil.
+func (x *Index) Doc(key object.Key) object.Object {
+	if app := x.App(key); app != nil {
+		return app.Doc
+	}
+	if set := x.Set(key); set != nil {
+		return set.Doc
+	}
+	if install := x.installs[key.Namespace]; install != nil && key == install.SettingsKey() {
+		return install.ConfigMap
+	}
+	return nil
+}
+
+// PutApp replaces an Application in a fork.
+func (x *Index) PutApp(app *App) { x.apps.changed[app.Key] = app }
+
+// PutDoc replaces what Doc returns in a fork, and keeps the object's status.
+func (x *Index) PutDoc(key object.Key, doc object.Object) (err error) {
+	switch {
+	case x.App(key) != nil:
+		app := *x.App(key)
+		if app.Application, err = argo.NewApplication(doc, app.Status); err == nil {
+			x.apps.changed[key] = &app
+		}
+	case x.Set(key) != nil:
+		var set *argo.Set
+		if set, err = argo.NewSet(doc, x.Set(key).Status); err == nil {
+			x.sets.changed[key] = set
+		}
+	default:
+		install := *x.Install(key)
+		install.ConfigMap = doc
+		x.installs[install.Namespace] = &install
+	}
+	return err
+}

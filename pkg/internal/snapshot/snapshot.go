@@ -1,0 +1,108 @@
+// Package snapshot is everything that was read, as plain data. It holds no Secret value and no
+// credential.
+package snapshot
+
+import (
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Snapshot is the state of one cluster's Argo CD, as far as a question needs it.
+type Snapshot struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Format     int       `json:"format"`
+	TakenAt    time.Time `json:"takenAt"`
+	// User is who read it, as the API server knows them, when a command needed that.
+	User string `json:"user,omitempty"`
+	// Targets is what was asked about.
+	Targets  []Target        `json:"targets"`
+	Installs []*argo.Install `json:"installs"`
+	// Clusters starts with the one that Argo CD runs in.
+	Clusters []*Cluster  `json:"clusters"`
+	Apps     []*App      `json:"applications"`
+	Sets     []*argo.Set `json:"applicationSets,omitempty"`
+	// AllApps is set when Apps holds every Application of the cluster.
+	AllApps bool `json:"allApplications,omitempty"`
+	// UnreadOwners are Applications and sets that something names as its owner, and that may exist.
+	UnreadOwners []object.Key `json:"unreadOwners,omitempty"`
+	Unread       []Unread     `json:"unread,omitempty"`
+}
+
+// Target is one thing that was asked about.
+type Target struct {
+	// Owner is the Application or ApplicationSet. It is zero for an object that has none.
+	Owner object.Key `json:"owner,omitzero"`
+	// Via leads from the object that the Application manages down to the one that was named.
+	Via []object.Key `json:"via,omitempty"`
+	// Unmanaged says why the object has no Application.
+	Unmanaged string `json:"unmanaged,omitempty"`
+}
+
+// App is an Application with what was read of its objects.
+type App struct {
+	*argo.Application
+	// Install is the namespace of the Argo CD that runs it, and Cluster the server it deploys to.
+	Install        string
+	Cluster        string
+	Evidence       report.Evidence
+	EvidenceReason string
+	Resources      []Resource
+}
+
+// Resource is one object of an Application. With exact evidence a nil side does not exist; with
+// inferred evidence Target is always nil.
+type Resource struct {
+	object.Key
+	Target object.Object `json:"target,omitempty"`
+	Live   object.Object `json:"live,omitempty"`
+	// Recorded is Argo CD's own comparison, while the live object is still the one it compared.
+	Recorded *Comparison `json:"recorded,omitempty"`
+	Health   argo.Health `json:"health,omitzero"`
+}
+
+// Comparison is the two sides that Argo CD compared. Both are nil when it found them equal.
+type Comparison struct {
+	Live      object.Object `json:"live,omitempty"`
+	Predicted object.Object `json:"predicted,omitempty"`
+}
+
+// Cluster is a destination.
+type Cluster struct {
+	// Server is the URL that Argo CD knows it by, or its name when the URL could not be read.
+	Server string `json:"server"`
+	// Flags make kubectl reach it. Reached is false when the kubeconfig has no way there.
+	Flags   []string      `json:"flags,omitempty"`
+	Reached bool          `json:"reached"`
+	Catalog kinds.Catalog `json:"catalog"`
+	// Schemas holds custom resources' schemas, by "apiVersion kind".
+	Schemas     map[string]*kinds.Schema `json:"schemas,omitempty"`
+	Autoscalers []Autoscaler             `json:"autoscalers,omitempty"`
+	Uses        []Use                    `json:"uses,omitempty"`
+}
+
+// SchemaName is an object's key in Cluster.Schemas.
+func SchemaName(o object.Object) string { return o.Text("apiVersion") + " " + o.Text("kind") }
+
+// Autoscaler is a HorizontalPodAutoscaler, or the object that owns one, such as a KEDA ScaledObject.
+type Autoscaler struct {
+	Key    object.Key `json:"autoscaler"`
+	Scales object.Key `json:"scales"`
+}
+
+// Use records that a workload's pods mount or read an object.
+type Use struct {
+	User object.Key `json:"user"`
+	Used object.Key `json:"used"`
+}
+
+// Unread is something that could not be read.
+type Unread struct {
+	report.Unread
+	// Blinding is set when a check could miss a fault for want of it.
+	Blinding bool `json:"blinding,omitempty"`
+}
