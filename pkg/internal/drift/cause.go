@@ -1,0 +1,222 @@
+package drift
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/yaml"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Cause is why a field differs. Its value is the code of the finding that says so.
+type Cause string
+
+// The causes.
+const (
+	ManualEdit      Cause = "drift-manual-edit"
+	Autoscaled      Cause = "drift-autoscaler"
+	OtherController Cause = "drift-controller"
+	EmptyValue      Cause = "drift-empty-value"
+	ServerDefault   Cause = "drift-server-default"
+	Equivalent      Cause = "drift-equivalent-value"
+	GitAhead        Cause = "drift-git-ahead"
+	UnstableRender  Cause = "drift-unstable-render"
+	Unexplained     Cause = "drift-unexplained"
+	Shared          Cause = "resource-shared"
+	FrozenList      Cause = "respect-freezes-list"
+)
+
+// Recurs reports whether the API server brings the difference back on every write.
+func (c Cause) Recurs() bool { return c == EmptyValue || c == ServerDefault || c == Equivalent }
+
+// LastSync returns the sync that last applied the object, or nil when none is on record.
+func (r *Resource) LastSync() *argo.Deployment {
+	status := r.comparer.App.Status
+	if result := status.LastResult(); result != nil && !status.OperationState.Operation.Sync.DryRun {
+		if slices.ContainsFunc(result.Resources, func(done argo.ResourceResult) bool { return done.Is(r.Key) && done.Status == argo.Synced }) {
+			return &result.Deployment
+		}
+	}
+	if len(status.History) == 0 {
+		return nil
+	}
+	return &status.History[len(status.History)-1]
+}
+
+// SourceMoved reports whether the revision or the source's settings changed since the object was
+// last applied, or it never was.
+func (r *Resource) SourceMoved() bool {
+	app, last := r.comparer.App, r.LastSync()
+	return last == nil || !slices.Equal(last.All(), app.Status.Sync.All()) || !app.SameSources(last.Sourced)
+}
+
+// Rival returns the other Application whose mark the live object carries.
+func (r *Resource) Rival() (object.Key, bool) {
+	claimant, marked := r.comparer.Install.Tracking(r.Live).Claimant(r.Live)
+	return claimant, marked && claimant != r.comparer.App.Key
+}
+
+// history is what the last-applied record says about one field.
+type history struct {
+	// known is false when there is no record.
+	known bool
+	// gitChanged: Git's value is not the one last applied. untouched: the live value still is.
+	gitChanged, untouched bool
+}
+
+func (r *Resource) historyOf(f Field) history {
+	applied := r.lastApplied()
+	if applied == nil {
+		return history{}
+	}
+	was, stored := applied.ValueAt(f.Path), kinds.Stored(applied, r.Schema).ValueAt(f.Path)
+	return history{known: true, gitChanged: !was.Equal(r.Target.ValueAt(f.Path)), untouched: was.Equal(f.Live) || stored.Equal(f.Live)}
+}
+
+func (r *Resource) cause(f Field) (Cause, string) {
+	past, foreign := r.historyOf(f), f.Writer.Kind != ArgoCD && f.Writer.Kind != Nobody
+	if r.onMark(f) {
+		if _, contested := r.Rival(); contested {
+			return Shared, ""
+		}
+		if !foreign {
+			return GitAhead, "the object does not carry this Application's tracking mark yet"
+		}
+	}
+	if f.State == report.Drifted && r.frozen(f) {
+		return FrozenList, ""
+	}
+	if past.gitChanged && (past.untouched || !foreign) {
+		return r.renderChanged(past)
+	}
+	if cause, detail := r.noise(f, past); cause != "" {
+		return cause, detail
+	}
+	switch f.Writer.Kind {
+	case Person:
+		return ManualEdit, ""
+	case Autoscaler:
+		return Autoscaled, ""
+	case Controller:
+		return OtherController, ""
+	case Unidentified:
+		return Unexplained, f.Writer.String() + " wrote it, and that may be a person or a program"
+	}
+	return r.withoutOtherWriter(f, past)
+}
+
+func (r *Resource) onMark(f Field) bool {
+	return slices.ContainsFunc(r.comparer.Install.Tracking(r.Live).Paths(), f.Path.Equal)
+}
+
+// frozen reports whether RespectIgnoreDifferences keeps Git's value for the field out of a sync.
+func (r *Resource) frozen(f Field) bool {
+	if !r.Options.Has(options.Respect) || len(r.Rules) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(r.FrozenLists(), f.Path.HasPrefix)
+}
+
+// renderChanged explains a rendered value that is not the one last applied.
+func (r *Resource) renderChanged(past history) (Cause, string) {
+	switch {
+	case r.SourceMoved():
+		return GitAhead, ""
+	case !r.mayRenderDifferently():
+		return Unexplained, "the last sync applied a value that is not in this revision, as a local sync or RespectIgnoreDifferences does"
+	case past.known:
+		return UnstableRender, ""
+	}
+	return UnstableRender, "an admission webhook that rewrites the value would look the same"
+}
+
+// mayRenderDifferently is false when every source is plain files or Kustomize, which are repeatable.
+func (r *Resource) mayRenderDifferently() bool {
+	return slices.ContainsFunc(r.comparer.App.Sources(), func(s argo.Source) bool { return s.Type == "Helm" || s.Type == "Plugin" })
+}
+
+// noise recognises differences that the API server makes by itself.
+func (r *Resource) noise(f Field, past history) (Cause, string) {
+	declared, stored := r.Target.ValueAt(f.Path), kinds.Stored(r.Target, r.Schema).ValueAt(f.Path)
+	switch {
+	case f.Live.Data == nil && object.IsEmpty(f.Desired.Data):
+		typed, inMetadata := kinds.IsBuiltIn(r.Target.GVK()), f.Path[0].Name == "metadata" && len(f.Path) == 2
+		if inMetadata || (typed && !stored.Present) || (!typed && f.Path[0].Name != "metadata" && (past.known || !r.SourceMoved())) {
+			return EmptyValue, ""
+		}
+	case declared.Data == nil && f.Live.Data != nil && stored.Equal(f.Live):
+		return ServerDefault, ""
+	case f.Live.Data != nil && declared.Data != nil && !r.Key.IsSecret():
+		if stored.Equal(f.Live) {
+			return Equivalent, "the API server fills in defaults and writes values in its own form"
+		}
+		// Order is a change when a person made it, and may be one when Git has moved with no record.
+		orderCounts := f.Writer.Kind == Person || (!past.known && r.SourceMoved())
+		if how := equivalence(declared.Data, f.Live.Data, !orderCounts); how != "" {
+			return Equivalent, how
+		}
+	}
+	return "", ""
+}
+
+func equivalence(desired, live any, anyOrder bool) string {
+	if desiredItems, isList := desired.([]any); isList {
+		if liveItems, _ := live.([]any); anyOrder && object.SameItems(desiredItems, liveItems) {
+			return "the items are the same, in another order"
+		}
+		return ""
+	}
+	a, b := fmt.Sprint(desired), fmt.Sprint(live)
+	var structureA, structureB map[string]any
+	switch {
+	case a == b:
+		return "one side is a string and the other is not"
+	case strings.TrimSpace(a) == strings.TrimSpace(b):
+		return "only the white space around it differs"
+	case sameWhenParsed(a, b, time.ParseDuration, func(x, y time.Duration) bool { return x == y }):
+		return "both are the same duration"
+	case hasUnit(a+b) && sameWhenParsed(a, b, resource.ParseQuantity, resource.Quantity.Equal):
+		return "both are the same quantity"
+	case strings.HasPrefix(a, "{") && yaml.Unmarshal([]byte(a), &structureA) == nil && yaml.Unmarshal([]byte(b), &structureB) == nil &&
+		object.Equal(structureA, structureB):
+		return "both are the same JSON, laid out differently"
+	}
+	return ""
+}
+
+// hasUnit keeps versions such as 1.1 and 1.10 from passing as one quantity.
+func hasUnit(text string) bool { return strings.ContainsAny(text, "mkKMGTP") }
+
+func sameWhenParsed[T any](a, b string, parse func(string) (T, error), equal func(T, T) bool) bool {
+	x, errA := parse(a)
+	y, errB := parse(b)
+	return errA == nil && errB == nil && equal(x, y)
+}
+
+// withoutOtherWriter explains a field that Argo CD wrote, or that is gone.
+func (r *Resource) withoutOtherWriter(f Field, past history) (Cause, string) {
+	_, dropped := r.Schema.At(f.Path)
+	switch {
+	case dropped && !f.Live.Present:
+		return Unexplained, "the schema of this kind has no such field, so the API server discards it on every sync"
+	case !past.known && r.SourceMoved():
+		return GitAhead, ""
+	case !f.Live.Present:
+		return Unexplained, "it was removed after the last sync or while being saved, and Kubernetes keeps no record of who removes a field"
+	case f.Writer.Kind == Nobody && len(r.ownership().entries) == 0:
+		return Unexplained, "the object has no managedFields to name a writer"
+	case !r.Target.Has(f.Path):
+		return ServerDefault, "it appeared as Argo CD saved the object, so an admission webhook may be what adds it"
+	case !past.known && r.mayRenderDifferently():
+		return r.renderChanged(past)
+	}
+	return Unexplained, "it changed as Argo CD saved the object, which an admission webhook can do"
+}
