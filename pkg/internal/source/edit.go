@@ -1,0 +1,254 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+// Change is what to alter in Git, or in the source's spec, to edit a rendered object.
+type Change struct {
+	Files []FileChange
+	// SpecEdits are relative to the source's spec.
+	SpecEdits []object.Edit
+	// Place is where the first edit lands.
+	Place Place
+	// Proven is set when rendering again gave exactly the edited object.
+	Proven bool
+	// AlsoChanges lists the other objects that then render differently.
+	AlsoChanges []object.Key
+	Cautions    []string
+}
+
+// FileChange is a file's whole new content.
+type FileChange struct {
+	Checkout *checkout.Checkout
+	Path     string
+	After    []byte
+}
+
+// Edit finds the smallest change after which the source renders the object with these edits made.
+func (s Source) Edit(key object.Key, edits ...object.Edit) (Change, error) {
+	if key.IsSecret() {
+		return Change{}, fmt.Errorf("%s is not edited here, since a diff would show its values", key)
+	}
+	start, err := s.build()
+	if err != nil {
+		return Change{}, s.unprovenIfHelm(err)
+	}
+	target, err := start.find(key)
+	if err != nil {
+		return Change{}, err
+	}
+	e := editor{given: s, now: start, target: target, unstable: start.unstableFields()}
+	for _, edit := range edits {
+		if err := e.makeWholeOrByParts(edit); err != nil {
+			return Change{}, err
+		}
+	}
+	for _, file := range e.change.Files {
+		if _, err := file.Checkout.TryDiff(file.Path, file.After); err != nil {
+			return Change{}, err
+		}
+	}
+	e.change.AlsoChanges = e.othersChanged(start, e.now, target.Object.Key(), e.target.Object.Key())
+	e.change.Proven = len(e.unstable[target.Object.Key()]) == 0
+	if !e.change.Proven {
+		e.caution(fmt.Sprintf("%s renders differently each time, so %s was not compared", key, e.unstable[target.Object.Key()][0]))
+	}
+	return e.change, nil
+}
+
+// With returns the source as it is once a change is made.
+func (s Source) With(change Change) (Source, error) {
+	for _, file := range change.Files {
+		// Two Checkouts of one folder must both show the edit.
+		edited := func(c *checkout.Checkout) *checkout.Checkout {
+			if c == nil || c.Dir() != file.Checkout.Dir() {
+				return c
+			}
+			return c.With(map[string][]byte{file.Path: file.After})
+		}
+		s.Checkout, s.Refs = edited(s.Checkout), maps.Clone(s.Refs)
+		for name, ref := range s.Refs {
+			s.Refs[name] = edited(ref)
+		}
+	}
+	var err error
+	s.Spec, err = s.Spec.Apply(change.SpecEdits...)
+	return s, err
+}
+
+// editor makes edits one at a time, each on the result of those before.
+type editor struct {
+	given    Source
+	now      rendering
+	target   manifests.Document
+	unstable map[object.Key][]object.Path
+	change   Change
+}
+
+// makeWholeOrByParts falls back on an edit's single fields, which may be set in different places.
+func (e *editor) makeWholeOrByParts(edit object.Edit) error {
+	want, err := e.target.Object.Apply(edit)
+	if err != nil {
+		return err
+	}
+	parts := object.Diff(e.target.Object, want)
+	if err = e.make(edit); err == nil || len(parts) == 0 || len(parts) == 1 && parts[0].Path.Equal(edit.Path) {
+		return err
+	}
+	for _, part := range parts {
+		if err := e.make(object.Become(part.Path, part.Right)); err != nil {
+			return err
+		}
+	}
+	if !e.same(e.target.Object, want) {
+		return err
+	}
+	return nil
+}
+
+func (e *editor) make(edit object.Edit) error {
+	want, err := e.target.Object.Apply(edit)
+	if err != nil || object.Equal(want, e.target.Object) {
+		return err
+	}
+	edit.Path = edit.Path.Within(e.target.Object)
+	proposals, err := e.now.tool.propose(e.target, edit)
+	if err != nil {
+		return e.now.source.unprovenIfHelm(err)
+	}
+	var reason error
+	for p := range proposals {
+		next, err := e.now.try(p)
+		if err != nil {
+			reason = cmp.Or(reason, p.err)
+			continue
+		}
+		got, err := next.find(want.Key())
+		switch {
+		case err != nil:
+			reason = cmp.Or(reason, errors.New("changing it renames or removes the object"))
+		case !e.same(got.Object, want):
+			reason = cmp.Or(reason, sideEffect(got.Object, want, edit.Path))
+		case !p.onlyIfAlone || len(e.othersChanged(e.now, next, e.target.Object.Key(), want.Key())) == 0:
+			e.record(p)
+			e.now, e.target = next, got
+			return nil
+		}
+	}
+	reason = cmp.Or(reason, errors.New("no change that was tried renders that value"))
+	return e.now.source.unprovenIfHelm(fmt.Errorf("cannot set %s of %s: %w", edit.Path, want.Key(), reason))
+}
+
+// sideEffect names another field that changed along with the right one, if that is what happened.
+func sideEffect(got, want object.Object, edited object.Path) error {
+	if others := object.Diff(got, want); len(others) > 0 && got.ValueAt(edited).Equal(want.ValueAt(edited)) {
+		return fmt.Errorf("what sets it also changes %s", others[0].Path)
+	}
+	return nil
+}
+
+func (p proposal) change() Change {
+	change := Change{SpecEdits: p.specEdits}
+	if p.file != nil {
+		change.Files = []FileChange{*p.file}
+	}
+	return change
+}
+
+// try renders the source with a proposal made.
+func (r rendering) try(p proposal) (rendering, error) {
+	if p.err != nil {
+		return rendering{}, p.err
+	}
+	changed, err := r.source.With(p.change())
+	if err != nil {
+		return rendering{}, err
+	}
+	return changed.build()
+}
+
+func (e *editor) record(p proposal) {
+	if len(e.change.Files)+len(e.change.SpecEdits) == 0 {
+		e.change.Place = p.place
+	}
+	e.change.SpecEdits = append(e.change.SpecEdits, p.specEdits...)
+	e.caution(p.caution)
+	if p.file == nil {
+		return
+	}
+	if at := slices.IndexFunc(e.change.Files, func(file FileChange) bool {
+		return file.Path == p.file.Path && file.Checkout.Dir() == p.file.Checkout.Dir()
+	}); at >= 0 {
+		e.change.Files[at].After = p.file.After
+	} else {
+		e.change.Files = append(e.change.Files, FileChange{e.original(p.file.Checkout), p.file.Path, p.file.After})
+	}
+}
+
+// original returns the caller's Checkout that an edited copy was made from.
+func (e *editor) original(edited *checkout.Checkout) *checkout.Checkout {
+	for _, c := range append([]*checkout.Checkout{e.given.Checkout}, slices.Collect(maps.Values(e.given.Refs))...) {
+		if c != nil && c.Dir() == edited.Dir() {
+			return c
+		}
+	}
+	return edited
+}
+
+func (e *editor) caution(text string) {
+	if text != "" && !slices.Contains(e.change.Cautions, text) {
+		e.change.Cautions = append(e.change.Cautions, text)
+	}
+}
+
+// unstableFields finds what differs between two renderings, as with a chart's random passwords.
+func (r rendering) unstableFields() map[object.Key][]object.Path {
+	if _, isHelm := r.tool.(helm); !isHelm {
+		return nil
+	}
+	unstable := map[object.Key][]object.Path{}
+	again, _ := r.source.build() // empty on error, and then nothing is excused
+	first := r.byKey()
+	for key, second := range again.byKey() {
+		for _, difference := range object.Diff(first[key], second) {
+			unstable[key] = append(unstable[key], difference.Path)
+		}
+	}
+	return unstable
+}
+
+func (r rendering) byKey() map[object.Key]object.Object {
+	objects := map[object.Key]object.Object{}
+	for _, document := range r.documents {
+		objects[document.Object.Key()] = document.Object
+	}
+	return objects
+}
+
+func (e *editor) same(a, b object.Object) bool {
+	unstable := e.unstable[a.Key()]
+	if len(unstable) == 0 {
+		return object.Equal(a, b)
+	}
+	return !slices.ContainsFunc(object.Diff(a, b), func(d object.Difference) bool {
+		return !slices.ContainsFunc(unstable, d.Path.HasPrefix)
+	})
+}
+
+func (e *editor) othersChanged(from, to rendering, except ...object.Key) []object.Key {
+	before, after := from.byKey(), to.byKey()
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.SortFunc(keys, object.Key.Compare)
+	return slices.DeleteFunc(slices.Compact(keys), func(key object.Key) bool {
+		return slices.Contains(except, key) || e.same(before[key], after[key])
+	})
+}

@@ -1,0 +1,190 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+)
+
+const helmTimeout = time.Minute
+
+// helm renders a local chart with the user's helm. It works on a private copy, so that helm sees
+// edits that are only being tried, and can neither write to the checkout nor follow a link out.
+type helm struct{ settings }
+
+func (h helm) options() *helmSettings { return cmp.Or(h.Helm, &helmSettings{}) }
+
+func (h helm) render() ([]manifests.Document, error) {
+	program, err := exec.LookPath("helm")
+	if err != nil {
+		return nil, errors.New("helm is not on the PATH")
+	}
+	dir, err := os.MkdirTemp("", "argo-why-helm-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	stage := &stage{checkout: h.source.Checkout, dir: dir}
+	if err := stage.copyChart(h.dir, "chart", 0); err != nil {
+		return nil, err
+	}
+	arguments, err := h.arguments(stage)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), helmTimeout)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, arguments...)
+	var complaints bytes.Buffer
+	command.Dir, command.Stderr = dir, &complaints
+	command.Env = append(os.Environ(), "HELM_NAMESPACE=default", "HELM_DEBUG=false", "HELM_NO_PLUGINS=1", "HELM_PLUGINS="+filepath.Join(dir, "plugins"))
+	output, err := command.Output()
+	switch {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("helm did not render %s within %s", h.dir, helmTimeout)
+	case err != nil:
+		return nil, fmt.Errorf("helm cannot render %s: %s", h.dir, helmFailure(complaints.String()))
+	}
+	return h.parse(output)
+}
+
+func (h helm) arguments(stage *stage) ([]string, error) {
+	options := h.options()
+	arguments := []string{"template", "./chart", "--name-template=" + cmp.Or(options.ReleaseName, h.source.AppName, "release")}
+	addIf := func(wanted bool, argument string) {
+		if wanted {
+			arguments = append(arguments, argument)
+		}
+	}
+	namespace := cmp.Or(options.Namespace, h.source.Namespace)
+	addIf(namespace != "", "--namespace="+namespace)
+	addIf(options.KubeVersion != "", "--kube-version="+options.KubeVersion)
+	addIf(len(options.APIVersions) > 0, "--api-versions="+strings.Join(options.APIVersions, ","))
+	addIf(!options.SkipCrds, "--include-crds")
+	addIf(options.SkipTests, "--skip-tests")
+	addIf(options.SkipSchemaValidation || stage.schemaRefersOut, "--skip-schema-validation")
+	inputs, err := h.inputs()
+	if err != nil {
+		return nil, err
+	}
+	for i, input := range inputs {
+		copied := fmt.Sprint("input-", i)
+		if err := stage.write(copied, input.text); err != nil {
+			return nil, err
+		}
+		arguments = append(arguments, input.flag+copied)
+	}
+	for _, parameter := range options.Parameters {
+		assignment := parameter.Name + "=" + escapeCommas(h.expand(parameter.Value))
+		addIf(!parameter.ForceString, "--set="+assignment)
+		addIf(parameter.ForceString, "--set-string="+assignment)
+	}
+	return arguments, nil
+}
+
+// input is content that helm reads from a file. The file's name follows flag.
+type input struct {
+	flag string
+	text []byte
+}
+
+func (h helm) inputs() ([]input, error) {
+	var inputs []input
+	options := h.options()
+	for _, name := range options.ValueFiles {
+		c, file, err := h.resolve(name)
+		if err != nil {
+			return nil, err
+		}
+		text, err := readFile(c, file)
+		if errors.Is(err, os.ErrNotExist) && options.IgnoreMissingValueFiles {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, input{"--values=", text})
+	}
+	if options.ValuesObject != nil {
+		inputs = append(inputs, input{"--values=", []byte(object.JSON(options.ValuesObject))})
+	} else if options.Values != "" {
+		inputs = append(inputs, input{"--values=", []byte(options.Values)})
+	}
+	for _, parameter := range options.FileParameters {
+		c, file, err := h.resolve(parameter.Path)
+		if err != nil {
+			return nil, err
+		}
+		// A name such as "a=/etc/passwd,b" would make helm read a file of its choosing.
+		if strings.ContainsAny(parameter.Name, "=,") {
+			return nil, fmt.Errorf("the file parameter %q is not one key", parameter.Name)
+		}
+		text, err := readFile(c, file)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, input{"--set-file=" + parameter.Name + "=", text})
+	}
+	return inputs, nil
+}
+
+// escapeCommas keeps a parameter in one piece, unless it is a list in Helm's {a,b} form.
+func escapeCommas(value string) string {
+	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
+		return value
+	}
+	return strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace(value)
+}
+
+var templateComment = regexp.MustCompile(`(?m)^# Source: [^/\n]+/(.+)$`)
+
+// parse reads helm's output. Each document's File is the template that it came from.
+func (h helm) parse(output []byte) ([]manifests.Document, error) {
+	documents, problems := manifests.ParseLenient("", output)
+	if len(problems) > 0 {
+		return nil, fmt.Errorf("what helm renders from %s does not parse, at line %d", h.dir, problems[0].Line)
+	}
+	spans := yamledit.Split(output)
+	for i, document := range documents {
+		if document.Index >= len(spans) {
+			break
+		}
+		span := spans[document.Index]
+		if comment := templateComment.FindSubmatch(output[span.Start:span.End]); comment != nil {
+			documents[i].File = path.Join(h.dir, strings.TrimSpace(string(comment[1])))
+		}
+	}
+	return documents, nil
+}
+
+var failedTemplate = regexp.MustCompile(`(?:templates|charts)/[\w./-]+\.(?:ya?ml|tpl|txt|json)(?::\d+)?`)
+
+// helmFailure puts helm's error in words of our own, since its own can quote values.
+func helmFailure(message string) string {
+	const advice = "run `helm template` to see why"
+	switch {
+	case strings.Contains(message, "missing in charts/ directory"):
+		return "its dependencies are missing, and nothing is fetched; run `helm dependency build` first"
+	case strings.Contains(message, "unknown flag"):
+		return "this helm is too old; 3.16 or later is needed"
+	case strings.Contains(message, "specifications of the schema"):
+		return "the values do not meet the chart's schema"
+	case strings.Contains(message, "requires kubeVersion"):
+		return "the chart needs another Kubernetes version than helm assumes"
+	case failedTemplate.MatchString(message):
+		return failedTemplate.FindString(message) + " fails; " + advice
+	}
+	return advice
+}
