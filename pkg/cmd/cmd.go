@@ -1,0 +1,28 @@
+// Package cmd is the `kubectl argo-why` command, to run as a program or to mount in another one.
+package cmd
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/cli"
+)
+
+// New returns the root command. It leaves logging and signals to its caller, and returns an error
+// wherever the program's exit status would not be 0.
+func New(streams genericiooptions.IOStreams) *cobra.Command { return cli.New(streams) }
+
+// Main is the whole program. args starts with the name it was called by, as os.Args does.
+//
+// It returns 0 for an answer, 1 when a finding reaches --fail-on, and 2 when there is no answer.
+func Main(args []string, streams genericiooptions.IOStreams) int {
+	cli.SilenceLibraries()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return cli.Run(ctx, args, streams)
+}

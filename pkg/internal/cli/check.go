@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// check is a question that can also be put to files, and that must not pass on what it did not see.
+type check struct {
+	*question
+	files        []string
+	version      string
+	discover     bool
+	allowPartial bool
+	// missed is what a check needed and could not read.
+	missed []report.Unread
+}
+
+func (p *program) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [TARGET...] [-A] [-f PATH...]",
+		Short: "Find ignore rules and sync options that are dead or dangerous",
+		Long: `Finds ignore rules and sync options that do nothing or do harm, and shows what
+each rule selects and hides. With -f it reads manifests, and needs no cluster.
+
+It exits with 1 on an error finding. It exits with 2 when it could not read
+what a check needs, so that CI never passes blind.
+
+The annotation "argo-why.io/suppress: CODE,CODE" on an Application or an
+ApplicationSet does for that object what --suppress does for all.`,
+		Example: p.examples(
+			"What do this Application's rules select and hide?", "check api-prod",
+			"The whole cluster, with every pause", "check -A",
+			"A folder, for the Argo CD that you run", "check -f apps/ --argocd-version 2.14",
+			"Rendered manifests on standard input, in GitHub Actions", "check -f - -o github < rendered.yaml",
+		),
+		Args: cobra.ArbitraryArgs,
+	}
+	c := check{question: p.newQuestion(cmd, print.Check, manyTargets)}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&c.files, "filename", "f", nil, "a file or folder `PATH`, or - for standard input; further arguments are paths too")
+	flags.StringVar(&c.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argo.Newest.Release()+" by default")
+	flags.BoolVar(&c.discover, "discover", false, "with -f, ask the cluster which kinds it serves")
+	flags.BoolVar(&c.allowPartial, "allow-partial", false, "do not exit with 2 when something could not be read")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		run := c.cluster
+		if len(c.files) > 0 {
+			run = c.manifests
+		}
+		err := run(args)
+		if answered := err == nil || errors.Is(err, errFindings); !answered || len(c.missed) == 0 || c.allowPartial {
+			return err
+		}
+		return fmt.Errorf("the check is incomplete, because %s could not be read (%s: %s); --allow-partial accepts that",
+			phrase.Count(len(c.missed), "thing"), c.missed[0].What, c.missed[0].Reason)
+	}
+	return cmd
+}
+
+func (c *check) cluster(targets []string) error {
+	if stray := changed(c.cmd, "argocd-version", "discover"); stray != "" {
+		return usageError(c.cmd, "--%s goes with -f; a cluster says that for itself", stray)
+	}
+	if len(targets) == 0 && !c.source.fleet() && c.source.from == "" {
+		return usageError(c.cmd, "name an Application or an object, or use -A, -l or -f")
+	}
+	return c.ask(targets, collect.Needs{Rules: true}, func(in explain.Input) (*report.Report, error) {
+		for _, unread := range in.Snapshot.Unread {
+			if unread.Blinding {
+				c.missed = append(c.missed, unread.Unread)
+			}
+		}
+		return explain.Check(in), nil
+	})
+}
+
+// manifests takes the arguments for more paths, as a shell's expansion of -f *.yaml leaves them.
+func (c *check) manifests(more []string) error {
+	others := slices.Concat(clusterFlags, []string{"all-namespaces", "selector", "argocd-namespace", "from", "repo"})
+	if stray := changed(c.cmd, others...); stray != "" {
+		return usageError(c.cmd, "--%s does not go with -f, which reads only files", stray)
+	}
+	options, err := c.printOptions()
+	if err != nil {
+		return err
+	}
+	in := explain.FilesInput{Version: argo.Newest, Suppress: c.suppress}
+	if c.cmd.Flags().Changed("argocd-version") {
+		if in.Version, err = argo.ParseVersion(c.version); err != nil {
+			return err
+		}
+	}
+	if in.Documents, in.Problems, err = manifests.Read(slices.Concat(c.files, more), c.In); err != nil {
+		return err
+	}
+	if c.discover {
+		catalog, err := collect.Discover(c.cmd.Context(), c.kube)
+		if err != nil {
+			return err
+		}
+		in.Catalog = &catalog
+	}
+	r, err := explain.Files(in)
+	if err != nil {
+		return err
+	}
+	c.missed, options.View = r.Unread, print.Files
+	return c.reply(r, options)
+}

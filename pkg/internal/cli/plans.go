@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+func (p *program) fixCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fix TARGET [--keep git|live] [--destructive]",
+		Short: "Print the fewest steps that clear the findings",
+		Long: `Prints the fewest steps that clear the findings, each at the layer that owns
+the value, and lists what they leave standing. It changes nothing itself.
+
+A step in Git comes as a diff when --repo holds the file.`,
+		Example: p.examples(
+			"See the plan", "fix api-prod",
+			"Apply it", "fix api-prod -o script | sh",
+			"Undo an edit that was made by hand", "fix api-prod --keep git",
+			"Or commit that edit", "fix api-prod --keep live --repo . -o diff | git apply",
+		),
+		Args: takes(0, 1, "one target"),
+	}
+	q := p.newQuestion(cmd, print.Plan, oneTarget)
+	var keep string
+	addChoice(cmd, &keep, "keep", "", "the side that wins over an edit made by hand", "git", "live")
+	destructive := cmd.Flags().Bool("destructive", false, "also plan steps that delete or recreate objects")
+	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		return q.ask(targets, collect.Needs{Siblings: true}, func(in explain.Input) (*report.Report, error) {
+			return explain.Fix(in, keep, *destructive), nil
+		})
+	}
+	return cmd
+}
+
+func (p *program) setCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "set APP PATH=VALUE... [--siblings]",
+		Short: "Print the patch that makes a value last on an Application",
+		Long: `Prints the patch that gives one Application a value and makes it last, with
+what Argo CD would then do. It changes nothing itself.
+
+PATH is a jq path or a JSON Pointer. VALUE takes the field's type, so 1.10
+stays a string where one belongs. PATH:=JSON gives the type explicitly.`,
+		Example: p.examples(
+			"Pin one generated Application to a tag", "set api-prod .spec.source.targetRevision=v1.4.2",
+			"Turn pruning on for all from its template, and see what would go", "set api-prod .spec.syncPolicy.automated.prune=true --siblings",
+			"Set a list", `set api-prod '.spec.syncPolicy.syncOptions:=["PruneLast=true"]'`,
+		),
+		Args: cobra.ArbitraryArgs,
+	}
+	q := p.newQuestion(cmd, print.Change, oneTarget)
+	siblings := cmd.Flags().Bool("siblings", false, "change the template, for every Application that it generates")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		assigns := func(arg string) bool { return strings.Contains(arg, "=") }
+		split := slices.IndexFunc(args, assigns)
+		if split < 0 || split > 1 {
+			return usageError(cmd, "set takes one Application, then at least one PATH=VALUE")
+		}
+		return q.ask(args[:split], collect.Needs{AllObjects: true, Siblings: true}, func(in explain.Input) (*report.Report, error) {
+			return explain.Set(in, args[split:], *siblings)
+		})
+	}
+	return cmd
+}
+
+var pauseNeeds = collect.Needs{Siblings: true, AllApps: true}
+
+func (p *program) pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pause APP --reason TEXT [--until TIME]",
+		Short: "Print the patches that stop auto-sync so that it holds",
+		Long: `Prints the patches that stop automated sync for one Application, through every
+layer above it, and that record who did so and why. It changes nothing itself.
+
+Nothing resumes by itself: once --until has passed, check warns of the pause.`,
+		Example: p.examples(
+			"See what a pause takes", "pause api-prod --reason 'database failover' --until 2h",
+			"Apply it", "pause api-prod --reason 'database failover' -o script | sh",
+		),
+		Args: takes(0, 1, "one Application"),
+	}
+	q := p.newQuestion(cmd, print.Change, oneTarget)
+	reason := cmd.Flags().String("reason", "", "the `TEXT` that tells others why; required")
+	until := cmd.Flags().String("until", "", "the `TIME` when it should end: 2h, 3d or RFC 3339")
+	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		if strings.TrimSpace(*reason) == "" {
+			return usageError(cmd, "pause needs --reason, which is recorded for whoever finds the pause")
+		}
+		end, err := parseUntil(*until)
+		if err != nil {
+			return err
+		}
+		return q.ask(targets, pauseNeeds, func(in explain.Input) (*report.Report, error) {
+			now := in.Snapshot.TakenAt
+			if !end(now).IsZero() && !end(now).After(now) {
+				return nil, fmt.Errorf("--until %s is not in the future", *until)
+			}
+			return explain.Pause(in, *reason, end(now))
+		})
+	}
+	return cmd
+}
+
+// parseUntil returns a function of the present, because that is the snapshot's time and not known yet.
+func parseUntil(text string) (func(now time.Time) time.Time, error) {
+	if at, err := time.Parse(time.RFC3339, text); err == nil || text == "" {
+		return func(time.Time) time.Time { return at }, nil
+	}
+	length, err := time.ParseDuration(text)
+	if err != nil {
+		withDays, err := model.ParseDuration(text)
+		if err != nil {
+			return nil, fmt.Errorf("--until %q is neither a duration such as 2h or 3d, nor a time such as 2030-01-31T18:00:00Z", text)
+		}
+		length = time.Duration(withDays)
+	}
+	return func(now time.Time) time.Time { return now.Add(length).UTC().Truncate(time.Second) }, nil
+}
+
+func (p *program) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume APP",
+		Short: "Print the patches that undo a pause",
+		Long: `Prints the patches that put back what pause changed, and lists the edits that
+Argo CD will then revert. It changes nothing itself.`,
+		Example: p.examples(
+			"See what resuming would revert", "resume api-prod",
+			"Apply it", "resume api-prod -o script | sh",
+		),
+		Args: takes(0, 1, "one Application"),
+	}
+	q := p.newQuestion(cmd, print.Change, oneTarget)
+	cmd.RunE = func(_ *cobra.Command, targets []string) error { return q.ask(targets, pauseNeeds, explain.Resume) }
+	return cmd
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// never is the value of --fail-on that no finding reaches.
+const never report.Severity = "none"
+
+// question is what the commands that answer with a report have in common.
+type question struct {
+	*program
+	cmd      *cobra.Command
+	view     print.View
+	source   sourceFlags
+	output   outputFlags
+	repos    []string
+	suppress []string
+	failOn   report.Severity
+}
+
+// Whether a command takes -A and -l.
+const (
+	oneTarget   = false
+	manyTargets = true
+)
+
+// newQuestion declares the shared flags on cmd.
+func (p *program) newQuestion(cmd *cobra.Command, view print.View, many bool) *question {
+	q := &question{program: p, cmd: cmd, view: view, failOn: never}
+	if view == print.Check {
+		q.failOn = report.Error
+	}
+	q.source.add(p, cmd, many)
+	q.output.add(cmd, view)
+	cmd.Flags().StringArrayVar(&q.repos, "repo", nil, "a local Git checkout `DIR`, for lines and diffs; repeatable")
+	cmd.Flags().StringSliceVar(&q.suppress, "suppress", nil, "leave out the findings with these `CODES`, separated by commas")
+	addChoice(cmd, &q.failOn, "fail-on", "", "exit with 1 on a finding this severe", report.Error, report.Warning, never)
+	complete(cmd, "repo", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	complete(cmd, "suppress", completeCodes)
+	return q
+}
+
+// ask reads what the targets need, and prints what answer makes of it.
+func (q *question) ask(targets []string, need collect.Needs, answer func(explain.Input) (*report.Report, error)) error {
+	if err := q.source.validate(q.cmd, targets); err != nil {
+		return err
+	}
+	options, err := q.printOptions()
+	if err != nil {
+		return err
+	}
+	in := explain.Input{Suppress: q.suppress}
+	for _, dir := range q.repos {
+		opened, err := checkout.Open(dir)
+		if err != nil {
+			return err
+		}
+		in.Checkouts = append(in.Checkouts, opened)
+	}
+	if in.Snapshot, err = q.source.read(q.program, q.cmd, targets, need); err != nil {
+		return err
+	}
+	r, err := answer(in)
+	if err != nil {
+		return err
+	}
+	options.At = in.Snapshot.TakenAt
+	options.Fleet = q.source.fleet() || len(targets) == 0
+	return q.reply(r, options)
+}
+
+// printOptions also checks the flags that a report needs, so that a slip costs no reading.
+func (q *question) printOptions() (print.Options, error) {
+	for _, code := range q.suppress {
+		if _, err := explain.Codes(code); err != nil {
+			return print.Options{}, err
+		}
+	}
+	options, err := q.output.options(q.program, q.cmd, q.view)
+	if options.Format == print.SARIF {
+		options.Catalogue = catalogue()
+	}
+	// Flags that hold credentials are never repeated.
+	for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server", "argocd-namespace", "destination-context", "from"} {
+		if flag := q.cmd.Flags().Lookup(name); flag != nil && flag.Changed {
+			options.Flags = append(options.Flags, "--"+name, flag.Value.String())
+		}
+	}
+	return options, err
+}
+
+func (q *question) reply(r *report.Report, options print.Options) error {
+	if err := print.Report(q.Out, r, options); err != nil {
+		return err
+	}
+	if q.failOn != never && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity.AtLeast(q.failOn) }) {
+		return errFindings
+	}
+	return nil
+}

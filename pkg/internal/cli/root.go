@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// program is what every command shares.
+type program struct {
+	genericiooptions.IOStreams
+	// name is the command as the user typed it.
+	name   string
+	kube   *genericclioptions.ConfigFlags
+	status *statusLine
+}
+
+func newProgram(name string, streams genericiooptions.IOStreams) *program {
+	return &program{IOStreams: streams, name: name, kube: genericclioptions.NewConfigFlags(true), status: newStatusLine(streams.ErrOut)}
+}
+
+// New returns the root command.
+func New(streams genericiooptions.IOStreams) *cobra.Command {
+	return newProgram(viaKubectl, streams).root()
+}
+
+// root is explain under the program's own name, with the other commands below it.
+func (p *program) root() *cobra.Command {
+	root := p.explainCommand()
+	root.Use = phrase.Pick(p.name == viaArgoCD, launcherName, pluginName) + " TARGET..."
+	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: p.name}
+	root.Short = "Explain why an Argo CD Application is OutOfSync, and print the fix that lasts"
+	root.Long = `Says what differs in an Argo CD Application, who wrote it, what happens next,
+and where the smallest change that lasts belongs. It only reads.
+
+TARGET is an Application (api-prod, team/api-prod) or any object in kubectl's
+form (deploy/api, appset/api). For an Application that is named like a command,
+and in scripts, use "explain TARGET".
+
+Exit status: 0 for an answer, 1 when a finding reaches --fail-on, and 2 when
+there is no answer.`
+	root.Example = p.examples(
+		"Why is this Application OutOfSync?", "api-prod",
+		"Why did my edit to this Deployment vanish?", "deploy/api -n prod",
+		"What is wrong anywhere?", "-A",
+		"Which ignore rules and sync options in these files do nothing?", "check -f apps/",
+	)
+	root.Version = releaseVersion()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetIn(p.In)
+	root.SetOut(p.Out)
+	root.SetErr(p.ErrOut)
+	root.SetVersionTemplate(versionLine())
+	root.SetHelpFunc(p.help)
+	root.SetFlagErrorFunc(p.flagError)
+	root.PersistentPreRunE = func(*cobra.Command, []string) error { return p.refuseServer() }
+	p.kube.AddFlags(root.PersistentFlags())
+	complete(root, "context", p.completeContexts)
+
+	ask := root.RunE
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && cmd.Flags().NFlag() == 0 {
+			return cmd.Help()
+		}
+		return p.suggestCommand(cmd, args, ask(cmd, args))
+	}
+	root.AddCommand(
+		p.explainCommand(), p.traceCommand(), p.checkCommand(), p.impactCommand(),
+		p.fixCommand(), p.setCommand(), p.pauseCommand(), p.resumeCommand(),
+		p.snapshotCommand(), p.codesCommand(), p.schemaCommand(), p.versionCommand(), p.completionCommand(),
+	)
+	return root
+}
+
+// suggestCommand helps where a misspelt command was taken for an Application's name.
+func (p *program) suggestCommand(root *cobra.Command, args []string, err error) error {
+	if err == nil || errors.Is(err, errFindings) || len(args) == 0 {
+		return err
+	}
+	var names []string
+	for _, command := range root.Commands() {
+		names = append(names, command.Name())
+	}
+	if near := phrase.Near(args[0], names); len(near) > 0 {
+		return fmt.Errorf("%w (for the command, type `%s %s`)", err, p.name, near[0])
+	}
+	return err
+}
+
+const useArgoCDVariables = "choose the cluster with --context, and argocd-server with `argocd login` or ARGOCD_SERVER"
+
+// refuseServer keeps a cluster's credentials from an Argo CD host: argocd's users pass that to --server.
+func (p *program) refuseServer() error {
+	if p.name == viaArgoCD && *p.kube.APIServer != "" {
+		return errors.New("--server would name the Kubernetes API here, not Argo CD, and send your cluster's credentials to it; " + useArgoCDVariables)
+	}
+	return nil
+}
+
+var argoCDFlags = []string{"argocd-context", "auth-token", "core", "grpc-web", "insecure", "plaintext", "port-forward", "port-forward-namespace"}
+
+func (p *program) flagError(cmd *cobra.Command, err error) error {
+	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --")
+	if unknown && p.name == viaArgoCD && slices.Contains(argoCDFlags, name) {
+		return fmt.Errorf("--%s is a flag of argocd, and this plugin reads the cluster itself; %s", name, useArgoCDVariables)
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if near := phrase.Near(name, names); unknown && len(near) > 0 {
+		return fmt.Errorf("%w; did you mean --%s?", err, near[0])
+	}
+	return usageError(cmd, "%v", err)
+}
+
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%s; see `%s --help`", fmt.Sprintf(format, args...), cmd.CommandPath())
+}
+
+// takes checks the number of arguments. wanted describes them.
+func takes(least, most int, wanted string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usageError(cmd, "%s takes %s", cmd.Name(), wanted)
+		}
+		return nil
+	}
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+)
+
+const (
+	defaultTimeout = 2 * time.Minute
+	pollInterval   = time.Second
+)
+
+// sourceFlags say what to read, from a cluster or from a saved snapshot.
+type sourceFlags struct {
+	request collect.Request
+	from    string
+	wait    bool
+	timeout time.Duration
+}
+
+// clusterFlags mean nothing without a cluster.
+var clusterFlags = []string{"evidence", "destination-context", "wait", "timeout"}
+
+// add declares the flags, with -A and -l for a command that takes many targets.
+func (f *sourceFlags) add(p *program, cmd *cobra.Command, many bool) {
+	flags := cmd.Flags()
+	if many {
+		flags.BoolVarP(&f.request.AllNamespaces, "all-namespaces", "A", false, "every Application, in all namespaces")
+		flags.StringVarP(&f.request.Selector, "selector", "l", "", "the Applications whose labels match `SELECTOR`")
+	}
+	f.request.Evidence = "auto"
+	addChoice(cmd, &f.request.Evidence, "evidence", "", "where the desired state comes from", "auto", "cache", "server", "inferred")
+	flags.StringVar(&f.request.ArgoNamespace, "argocd-namespace", "", "the `NAMESPACE` that Argo CD runs in; found by default")
+	flags.StringVar(&f.request.DestinationContext, "destination-context", "", "the kubeconfig `CONTEXT` of the cluster that is deployed to")
+	flags.StringVar(&f.from, "from", "", "read a snapshot `FILE`, or - for standard input, and no cluster")
+	flags.BoolVar(&f.wait, "wait", false, "first wait for the controllers to catch up with the spec")
+	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "the longest `DURATION` of --wait")
+	complete(cmd, "destination-context", p.completeContexts)
+	cmd.ValidArgsFunction = p.completeTargets(many)
+}
+
+func (f *sourceFlags) fleet() bool { return f.request.AllNamespaces || f.request.Selector != "" }
+
+// changed returns the first of these flags that was given, or "".
+func changed(cmd *cobra.Command, names ...string) string {
+	if at := slices.IndexFunc(names, cmd.Flags().Changed); at >= 0 {
+		return names[at]
+	}
+	return ""
+}
+
+func (f *sourceFlags) validate(cmd *cobra.Command, targets []string) error {
+	if _, err := labels.Parse(f.request.Selector); err != nil {
+		return fmt.Errorf("--selector is not a label selector: %w", err)
+	}
+	switch stray := changed(cmd, clusterFlags...); {
+	case slices.Contains(targets, ""):
+		return usageError(cmd, "a target is empty")
+	case len(targets) == 0 && !f.fleet() && f.from == "":
+		return usageError(cmd, "name an Application or an object%s", phrase.Pick(cmd.Flags().Lookup("selector") != nil, ", or use -A or -l", ""))
+	case len(targets) > 0 && f.request.Selector != "":
+		return usageError(cmd, "give either targets or --selector")
+	case f.from != "" && stray != "":
+		return usageError(cmd, "--%s needs a cluster, and --from reads none", stray)
+	case cmd.Flags().Changed("timeout") && !f.wait:
+		return usageError(cmd, "--timeout limits --wait, and --request-timeout limits a request")
+	case f.timeout <= 0:
+		return usageError(cmd, "--timeout must be more than 0")
+	}
+	return nil
+}
+
+func (f *sourceFlags) read(p *program, cmd *cobra.Command, targets []string, need collect.Needs) (*snapshot.Snapshot, error) {
+	request := f.request
+	request.Targets, request.Need = targets, need
+	if f.from != "" {
+		saved, err := p.openSnapshot(f.from)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the snapshot %s: %w", phrase.Pick(f.from == "-", "on standard input", f.from), err)
+		}
+		return collect.Select(saved, *p.kube.Namespace, request)
+	}
+	defer p.status.clear()
+	if f.wait {
+		return awaitControllers(cmd.Context(), f.timeout, p.status, func(ctx context.Context) (*snapshot.Snapshot, string, error) {
+			s, err := collect.Collect(ctx, p.kube, request)
+			if err != nil {
+				return nil, "", err
+			}
+			return s, explain.Pending(explain.Input{Snapshot: s}), nil
+		})
+	}
+	request.Progress = func(done, total int) {
+		if total > 1 {
+			p.status.show(fmt.Sprintf("reading Applications: %d of %d", done, total))
+		}
+	}
+	return collect.Collect(cmd.Context(), p.kube, request)
+}
+
+func (p *program) openSnapshot(name string) (*snapshot.Snapshot, error) {
+	if name == "-" {
+		return snapshot.Read(p.In)
+	}
+	file, err := os.Open(name)
+	if pathError, found := errors.AsType[*fs.PathError](err); found {
+		return nil, pathError.Err
+	}
+	defer file.Close()
+	return snapshot.Read(file)
+}
+
+// awaitControllers reads until nothing is pending.
+func awaitControllers(ctx context.Context, timeout time.Duration, status *statusLine,
+	read func(context.Context) (s *snapshot.Snapshot, pending string, err error),
+) (*snapshot.Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	waitingFor := "the cluster has not answered"
+	for {
+		s, pending, err := read(ctx)
+		// What was read as time ran out has holes, and proves nothing.
+		if ctx.Err() == nil {
+			if err != nil || pending == "" {
+				return s, err
+			}
+			waitingFor = pending
+			status.show("waiting: " + pending)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("gave up waiting after %s: %s", timeout, waitingFor)
+		case <-time.After(pollInterval):
+		}
+	}
+}

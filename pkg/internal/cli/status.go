@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+)
+
+// statusLine shows progress on one line of a terminal, and nothing anywhere else.
+type statusLine struct {
+	mu sync.Mutex
+	// out is nil when there is no terminal.
+	out   io.Writer
+	width int
+	shown bool
+}
+
+// terminalWidth is 0 when out is not a terminal.
+func terminalWidth(out io.Writer) int {
+	file, isFile := out.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(file.Fd())) // 0 where the terminal does not say
+	return cmp.Or(width, helpWidth)
+}
+
+func newStatusLine(out io.Writer) *statusLine {
+	// The last column stays free, because a line that wraps cannot be overwritten.
+	if width := terminalWidth(out) - 1; width > 0 {
+		return &statusLine{out: out, width: width}
+	}
+	return &statusLine{}
+}
+
+// show overwrites with spaces, which needs no escape sequence and so works on every console.
+func (s *statusLine) show(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.out != nil && (s.shown || text != "") {
+		fmt.Fprintf(s.out, "\r%-*s\r", s.width, phrase.Clip(print.Line(text), s.width))
+		s.shown = text != ""
+	}
+}
+
+func (s *statusLine) clear() { s.show("") }
