@@ -1,0 +1,144 @@
+// Package analysis puts together everything that is known about one Application. It reads a
+// snapshot and checkouts, and never a cluster or a clock.
+package analysis
+
+import (
+	"slices"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+)
+
+// World is a snapshot, or a copy of one on which a fix is being tried.
+type World struct {
+	*chain.Graph
+	settings map[*argo.Install]*rules.Settings
+}
+
+// NewWorld starts from a graph.
+func NewWorld(graph *chain.Graph) *World {
+	return &World{graph, map[*argo.Install]*rules.Settings{}}
+}
+
+// Fork returns a copy to try changes on.
+func (w *World) Fork() *World { return &World{w.Graph.Fork(), w.settings} }
+
+// Now is the moment of the snapshot.
+func (w *World) Now() time.Time { return w.Snapshot.TakenAt }
+
+// Offline reports whether the objects come from files.
+func (w *World) Offline() bool { return w.Files != nil }
+
+// Settings returns an install's argocd-cm, parsed.
+func (w *World) Settings(install *argo.Install) *rules.Settings {
+	if w.settings[install] == nil {
+		w.settings[install] = rules.ReadSettings(install)
+	}
+	return w.settings[install]
+}
+
+// App is one Application, analysed.
+type App struct {
+	*snapshot.App
+	World    *World
+	Install  *argo.Install
+	Cluster  *snapshot.Cluster
+	Settings *rules.Settings
+	// Set is nil unless one generated the Application.
+	Set *argo.Set
+	// Rules holds its own rules, then those of argocd-cm, then those of its manifests.
+	Rules     []rules.Rule
+	Resources []*drift.Resource
+	Forecast  *forecast.Forecast
+}
+
+// Study analyses an Application of the world.
+func (w *World) Study(key object.Key) *App {
+	read := w.App(key)
+	app := &App{App: read, World: w, Install: w.Install(key), Cluster: w.Cluster(read), Set: w.SetOf(read)}
+	app.Settings = w.Settings(app.Install)
+	app.Rules = slices.Concat(rules.Of(read.Application), app.Settings.Rules)
+	comparer := &drift.Comparer{App: read, Install: app.Install, Cluster: app.Cluster, Settings: app.Settings, Rules: app.Rules}
+	app.Resources = comparer.All()
+	for _, resource := range app.Resources {
+		for _, coverage := range resource.Rules {
+			if coverage.Rule.Origin == rules.InAnnotation {
+				app.Rules = append(app.Rules, coverage.Rule)
+			}
+		}
+	}
+	app.Forecast = forecast.For(read.Application, app.Set, app.Install, app.Resources, w.Now())
+	return app
+}
+
+// Resource returns one of the Application's objects, or nil.
+func (a *App) Resource(key object.Key) *drift.Resource {
+	at, found := slices.BinarySearchFunc(a.Resources, key, func(r *drift.Resource, key object.Key) int { return r.Key.Compare(key) })
+	if !found {
+		return nil
+	}
+	return a.Resources[at]
+}
+
+// Where returns the objects that pass a test.
+func (a *App) Where(test func(*drift.Resource) bool) []*drift.Resource {
+	var found []*drift.Resource
+	for _, resource := range a.Resources {
+		if test(resource) {
+			found = append(found, resource)
+		}
+	}
+	return found
+}
+
+// Selected returns the objects that a rule applies to.
+func (a *App) Selected(rule rules.Rule) []*drift.Resource {
+	return a.Where(func(r *drift.Resource) bool { return rule.Selects(r.Key) })
+}
+
+// WouldHide reports whether a rule, if it were added, would hide a field that differs now.
+func (a *App) WouldHide(rule rules.Rule) bool {
+	return slices.ContainsFunc(a.Resources, func(r *drift.Resource) bool { return len(r.WouldHide(rule)) > 0 })
+}
+
+// Catalog returns the kinds of the destination, with any that the Application is about to add.
+func (a *App) Catalog() kinds.Catalog {
+	catalog := a.Cluster.Catalog
+	for _, r := range a.Resources {
+		catalog = catalog.With(kinds.Kind{Group: r.Key.Group, Kind: r.Key.Kind, Namespaced: r.Key.Namespace != ""})
+	}
+	return catalog
+}
+
+// UsedBy lists the workloads that still need an object once the Application is synced.
+func (a *App) UsedBy(key object.Key) []object.Key {
+	var users []object.Key
+	for _, use := range a.Cluster.Uses {
+		if use.Used != key {
+			continue
+		}
+		own := a.Resource(use.User)
+		leaving := own != nil && (own.Presence == drift.Extra ||
+			(own.Target != nil && a.Evidence.Exact() && !slices.Contains(kinds.References(own.Target), key)))
+		if !leaving {
+			users = append(users, use.User)
+		}
+	}
+	return users
+}
+
+// Keys lists the objects' identities.
+func Keys(resources []*drift.Resource) []object.Key {
+	keys := make([]object.Key, len(resources))
+	for i, resource := range resources {
+		keys[i] = resource.Key
+	}
+	return keys
+}

@@ -1,0 +1,174 @@
+package appset
+
+import (
+	"fmt"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
+)
+
+// alwaysPreserved are the annotations that the controller leaves on every Application.
+var alwaysPreserved = []string{"notified.notifications.argoproj.io", argo.AnnotationRefresh, "argocd.argoproj.io/hydrate"}
+
+// Updates reports whether the controller writes to the set's existing Applications.
+func Updates(set *argo.Set, install *argo.Install) bool {
+	return install.SetPolicy(set).AllowUpdate() && !install.Enabled(argo.ParamSetDryRun)
+}
+
+// Preserved lists the labels and annotations whose live value beats the template's.
+func Preserved(set *argo.Set, install *argo.Install) []object.Path {
+	var paths []object.Path
+	for _, name := range slices.Concat(alwaysPreserved, set.Spec.PreservedFields.Annotations, install.Names(argo.ParamPreservedAnnotations)) {
+		paths = append(paths, argo.AnnotationPath(name))
+	}
+	for _, name := range slices.Concat(set.Spec.PreservedFields.Labels, install.Names(argo.ParamPreservedLabels)) {
+		paths = append(paths, object.At("metadata", "labels", name))
+	}
+	return paths
+}
+
+// ExceptionRule is an ignoreApplicationDifferences entry as the rule that the controller makes of it.
+func ExceptionRule(exception argo.Exception) rules.Rule {
+	return rules.Rule{IgnoreRule: exception.ToApplicationResourceIgnoreDifferences()}
+}
+
+// Enforce returns a live Application as the controller would leave it. It follows the controller:
+// strip the exceptions from both sides, and send a merge patch from one to the other.
+func (m *Member) Enforce(live object.Object) (object.Object, error) {
+	set, install := m.rendering.Set, m.rendering.inputs.Install
+	if !Updates(set, install) {
+		return live, nil
+	}
+	generated, err := m.Application()
+	if err != nil {
+		return nil, err
+	}
+	var edits []object.Edit
+	for _, owned := range []object.Path{object.At("spec"), object.At("metadata", "labels"), object.At("metadata", "annotations"), object.At("metadata", "finalizers")} {
+		edits = append(edits, object.Become(owned, generated.ValueAt(owned)))
+	}
+	for _, path := range Preserved(set, install) {
+		if value := live.ValueAt(path); value.Present {
+			edits = append(edits, object.Become(path, value))
+		}
+	}
+	wanted, err := live.Apply(edits...)
+	if err != nil {
+		return nil, err
+	}
+	var exceptions []argo.IgnoreRule
+	for _, exception := range set.Spec.Exceptions {
+		exceptions = append(exceptions, ExceptionRule(exception).IgnoreRule)
+	}
+	side := func(o object.Object) []byte {
+		if install.Version.Does(argo.WipesEmptyLeftovers) {
+			return []byte(object.JSON(withoutZeros(rules.Strip(collapsed(o), exceptions...))))
+		}
+		return []byte(object.JSON(collapsed(rules.Strip(o, exceptions...))))
+	}
+	patch, err := jsonpatch.CreateMergePatch(side(live), side(wanted))
+	if err != nil {
+		return nil, err
+	}
+	return mergePatched(live, patch)
+}
+
+func mergePatched(o object.Object, patch []byte) (object.Object, error) {
+	merged, err := jsonpatch.MergePatch([]byte(object.JSON(o)), patch)
+	if err != nil {
+		return nil, err
+	}
+	return object.Decode(merged)
+}
+
+// collapsed drops the empty maps that Argo CD's normalisation of a spec drops.
+func collapsed(app object.Object) object.Object {
+	app = withoutZeros(app)
+	source := app.Map("spec", "source")
+	for name, parent := range map[string]object.Object{"syncPolicy": app.Map("spec"), "helm": source, "kustomize": source, "directory": source} {
+		if object.IsEmpty(parent[name]) {
+			delete(parent, name)
+		}
+	}
+	return app
+}
+
+// withoutZeros drops what a round trip through Argo CD's types drops. An empty struct stays, as
+// `automated: {}` must, and so does `enabled: false`.
+func withoutZeros(app object.Object) object.Object {
+	var edits []object.Edit
+	schema := argo.Schema(argo.KindApplication)
+	object.Walk(app, func(path object.Path, value any) {
+		field := schema.At(path)
+		if field != nil && field.Shape != argo.Free && field.Fields == nil && object.IsEmpty(value) &&
+			schema.At(path.Parent()).Fields != nil && path.Last() != "enabled" {
+			edits = append(edits, object.RemoveAt(path))
+		}
+	})
+	bare, err := app.Apply(edits...)
+	if err != nil {
+		return app.Clone()
+	}
+	return bare
+}
+
+// Same reports whether two versions of an Application agree on a field, as Argo CD's types see it.
+func Same(a, b object.Object, field object.Path) bool {
+	return collapsed(a).ValueAt(field).Equal(collapsed(b).ValueAt(field))
+}
+
+// Changes lists where two versions of an Application differ, as Argo CD's types see it.
+func Changes(before, after object.Object) []object.Difference {
+	return object.Diff(collapsed(before), collapsed(after))
+}
+
+// Leaves reports whether the controller lets an edit to the live Application stand.
+func (m *Member) Leaves(live object.Object, edit object.Edit) (bool, error) {
+	edited, err := live.Apply(edit)
+	if err != nil {
+		return false, err
+	}
+	enforced, err := m.Enforce(edited)
+	if err != nil {
+		return false, err
+	}
+	field := edit.Path.Positional()
+	if edit.Verb == object.Remove && field[len(field)-1].InList {
+		field = field.Parent()
+	}
+	return Same(edited, enforced, field), nil
+}
+
+// Confirm checks the rendering against the live Application, around one field.
+func (m *Member) Confirm(live object.Object, field object.Path) error {
+	if list, inList := field.FirstList(); inList {
+		field = list
+	}
+	enforced, err := m.Enforce(live)
+	if err == nil && !Same(live, enforced, field) {
+		err = fmt.Errorf("%s of %s is not what %s renders here, so its controller is behind or reads other inputs", field, m.Name, m.rendering.Set.Key)
+	}
+	return err
+}
+
+// Follow returns a live Application after its set changes from one version to another. It carries
+// over only what the change alters, so a field that could not be rendered stays as it is.
+func Follow(live object.Object, before, after *Member) (object.Object, error) {
+	old, err := before.Enforce(live)
+	if err != nil {
+		old = live // the change may be what mends the set
+	}
+	changed, err := after.Enforce(live)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := jsonpatch.CreateMergePatch([]byte(object.JSON(old)), []byte(object.JSON(changed)))
+	if err != nil {
+		return nil, err
+	}
+	return mergePatched(live, patch)
+}

@@ -1,0 +1,131 @@
+package appset
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+)
+
+// ErrTemplated is the answer to an edit that would overwrite a {{ }} expression.
+var ErrTemplated = errors.New("the value comes from a template expression")
+
+// maskedPatch returns the templatePatch as plain YAML of the same length: the lines that this member
+// does not get are blank, and each expression is a row of letters. Positions in it are positions in
+// the real text.
+func (m *Member) maskedPatch() ([]byte, error) {
+	text := m.rendering.Set.Spec.TemplatePatch
+	masked := []byte(text)
+	const hole = 0
+	for _, span := range action.FindAllStringIndex(text, -1) {
+		for i := span[0]; i < span[1]; i++ {
+			if masked[i] != '\n' {
+				masked[i] = hole
+			}
+		}
+	}
+	// Mark each line before its first literal character, where no trimming can tell the difference.
+	lines := strings.SplitAfter(string(masked), "\n")
+	marker := func(line int) string { return fmt.Sprintf("\x01%d\x01", line) }
+	var marked strings.Builder
+	offset := 0
+	for i, line := range lines {
+		original := text[offset : offset+len(line)]
+		if at := strings.IndexFunc(line, func(r rune) bool { return r > ' ' }); at >= 0 {
+			original = original[:at] + marker(i) + original[at:]
+		}
+		marked.WriteString(original)
+		offset += len(line)
+	}
+	rendered, err := m.expand(marked.String())
+	if err != nil {
+		return nil, err
+	}
+	for i, line := range lines {
+		if strings.Contains(rendered, marker(i)) {
+			lines[i] = strings.ReplaceAll(line, "\x00", "x")
+		} else {
+			body := strings.TrimRight(line, "\r\n")
+			lines[i] = strings.Repeat(" ", len(body)) + line[len(body):]
+		}
+	}
+	return []byte(strings.Join(lines, "")), nil
+}
+
+// PatchLine returns the line of the templatePatch that sets a field, or 0.
+func (m *Member) PatchLine(field object.Path) int {
+	masked, err := m.maskedPatch()
+	if err != nil {
+		return 0
+	}
+	return yamledit.Line(masked, 0, field.Positional())
+}
+
+// EditPatch returns the templatePatch's text with one edit made to what this member gets from it.
+// With a condition, which is a Go template expression, only the members that meet it get the edit.
+func (m *Member) EditPatch(edit object.Edit, condition string) (string, error) {
+	text := m.rendering.Set.Spec.TemplatePatch
+	masked, err := m.maskedPatch()
+	if err != nil {
+		return "", err
+	}
+	edit.Path = edit.Path.Positional()
+	splices, err := yamledit.Plan(masked, 0, edit)
+	if err != nil {
+		return "", fmt.Errorf("the templatePatch cannot be edited: %w", err)
+	}
+	for _, splice := range slices.Backward(splices) {
+		old := text[splice.Start:splice.End]
+		switch {
+		case condition != "" && strings.TrimSpace(text) == "":
+			return fmt.Sprintf("{{- if %s }}\n%s\n{{- else }}\n{}\n{{- end }}\n", condition, strings.Trim(splice.Text, "\n")), nil
+		case condition != "" && old == "":
+			splice.Text = fmt.Sprintf("{{ if %s }}%s{{ end }}", condition, splice.Text)
+		case condition != "":
+			splice.Text = fmt.Sprintf("{{ if %s }}%s{{ else }}%s{{ end }}", condition, splice.Text, old)
+		case strings.Contains(old, "{{") || strings.Contains(old, "}}"):
+			return "", ErrTemplated
+		}
+		text = text[:splice.Start] + splice.Text + text[splice.End:]
+	}
+	return text, nil
+}
+
+// Condition returns a Go template test that this member meets and none of the others do. It looks
+// parameters up with dig, which does not fail under missingkey=error.
+func (m *Member) Condition(others []*Member) (string, bool) {
+	var tests []string
+	others = slices.DeleteFunc(slices.Clone(others), func(other *Member) bool { return other.Name == m.Name })
+	// Parameters that are part of the name are the least likely to change.
+	for _, inName := range []bool{true, false} {
+		object.Walk(m.Params, func(param object.Path, value any) {
+			text, isText := value.(string)
+			if _, inList := param.FirstList(); !isText || inList || text == "" || strings.Contains(m.Name, text) != inName {
+				return
+			}
+			remaining := slices.DeleteFunc(slices.Clone(others), func(other *Member) bool {
+				theirs, _ := param.In(other.Params)
+				return theirs != value
+			})
+			if len(remaining) < len(others) || len(tests)+len(others) == 0 {
+				others, tests = remaining, append(tests, fmt.Sprintf("eq (%s) %q", Lookup(param, ""), text))
+			}
+		})
+	}
+	if len(tests) > 1 {
+		return "and (" + strings.Join(tests, ") (") + ")", len(others) == 0
+	}
+	return strings.Join(tests, ""), len(others) == 0 && len(tests) == 1
+}
+
+// Lookup writes a Go template call that gives a parameter, or a fallback where it is missing.
+func Lookup(param object.Path, fallback string) string {
+	call := "dig"
+	for _, step := range param {
+		call += fmt.Sprintf(" %q", step.Name)
+	}
+	return fmt.Sprintf("%s %q $", call, fallback)
+}

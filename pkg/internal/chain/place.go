@@ -1,0 +1,142 @@
+package chain
+
+import (
+	"fmt"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Ref points at a field of an object, or with no path at the object.
+func Ref(key object.Key, path object.Path) report.Ref {
+	return report.Ref{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Path: path.Pointer()}
+}
+
+// ResourceRef is Ref for an object that an Application deploys.
+func ResourceRef(app *snapshot.App, key object.Key, path object.Path) report.Ref {
+	ref := Ref(key, path)
+	if app.Cluster != argo.InCluster {
+		ref.Cluster = app.Cluster
+	}
+	return ref
+}
+
+// Place is a field of an Application, an ApplicationSet or argocd-cm.
+type Place struct {
+	Key  object.Key
+	Path object.Path
+	// Inner continues the path inside a templatePatch, and PatchLine is its line there.
+	Inner     object.Path
+	PatchLine int
+}
+
+// Written lifts a field of a generated Application to the part of its set that writes it. It returns
+// any other place as it is.
+func (g *Graph) Written(key object.Key, field object.Path) Place {
+	place := Place{Key: key, Path: field}
+	app := g.App(key)
+	if app == nil || len(field) == 0 || (field[0].Name != "spec" && field[0].Name != "metadata") {
+		return place
+	}
+	member, _ := g.Member(app)
+	if member == nil {
+		return place
+	}
+	field = field.Within(app.Doc)
+	if g.Files == nil {
+		// The set does not own what it lets stand, such as a field under an exception.
+		if leaves, err := member.Leaves(app.Doc, Disturb(app.Doc, field)); err != nil || leaves {
+			return place
+		}
+	}
+	layer, err := member.Layer(field)
+	if err != nil {
+		return place
+	}
+	place = Place{Key: g.SetOf(app).Key, Path: layer.Path}
+	if layer.InPatch {
+		place.Inner, place.PatchLine = field, member.PatchLine(field)
+	}
+	return place
+}
+
+// Disturb makes an edit that changes a field of an Application, whatever it holds.
+func Disturb(app object.Object, field object.Path) object.Edit {
+	if !object.IsEmpty(app.ValueAt(field).Data) || (app.Has(field) && field.Equal(argo.PathAutomated)) {
+		return object.RemoveAt(field)
+	}
+	if schema := argo.Schema(argo.KindApplication).At(field); schema != nil && schema.Fields != nil {
+		return object.SetTo(field.Child("edited"), true)
+	}
+	return object.SetTo(field, "edited")
+}
+
+// Ref adds what is known of the file or repository behind a place.
+func (g *Graph) Ref(place Place) report.Ref {
+	ref := Ref(place.Key, place.Path)
+	if document, found := g.Files[place.Key]; found {
+		ref.File, ref.Line = document.File, document.Line(place.Path)
+	} else if parent := g.App(g.Owner(place.Key).Key); parent != nil {
+		places := g.InGit(parent, place.Key, place.Path)
+		if last := places[len(places)-1]; last.Name == ref.Name && last.Kind == ref.Kind {
+			ref = last
+		}
+	}
+	if place.Inner != nil {
+		ref.Note = fmt.Sprintf("%s, on line %d of the patch", place.Inner, place.PatchLine)
+		if ref.Line > 0 && place.PatchLine > 0 {
+			ref.Line += place.PatchLine // a patch is nearly always a block that starts on the next line
+		}
+	}
+	return ref
+}
+
+// Origin lists each place that a field of an Application or an ApplicationSet passes, from its
+// source down.
+func (g *Graph) Origin(key object.Key, field object.Path) []report.Ref {
+	place := g.Written(key, field)
+	var origin []report.Ref
+	if place.Key != key {
+		app := g.App(key)
+		member, _ := g.Member(app)
+		if err := member.Confirm(app.Doc, field); err != nil {
+			unsure := Ref(place.Key, nil)
+			unsure.Note = "unknown: " + err.Error()
+			return []report.Ref{unsure, Ref(key, field)}
+		}
+		origin = g.inputs(member, place, field)
+	}
+	if parent := g.App(g.Owner(place.Key).Key); parent != nil && place.Key == key {
+		origin = g.InGit(parent, key, field)
+	} else if place.Key != key {
+		origin = append(origin, g.Ref(place))
+	}
+	return append(origin, Ref(key, field))
+}
+
+func (g *Graph) inputs(member *appset.Member, place Place, field object.Path) []report.Ref {
+	var refs []report.Ref
+	for _, input := range member.Inputs(field) {
+		ref := Ref(input.Holder, input.Path)
+		if input.Holder == place.Key {
+			if input.Path == nil {
+				input.Path = member.GeneratorPath()
+			}
+			ref = g.Ref(Place{Key: input.Holder, Path: input.Path})
+		}
+		ref.Note = fmt.Sprintf("parameter %s = %s", input.Param, object.JSON(input.Value))
+		if member.Recovered {
+			ref.Note += ", read off the live Application; " + member.Obstacle()
+		}
+		refs = append(refs, ref)
+	}
+	if len(refs) == 0 && member.Recovered && argo.Templated(g.Doc(place.Key).ValueAt(place.Path).Data) {
+		unknown := g.Ref(Place{Key: place.Key, Path: member.GeneratorPath()})
+		unknown.Note = "unknown: " + member.Obstacle()
+		refs = append(refs, unknown)
+	}
+	return refs
+}
