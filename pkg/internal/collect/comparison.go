@@ -1,0 +1,146 @@
+package collect
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var (
+	errOutOfStep = errors.New("the cached comparison does not match the Application's status, so it is out of date")
+	errCorrupt   = errors.New("the cached comparison is corrupt")
+)
+
+// entry is Argo CD's ResourceDiff. The four states are JSON within JSON, and are decoded only for
+// the objects that are kept.
+type entry struct {
+	object.Key
+	Hook       bool  `json:"hook"`
+	Modified   bool  `json:"modified"`
+	Target     state `json:"targetState"`
+	Live       state `json:"liveState"`
+	Normalized state `json:"normalizedLiveState"`
+	Predicted  state `json:"predictedLiveState"`
+}
+
+// state is a JSON string, still quoted. It points into the text of the whole comparison.
+type state []byte
+
+func (s *state) UnmarshalJSON(quoted []byte) error {
+	*s = quoted
+	return nil
+}
+
+func (s state) absent() bool {
+	return len(s) == 0 || string(s) == `"null"` || string(s) == `""` || string(s) == "null"
+}
+
+func (s state) decode() (object.Object, error) {
+	if s.absent() {
+		return nil, nil
+	}
+	var text string
+	if err := json.Unmarshal(s, &text); err != nil {
+		return nil, err
+	}
+	return object.Decode([]byte(text))
+}
+
+func (e entry) differs() bool { return e.Modified || e.Target.absent() || e.Live.absent() }
+
+// inStep reports whether a comparison is the one that the status was written from.
+func inStep(entries []entry, statuses map[object.Key]argo.ResourceStatus) bool {
+	unmatched := 0
+	for _, status := range statuses {
+		if !status.Hook {
+			unmatched++
+		}
+	}
+	for _, e := range entries {
+		status, listed := statuses[e.Key]
+		// A Secret is compared anew after masking, and a managed namespace is Synced whatever differs.
+		judged := (status.Status == argo.Synced || status.Status == argo.OutOfSync) && !e.IsSecret() && e.Kind != "Namespace"
+		if !listed || (judged && e.differs() != (status.Status == argo.OutOfSync)) {
+			return false
+		}
+		unmatched--
+	}
+	return unmatched == 0
+}
+
+// adopt takes Argo CD's comparison as a job's evidence. tree may be nil.
+func (c *collector) adopt(j *job, evidence report.Evidence, comparison, tree []byte) error {
+	var entries []entry
+	if json.Unmarshal(comparison, &entries) != nil {
+		return errCorrupt
+	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Hook })
+	statuses := make(map[object.Key]argo.ResourceStatus, len(j.app.Status.Resources))
+	for _, status := range j.app.Status.Resources {
+		statuses[status.Key] = status
+	}
+	if !inStep(entries, statuses) {
+		return errOutOfStep
+	}
+	healths, current := healthsIn(tree), j.app.Compared()
+	var resources []snapshot.Resource
+	for _, e := range entries {
+		if !c.keeps(j, e, statuses[e.Key], healths[e.Key]) {
+			continue
+		}
+		r, err := e.resource(current)
+		if err != nil {
+			return errCorrupt
+		}
+		resources = append(resources, r)
+	}
+	if !c.fleet && c.reaches(j.cluster) {
+		c.refresh(j, resources)
+	}
+	for i, r := range resources {
+		resources[i].Health = healthOf(statuses[r.Key], healths[r.Key], r.Live)
+	}
+	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
+	j.evidence, j.reason, j.resources = evidence, "", resources
+	return nil
+}
+
+func (c *collector) keeps(j *job, e entry, status argo.ResourceStatus, health argo.Health) bool {
+	if j.onlyAsked {
+		return slices.Contains(j.asked, e.Key)
+	}
+	all := !c.fleet || c.request.Need.AllObjects || c.request.Need.Descendants
+	return all || e.differs() || status.Status != argo.Synced || !health.Working() || j.aimsAt(e.Key)
+}
+
+// resource decodes an entry. current is false when the spec has changed since Argo CD compared.
+func (e entry) resource(current bool) (r snapshot.Resource, err error) {
+	decode := func(s state) object.Object {
+		o, failed := s.decode()
+		err = errors.Join(err, failed)
+		return o
+	}
+	r = snapshot.Resource{Key: e.Key, Target: decode(e.Target), Live: decode(e.Live)}
+	if err = errors.Join(err, r.Validate()); err != nil {
+		return r, err
+	}
+	switch {
+	case e.IsSecret():
+		r.Target, r.Live = redact.Secret(r.Target, r.Live)
+	case !current || r.Target == nil || r.Live == nil:
+	case e.Modified:
+		r.Recorded = &snapshot.Comparison{Live: decode(e.Normalized), Predicted: decode(e.Predicted)}
+		if r.Recorded.Live == nil || r.Recorded.Predicted == nil {
+			r.Recorded = nil
+		}
+	default:
+		r.Recorded = &snapshot.Comparison{}
+	}
+	return r, err
+}

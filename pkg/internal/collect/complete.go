@@ -1,0 +1,55 @@
+package collect
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// completionPatience keeps a shell from hanging on a cluster that is out of reach.
+const completionPatience = 5 * time.Second
+
+// Complete returns the TARGET words that start with a prefix. A failure gives none.
+func Complete(ctx context.Context, flags *genericclioptions.ConfigFlags, prefix string) []string {
+	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	defer cancel()
+	c, err := newCollector(ctx, flags, Request{})
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(distinct(c.completions(prefix)...), func(word string) bool { return !strings.HasPrefix(word, prefix) })
+}
+
+func (c *collector) completions(prefix string) (words []string) {
+	namespace := phrase.Pick(c.kubeconfig.namespaceGiven, c.kubeconfig.namespace, "")
+	first, _, slashed := strings.Cut(prefix, "/")
+	if !slashed {
+		together(func() { words = c.names(argo.KindApplication, namespace) }, func() { c.hub.catalog() })
+		// With nothing typed, a hundred types would bury the Applications.
+		if catalog, err := c.hub.discover(); err == nil && prefix != "" {
+			for _, spelling := range spellings(catalog) {
+				words = append(words, spelling+"/")
+			}
+		}
+		return words
+	}
+	switch kind, isKind := c.kinds().Resolve(first); {
+	case !isKind:
+		words = c.names(argo.KindApplication, first)
+	case isArgoKind(kind):
+		words = c.names(kind.Kind, namespace)
+	default:
+		words, _ = namesIn(c.hub.client, kube.RefTo(kind, c.kubeconfig.namespace, ""))
+	}
+	for i, name := range words {
+		words[i] = first + "/" + name
+	}
+	return words
+}

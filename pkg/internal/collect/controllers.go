@@ -1,0 +1,200 @@
+package collect
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/argoproj/argo-cd/v2/common"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+const (
+	labelName    = "app.kubernetes.io/name"
+	labelVersion = "app.kubernetes.io/version"
+	// The operator labels the ApplicationSet controller just "controller".
+	controllerSelector = "app.kubernetes.io/component in (application-controller,applicationset-controller,controller)"
+)
+
+// setting is one value, under its three names.
+type setting struct{ param, env, flag string }
+
+var (
+	redisServer = setting{"redis.server", "REDIS_SERVER", "redis"}
+	redisDB     = setting{argo.ParamRedisDB, "REDISDB", "redisdb"}
+	redisPrefix = setting{argo.ParamRedisPrefix, "ARGOCD_REDIS_KEY_PREFIX", ""}
+	setPolicy   = setting{argo.ParamSetPolicy, setEnv + "POLICY", "policy"}
+
+	applicationSettings = []setting{
+		{argo.ParamApplicationNamespaces, "ARGOCD_APPLICATION_NAMESPACES", "application-namespaces"},
+		{argo.ParamServerSideDiff, common.EnvServerSideDiff, "server-side-diff-enabled"},
+		{argo.ParamHealTimeout, healEnv + "TIMEOUT_SECONDS", "self-heal-timeout-seconds"},
+		{argo.ParamHealBackoff, healEnv + "BACKOFF_TIMEOUT_SECONDS", "self-heal-backoff-timeout-seconds"},
+		{argo.ParamHealFactor, healEnv + "BACKOFF_FACTOR", "self-heal-backoff-factor"},
+		{argo.ParamHealCap, healEnv + "BACKOFF_CAP_SECONDS", "self-heal-backoff-cap-seconds"},
+		redisDB, redisPrefix,
+	}
+	setSettings = []setting{
+		setPolicy,
+		{argo.ParamSetPolicyOverride, setEnv + "ENABLE_POLICY_OVERRIDE", "enable-policy-override"},
+		{argo.ParamSetDryRun, setEnv + "DRY_RUN", "dry-run"},
+		{argo.ParamProgressiveSyncs, setEnv + "ENABLE_PROGRESSIVE_SYNCS", "enable-progressive-syncs"},
+		{argo.ParamPreservedAnnotations, setEnv + "GLOBAL_PRESERVED_ANNOTATIONS", "preserved-annotations"},
+		{argo.ParamPreservedLabels, setEnv + "GLOBAL_PRESERVED_LABELS", "preserved-labels"},
+	}
+)
+
+const (
+	healEnv = "ARGOCD_APPLICATION_CONTROLLER_SELF_HEAL_"
+	setEnv  = "ARGOCD_APPLICATIONSET_CONTROLLER_"
+)
+
+// controllers is how an install's two controllers are configured. One that was not read has only
+// what argocd-cmd-params-cm says.
+type controllers struct {
+	application, set controller
+	read             bool
+}
+
+type controller struct {
+	corev1.Container
+	labels map[string]string
+	params map[string]string
+}
+
+type controllerWorkload struct {
+	Metadata struct {
+		Name   string            `json:"name"`
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Spec struct {
+		Template struct {
+			Spec struct {
+				Containers []corev1.Container `json:"containers"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+}
+
+func readControllers(client *kube.Client, namespace string) (controllers, error) {
+	var params corev1.ConfigMap
+	var paramsErr error
+	var lists [][]controllerWorkload
+	var errs []error
+	together(func() {
+		paramsErr = client.Get(kube.Core("configmaps", namespace, common.ArgoCDCmdParamsConfigMapName), &params)
+	}, func() {
+		lists, errs = mapEach([]string{"statefulsets", "deployments"}, func(resource string) ([]controllerWorkload, error) {
+			return listAs[controllerWorkload](client, kube.Ref{Group: "apps", Version: "v1", Resource: resource, Namespace: namespace}, kube.Query{Labels: controllerSelector})
+		})
+	})
+	if errors.Is(paramsErr, kube.ErrNotFound) {
+		paramsErr = nil // the operator sets flags instead
+	}
+	workloads := slices.Concat(lists...)
+	slices.SortFunc(workloads, func(a, b controllerWorkload) int { return strings.Compare(a.Metadata.Name, b.Metadata.Name) })
+	find := func(program string) controller {
+		for _, w := range workloads {
+			for _, container := range w.Spec.Template.Spec.Containers {
+				if strings.Contains(strings.Join(slices.Concat(container.Command, container.Args), " "), program) {
+					return controller{container, w.Metadata.Labels, params.Data}
+				}
+			}
+		}
+		return controller{params: params.Data}
+	}
+	found := controllers{application: find(common.ApplicationController), set: find("argocd-applicationset-controller")}
+	found.read = paramsErr == nil || found.application.Name != ""
+	return found, cmp.Or(errs[0], errs[1], paramsErr)
+}
+
+func (c controller) variable(name string) corev1.EnvVar {
+	for _, variable := range slices.Backward(c.Env) {
+		if variable.Name == name {
+			return variable
+		}
+	}
+	return corev1.EnvVar{}
+}
+
+// configured is a setting's value before the flags are parsed.
+func (c controller) configured(s setting) string {
+	variable := c.variable(s.env)
+	if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil && from.ConfigMapKeyRef.Name == common.ArgoCDCmdParamsConfigMapName {
+		return c.params[from.ConfigMapKeyRef.Key]
+	}
+	return cmp.Or(variable.Value, c.params[s.param])
+}
+
+// flag returns a flag's last value. A flag with none is a switch.
+func (c controller) flag(name string) (value string) {
+	words := strings.Fields(strings.Join(slices.Concat(c.Command, c.Args), " "))
+	for i, word := range words {
+		if given, joined := strings.CutPrefix(word, "--"+name+"="); joined {
+			value = given
+		} else if word == "--"+name && name != "" {
+			value = "true"
+			if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+				value = words[i+1]
+			}
+		}
+	}
+	if variable, expands := strings.CutPrefix(value, "$("); expands {
+		return c.configured(setting{env: strings.TrimSuffix(variable, ")")})
+	}
+	return value
+}
+
+func (c controller) value(s setting) string { return cmp.Or(c.flag(s.flag), c.configured(s)) }
+
+func (c controllers) params() map[string]string {
+	if !c.read {
+		return nil
+	}
+	params := map[string]string{}
+	take := func(from controller, settings []setting) {
+		for _, s := range settings {
+			if value := from.value(s); value != "" {
+				params[s.param] = value
+			}
+		}
+	}
+	// The controller fixes this default before it parses --policy.
+	if c.set.flag(setPolicy.flag) != "" && c.set.configured(setPolicy) == "" {
+		params[argo.ParamSetPolicyOverride] = "true"
+	}
+	take(c.application, applicationSettings)
+	take(c.set, setSettings)
+	return params
+}
+
+func (c controllers) version(settings object.Object) argo.Version {
+	image, _, _ := strings.Cut(c.application.Image, "@")
+	for _, text := range []string{image[strings.LastIndex(image, ":")+1:], c.application.labels[labelVersion], settings.Text("metadata", "labels", labelVersion)} {
+		if version, err := argo.ParseVersion(text); err == nil {
+			return version
+		}
+	}
+	return argo.Version{}
+}
+
+func (c controllers) redis() redisSettings {
+	app := c.application
+	db, _ := strconv.Atoi(app.value(redisDB)) // as in Argo CD, anything else is 0
+	settings := redisSettings{
+		server: app.value(redisServer), db: db, prefix: app.value(redisPrefix), tls: app.flag("redis-use-tls") == "true",
+		username: app.variable("REDIS_USERNAME"), password: app.variable("REDIS_PASSWORD"),
+	}
+	if settings.password.Name == "" {
+		settings.password.ValueFrom = &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: common.RedisInitialCredentials}, Key: common.RedisInitialCredentialsKey,
+		}}
+	}
+	return settings
+}

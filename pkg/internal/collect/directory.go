@@ -1,0 +1,146 @@
+package collect
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// usualHomes are the namespaces that Argo CD's installers choose.
+var usualHomes = []string{"argocd", "openshift-gitops", "argo-cd", "argo"}
+
+func byName(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
+
+// findArgoHomes returns the namespaces that are known to hold an Argo CD.
+func (c *collector) findArgoHomes() (homes []string) {
+	if c.request.ArgoNamespace != "" {
+		return []string{c.request.ArgoNamespace}
+	}
+	found, err := listMetadata(c.hub.client, kube.Core("configmaps", "", ""), byName(argo.SettingsName))
+	for _, settings := range found {
+		homes = append(homes, settings.Namespace)
+	}
+	if err != nil {
+		guesses := c.guessedHomes()
+		_, errs := mapEach(guesses, func(namespace string) (settings object.Object, err error) {
+			return nil, c.hub.client.Get(kube.Core("configmaps", namespace, argo.SettingsName), &settings)
+		})
+		for i, err := range errs {
+			if err == nil {
+				homes = append(homes, guesses[i])
+			}
+		}
+	}
+	return distinct(homes...)
+}
+
+func (c *collector) guessedHomes() []string {
+	return distinct(append([]string{c.kubeconfig.namespace, c.request.ArgoNamespace}, usualHomes...)...)
+}
+
+// likelyNamespaces is where to look for a user who may not list Applications across the cluster.
+func (c *collector) likelyNamespaces() []string {
+	return distinct(append(c.guessedHomes(), c.argoHomes()...)...)
+}
+
+func (c *collector) exists(key object.Key) (err error) {
+	if argo.IsSet(key) {
+		_, err = c.sets.get(key)
+	} else {
+		_, err = c.apps.get(key)
+	}
+	return err
+}
+
+func (c *collector) search(kind, name string) (found []object.Key, err error) {
+	if kind == argo.KindSet {
+		found, err = c.sets.keys("", kube.Query{Fields: byName(name)})
+	} else {
+		found, err = c.apps.keys("", kube.Query{Fields: byName(name)})
+	}
+	if !errors.Is(err, kube.ErrForbidden) {
+		return found, err
+	}
+	keys, errs := mapEach(c.likelyNamespaces(), func(namespace string) (object.Key, error) {
+		key := object.Key{Group: argo.Group, Kind: kind, Namespace: namespace, Name: name}
+		return key, c.exists(key)
+	})
+	for i, key := range keys {
+		if errs[i] == nil {
+			found = append(found, key)
+		}
+	}
+	return found, err
+}
+
+func (c *collector) names(kind, namespace string) []string {
+	list := func(namespace string) ([]string, error) { return namesIn(c.hub.client, argoRef(kind, namespace, "")) }
+	names, err := list(namespace)
+	if namespace == "" && errors.Is(err, kube.ErrForbidden) {
+		lists, _ := mapEach(c.likelyNamespaces(), list) // names are only suggestions
+		names = distinct(slices.Concat(lists...)...)
+	}
+	return names
+}
+
+func namesIn(client *kube.Client, collection kube.Ref) (names []string, err error) {
+	items, err := listMetadata(client, collection, "")
+	for _, item := range items {
+		names = append(names, item.Name)
+	}
+	return distinct(names...), err
+}
+
+func (c *collector) applications(namespace string, selector labels.Selector) ([]object.Key, error) {
+	query := kube.Query{Labels: selector.String()}
+	keys, err := c.apps.keys(namespace, query)
+	if namespace != "" || !errors.Is(err, kube.ErrForbidden) {
+		return keys, err
+	}
+	namespaces := c.likelyNamespaces()
+	lists, errs := mapEach(namespaces, func(namespace string) ([]object.Key, error) { return c.apps.keys(namespace, query) })
+	if keys = slices.Concat(lists...); len(keys) == 0 {
+		return nil, err
+	}
+	var read []string
+	for i, namespace := range namespaces {
+		if errs[i] == nil {
+			read = append(read, namespace)
+		}
+	}
+	c.unread.add("Applications outside namespace "+phrase.List(read), "", err.Error(), blinding)
+	return keys, nil
+}
+
+// kinds are those of the cluster that named objects are read from, and Argo CD's own.
+func (c *collector) kinds() kinds.Catalog {
+	catalog := c.objectCluster().catalog()
+	for _, kind := range kinds.BuiltIn().Kinds {
+		if kind.Group == argo.Group {
+			catalog = catalog.With(kind)
+		}
+	}
+	return catalog
+}
+
+// unreachable names the real trouble when a lookup failed because the cluster answers nothing.
+func (c *collector) unreachable(lookup error) error {
+	if isMissing(lookup) || errors.Is(lookup, kube.ErrForbidden) {
+		return lookup
+	}
+	_, err := c.hub.discover()
+	if err == nil || errors.Is(err, kube.ErrForbidden) {
+		return lookup
+	}
+	return fmt.Errorf("cannot read the cluster at %s (context %s): %w", c.hub.client.Host(), cmp.Or(c.kubeconfig.context, "none"), err)
+}

@@ -1,0 +1,148 @@
+package collect
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+// documents reads Applications and ApplicationSets, each at most once.
+type documents struct {
+	apps store[argo.Application]
+	sets store[argo.Set]
+}
+
+func (d *documents) init(client *kube.Client, unread *unread) {
+	d.apps = store[argo.Application]{client: client, unread: unread, kind: argo.KindApplication, key: func(a *argo.Application) object.Key { return a.Key }}
+	d.sets = store[argo.Set]{client: client, unread: unread, kind: argo.KindSet, key: func(s *argo.Set) object.Key { return s.Key }}
+}
+
+func argoRef(kind, namespace, name string) kube.Ref {
+	return kube.Ref{Group: argo.Group, Version: "v1alpha1", Resource: strings.ToLower(kind) + "s", Namespace: namespace, Name: name}
+}
+
+// store holds the objects of one kind. A list answers later requests for its items.
+type store[T any] struct {
+	client *kube.Client
+	unread *unread
+	kind   string
+	key    func(*T) object.Key
+
+	objects kube.Memo[object.Key, *T]
+	lists   kube.Memo[listing, []*T]
+	// whole holds the namespaces that were listed in full, with "" for all.
+	whole sync.Map
+}
+
+type listing struct {
+	namespace string
+	query     kube.Query
+}
+
+func (s *store[T]) listed(namespace string) bool {
+	_, all := s.whole.Load("")
+	_, this := s.whole.Load(namespace)
+	return all || this
+}
+
+func (s *store[T]) get(key object.Key) (*T, error) {
+	return s.objects.Do(key, func() (*T, error) {
+		// No object has such a name, and a tracking mark may hold any text.
+		if s.listed(key.Namespace) || !validName(key.Name) || !validName(key.Namespace) {
+			return nil, kube.ErrNotFound
+		}
+		item := new(T)
+		if err := s.client.Get(argoRef(s.kind, key.Namespace, key.Name), item); err != nil {
+			return nil, err
+		}
+		return item, nil
+	})
+}
+
+func validName(name string) bool {
+	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/%")
+}
+
+// list returns objects in the order of their keys. One that is malformed is unread, and spoils nothing else.
+func (s *store[T]) list(namespace string, query kube.Query) ([]*T, error) {
+	return s.lists.Do(listing{namespace, query}, func() (items []*T, err error) {
+		if _, all := s.whole.Load(""); all && namespace != "" && query == (kube.Query{}) {
+			items, err = s.list("", query)
+			return slices.DeleteFunc(slices.Clone(items), func(item *T) bool { return s.key(item).Namespace != namespace }), err
+		}
+		var mu sync.Mutex
+		err = s.client.List(argoRef(s.kind, namespace, ""), query, func(data []byte) error {
+			item := new(T)
+			if err := kube.Decode(data, item); err != nil {
+				return s.malformed(data, err)
+			}
+			_, _ = s.objects.Do(s.key(item), func() (*T, error) { return item, nil })
+			mu.Lock()
+			defer mu.Unlock()
+			items = append(items, item)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if query == (kube.Query{}) {
+			s.whole.Store(namespace, true)
+		}
+		slices.SortFunc(items, func(a, b *T) int { return s.key(a).Compare(s.key(b)) })
+		return items, nil
+	})
+}
+
+func (s *store[T]) malformed(data []byte, cause error) error {
+	var item metav1.PartialObjectMetadata
+	if err := kube.Decode(data, &item); err != nil {
+		return err
+	}
+	key := object.Key{Group: argo.Group, Kind: s.kind, Namespace: item.Namespace, Name: item.Name}
+	_, _ = s.objects.Do(key, func() (*T, error) { return nil, cause })
+	s.unread.add(s.kind, key.QualifiedName(), cause.Error(), blinding)
+	return nil
+}
+
+func (s *store[T]) keys(namespace string, query kube.Query) ([]object.Key, error) {
+	items, err := s.list(namespace, query)
+	keys := make([]object.Key, len(items))
+	for i, item := range items {
+		keys[i] = s.key(item)
+	}
+	return keys, err
+}
+
+// absent reports whether an error proves that there is no such object.
+func absent(err error) bool {
+	return errors.Is(err, kube.ErrNotFound) || errors.Is(err, kube.ErrNotServed)
+}
+
+// listAs decodes a list's items, in no particular order.
+func listAs[T any](client *kube.Client, ref kube.Ref, query kube.Query) (items []T, err error) {
+	var mu sync.Mutex
+	err = client.List(ref, query, func(data []byte) error {
+		var item T
+		err := kube.Decode(data, &item)
+		mu.Lock()
+		defer mu.Unlock()
+		items = append(items, item)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+// listMetadata lists only which objects there are.
+func listMetadata(client *kube.Client, ref kube.Ref, fields string) ([]metav1.PartialObjectMetadata, error) {
+	return listAs[metav1.PartialObjectMetadata](client, ref, kube.Query{Fields: fields, MetadataOnly: true})
+}

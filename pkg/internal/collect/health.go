@@ -1,0 +1,49 @@
+package collect
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/argoproj/gitops-engine/pkg/health"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+)
+
+// wantsHealth reports whether something is unhealthy and the status does not say what, as from 3.0.
+func (j *job) wantsHealth() bool {
+	status := j.app.Status
+	return status.Health.Status != "Healthy" && !slices.ContainsFunc(status.Resources, func(r argo.ResourceStatus) bool { return r.Health.Status != "" })
+}
+
+// healthsIn reads Argo CD's resource tree, whose verdicts include its Lua checks of custom resources.
+func healthsIn(tree []byte) map[object.Key]argo.Health {
+	var parsed struct {
+		Nodes []struct {
+			object.Key
+			Health argo.Health
+		}
+	}
+	_ = json.Unmarshal(tree, &parsed) // without a tree, healthOf judges the live objects
+	healths := map[object.Key]argo.Health{}
+	for _, node := range parsed.Nodes {
+		healths[node.Key] = node.Health
+	}
+	return healths
+}
+
+// healthOf returns an object's health where the status lacks it.
+func healthOf(status argo.ResourceStatus, recorded argo.Health, live object.Object) (found argo.Health) {
+	if status.Health.Status != "" || live == nil {
+		return argo.Health{}
+	}
+	if recorded.Status != "" {
+		return argo.Health{Status: recorded.Status, Message: redact.Message(recorded.Message)}
+	}
+	defer func() { _ = recover() }() // the checks take well-formed objects for granted
+	if verdict, err := health.GetResourceHealth(live.Unstructured(), nil); err == nil && verdict != nil {
+		found = argo.Health{Status: string(verdict.Status), Message: verdict.Message}
+	}
+	return found
+}

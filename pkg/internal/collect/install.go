@@ -1,0 +1,234 @@
+package collect
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/argoproj/argo-cd/v2/common"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// install is one Argo CD, with what it takes to read more of it.
+type install struct {
+	*argo.Install
+	globalRules []rules.Rule
+	redis       redisSettings
+	// The failures to read argocd-cm and the controllers. They count only if the install is used.
+	settingsErr, controllersErr error
+
+	clusters  func() ([]argo.ClusterSecret, error)
+	projects  kube.Memo[string, argo.Project]
+	redisPods func() ([]pod, error)
+
+	managerSought atomic.Bool
+}
+
+// installOf returns the Argo CD that runs an Application.
+func (c *collector) installOf(app *argo.Application) *install {
+	if namespace := cmp.Or(app.Status.ControllerNamespace, c.request.ArgoNamespace); namespace != "" {
+		return c.install(namespace)
+	}
+	return c.installFor(app.Key.Namespace)
+}
+
+// installFor returns the Argo CD that is likeliest to watch a namespace.
+func (c *collector) installFor(namespace string) *install {
+	homes := c.argoHomes()
+	if len(homes) == 0 || slices.Contains(homes, namespace) {
+		return c.install(namespace)
+	}
+	return c.install(homes[max(slices.IndexFunc(homes, func(home string) bool { return c.install(home).Watches(namespace) }), 0)])
+}
+
+func (c *collector) install(namespace string) *install {
+	return c.installs.Value(namespace, func() *install {
+		client := c.hub.client
+		in := &install{
+			Install:   &argo.Install{Namespace: namespace},
+			clusters:  sync.OnceValues(func() ([]argo.ClusterSecret, error) { return clusterSecrets(client, namespace) }),
+			redisPods: sync.OnceValues(func() ([]pod, error) { return usualRedisPods(client, namespace) }),
+		}
+		if c.allows(report.EvidenceCache) {
+			go func() { _, _ = in.redisPods() }() // openCache reports the error
+		}
+		var settings object.Object
+		var controllers controllers
+		together(
+			func() { in.settingsErr = client.Get(kube.Core("configmaps", namespace, argo.SettingsName), &settings) },
+			func() { controllers, in.controllersErr = readControllers(client, namespace) },
+		)
+		if in.settingsErr == nil {
+			in.ConfigMap = storedSettings(namespace, settings)
+		}
+		in.Params, in.redis = controllers.params(), controllers.redis()
+		if in.Version = controllers.version(settings); !in.Version.Known() {
+			in.Version = versionBySchema(client)
+		}
+		in.globalRules = rules.ReadSettings(in.Install).Rules
+		return in
+	})
+}
+
+// storedSettings keeps the keys that shape a comparison. The others include SSO's client secrets.
+func storedSettings(namespace string, settings object.Object) object.Object {
+	data := map[string]any{}
+	for key, value := range settings.Map("data") {
+		switch {
+		case strings.HasPrefix(key, rules.LegacyKey+".health."), strings.HasPrefix(key, rules.LegacyKey+".actions."):
+			data[key] = ""
+		case strings.HasSuffix(key, ".links"):
+		case strings.HasPrefix(key, "resource."), strings.HasPrefix(key, "application."), key == "installationID", key == "globalProjects":
+			data[key] = value
+		}
+	}
+	metadata := map[string]any{"namespace": namespace, "name": argo.SettingsName}
+	if labels := settings.Map("metadata", "labels"); labels != nil {
+		metadata["labels"] = map[string]any(labels)
+	}
+	marks := maps.Clone(settings.Map("metadata", "annotations"))
+	maps.DeleteFunc(marks, func(name string, _ any) bool {
+		return name != common.AnnotationKeyAppInstance && name != common.AnnotationInstallationID
+	})
+	if len(marks) > 0 {
+		metadata["annotations"] = map[string]any(marks)
+	}
+	return object.Object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+}
+
+// newestFields names, for each release that added one, a field of the Application's spec.
+var newestFields = []struct{ release, field string }{
+	{"3.6", "source.directory.disableExtensionFilter"}, {"3.5", "source.tagPrefix"}, {"3.3", "sourceHydrator.drySource.helm"},
+	{"3.2", "syncPolicy.retry.refresh"}, {"3.1", "syncPolicy.automated.enabled"}, {"3.0", "source.kustomize.ignoreMissingComponents"},
+	{"2.14", "sourceHydrator"}, {"2.13", "source"},
+}
+
+// versionBySchema is a lower bound that needs no permission.
+func versionBySchema(client *kube.Client) argo.Version {
+	application, _ := client.Schema(schema.GroupVersionKind{Group: argo.Group, Version: "v1alpha1", Kind: argo.KindApplication})
+	for _, newest := range newestFields {
+		if field, _ := application.At(object.At(strings.Split("spec."+newest.field, ".")...)); field != nil {
+			version, _ := argo.ParseVersion(newest.release)
+			return version
+		}
+	}
+	return argo.Version{}
+}
+
+func clusterSecrets(client *kube.Client, namespace string) ([]argo.ClusterSecret, error) {
+	secrets, err := listAs[corev1.Secret](client, kube.Core("secrets", namespace, ""),
+		kube.Query{Labels: common.LabelKeySecretType + "=" + common.LabelValueSecretTypeCluster})
+	if err != nil {
+		return nil, err
+	}
+	clusters := []argo.ClusterSecret{}
+	for _, secret := range secrets {
+		// kubectl and other tools keep copies of the whole Secret in annotations.
+		maps.DeleteFunc(secret.Annotations, func(name, value string) bool {
+			return name == object.LastApplied || strings.Contains(value, `"config"`) || strings.Contains(value, "config:")
+		})
+		field := func(name string) string { return string(redact.URLs(secret.Data[name])) }
+		clusters = append(clusters, argo.ClusterSecret{
+			Secret: secret.Name, Name: field("name"), Server: strings.TrimRight(field("server"), "/"), Project: field("project"),
+			Labels: secret.Labels, Annotations: secret.Annotations,
+		})
+	}
+	slices.SortFunc(clusters, func(a, b argo.ClusterSecret) int { return strings.Compare(a.Secret, b.Secret) })
+	return clusters, nil
+}
+
+func (c *collector) project(in *install, name string) (argo.Project, error) {
+	return in.projects.Do(name, func() (project argo.Project, err error) {
+		err = c.hub.client.Get(argoRef("AppProject", in.Namespace, name), &project)
+		return project, err
+	})
+}
+
+func (in *install) globalProjects() (names []string) {
+	var globals []struct{ ProjectName string }
+	_ = yaml.Unmarshal([]byte(in.Setting("globalProjects")), &globals) // Argo CD ignores a broken list too
+	for _, global := range globals {
+		names = append(names, global.ProjectName)
+	}
+	return names
+}
+
+// installNeeds is what a snapshot's Applications and sets need of their install.
+type installNeeds struct {
+	projects             []string
+	clusters, onlyForHub bool
+}
+
+func (c *collector) storedInstalls(s *snapshot.Snapshot) []*argo.Install {
+	needs := map[string]*installNeeds{}
+	of := func(namespace string) *installNeeds {
+		if needs[namespace] == nil {
+			needs[namespace] = &installNeeds{onlyForHub: true}
+		}
+		return needs[namespace]
+	}
+	for _, app := range s.Apps {
+		need := of(app.Install)
+		need.projects = append(need.projects, cmp.Or(app.Spec.Project, "default"))
+		if name := app.Spec.Destination.Name; name != "" {
+			need.clusters, need.onlyForHub = true, need.onlyForHub && name == inClusterName
+		}
+	}
+	for _, set := range s.Sets {
+		if need := of(c.installOfSet(set).Namespace); readsClusters(set) {
+			need.clusters, need.onlyForHub = true, false
+		}
+	}
+	stored, _ := mapEach(slices.Sorted(maps.Keys(needs)), func(namespace string) (*argo.Install, error) {
+		return c.storedInstall(c.install(namespace), needs[namespace]), nil
+	})
+	return stored
+}
+
+func readsClusters(set *argo.Set) bool {
+	return strings.Contains(object.JSON(set.Doc.List("spec", "generators")), `"clusters":{`)
+}
+
+func (c *collector) storedInstall(in *install, need *installNeeds) *argo.Install {
+	stored := *in.Install
+	if in.settingsErr != nil {
+		reason := in.settingsErr.Error()
+		if errors.Is(in.settingsErr, kube.ErrNotFound) {
+			reason += "; if Argo CD is in another namespace, pass --argocd-namespace"
+		}
+		c.unread.add("ConfigMap", in.SettingsKey().QualifiedName(), reason, blinding)
+	}
+	if in.controllersErr != nil {
+		c.unread.add("the exact version and flags of Argo CD in namespace", in.Namespace, in.controllersErr.Error(), harmless)
+	}
+	names := distinct(append(need.projects, in.globalProjects()...)...)
+	projects, errs := mapEach(names, func(name string) (argo.Project, error) { return c.project(in, name) })
+	for i, project := range projects {
+		if errs[i] == nil {
+			stored.Projects = append(stored.Projects, project)
+		} else if !absent(errs[i]) {
+			c.unread.add("the sync windows of AppProject", names[i], errs[i].Error(), harmless)
+		}
+	}
+	if need.clusters {
+		var err error
+		if stored.Clusters, err = in.clusters(); err != nil && !need.onlyForHub {
+			c.unread.add("the clusters registered in namespace", in.Namespace, err.Error(), harmless)
+		}
+	}
+	return &stored
+}

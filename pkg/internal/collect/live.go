@@ -1,0 +1,169 @@
+package collect
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+)
+
+// fewObjects is the size up to which all of an Application's live objects are read.
+const fewObjects = 60
+
+// wantedLive lists the objects that are worth a request each.
+func (c *collector) wantedLive(j *job) []argo.ResourceStatus {
+	need := c.request.Need
+	all := need.AllObjects || need.Descendants || (!c.fleet && len(j.app.Status.Resources) <= fewObjects)
+	return slices.DeleteFunc(slices.Clone(j.app.Status.Resources), func(r argo.ResourceStatus) bool {
+		if j.onlyAsked {
+			return !slices.Contains(j.asked, r.Key)
+		}
+		return r.Hook || (!all && r.Status == argo.Synced && r.Health.Working() && !j.aimsAt(r.Key))
+	})
+}
+
+// prefetchLive runs while the port-forward opens.
+func (c *collector) prefetchLive(cl *cluster, wanted []argo.ResourceStatus) {
+	if !c.reaches(cl) {
+		return
+	}
+	for _, status := range wanted {
+		if ref, err := cl.ref(status.Key, status.Version); err == nil {
+			cl.client.Prefetch(ref)
+		}
+	}
+}
+
+// liveResources is the whole of inferred evidence.
+func (c *collector) liveResources(j *job) (resources []snapshot.Resource) {
+	wanted := c.wantedLive(j)
+	lives, errs := mapEach(wanted, func(status argo.ResourceStatus) (object.Object, error) {
+		return j.cluster.get(status.Key, status.Version)
+	})
+	for i, status := range wanted {
+		if errs[i] != nil && !errors.Is(errs[i], kube.ErrNotFound) {
+			c.unread.add(status.Kind, status.QualifiedName(), errs[i].Error(), j.ruled(status.Key))
+			continue
+		}
+		if status.IsSecret() {
+			_, lives[i] = redact.Secret(nil, lives[i])
+		}
+		resources = append(resources, snapshot.Resource{Key: status.Key, Live: lives[i], Health: healthOf(status, argo.Health{}, lives[i])})
+	}
+	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
+	return resources
+}
+
+// refresh brings the live sides of a cached comparison up to date.
+func (c *collector) refresh(j *job, resources []snapshot.Resource) {
+	byKey := map[object.Key]*snapshot.Resource{}
+	for i, r := range resources {
+		byKey[r.Key] = &resources[i]
+	}
+	each(c.wantedLive(j), func(status argo.ResourceStatus) {
+		r := byKey[status.Key]
+		if r == nil {
+			return
+		}
+		fresh, err := j.cluster.get(status.Key, status.Version)
+		if errors.Is(err, kube.ErrNotFound) {
+			r.Live, r.Recorded = nil, nil
+		} else if err != nil || !update(r, fresh) {
+			reason := "it has changed, and the cache holds Git's values only masked, so the two cannot be compared until Argo CD looks again"
+			if err != nil {
+				reason = err.Error()
+			}
+			c.unread.add("any change since Argo CD last compared "+status.Kind, status.QualifiedName(), reason, harmless)
+		}
+	})
+}
+
+// update puts a fresh live object in the place of the cached one, and reports whether it could.
+func update(r *snapshot.Resource, fresh object.Object) bool {
+	if r.Live != nil && !newer(fresh, r.Live) {
+		return true
+	}
+	if r.IsSecret() {
+		target, known := unmaskedTarget(r.Target, r.Live, fresh)
+		if known {
+			r.Target, r.Live = redact.Secret(target, fresh)
+		}
+		return known
+	}
+	// A controller that only writes status must not cost Argo CD's verdict, which may be a server-side one.
+	if r.Live == nil || !object.IsEmpty(r.Target["status"]) || !object.Equal(declared(r.Live), declared(fresh)) {
+		r.Recorded = nil
+	}
+	r.Live = fresh
+	return true
+}
+
+// newer allows for the cache having been read after the live object.
+func newer(fresh, cached object.Object) bool {
+	a, b := fresh.Text("metadata", "resourceVersion"), cached.Text("metadata", "resourceVersion")
+	x, errA := strconv.ParseUint(a, 10, 64)
+	y, errB := strconv.ParseUint(b, 10, 64)
+	if errA != nil || errB != nil || fresh.Text("metadata", "uid") != cached.Text("metadata", "uid") {
+		return a != b
+	}
+	return x > y
+}
+
+// declared is an object without the parts that change by themselves.
+func declared(o object.Object) object.Object {
+	rest, metadata := maps.Clone(o), maps.Clone(o.Map("metadata"))
+	delete(rest, "status")
+	delete(metadata, "resourceVersion")
+	delete(metadata, "managedFields")
+	rest["metadata"] = metadata
+	return rest
+}
+
+// unmaskedTarget recovers the values of a masked Secret target from the live last-applied record.
+// That is sound when the masks show that Git agreed with the record, and the record is still the same.
+func unmaskedTarget(target, cached, fresh object.Object) (object.Object, bool) {
+	if target == nil {
+		return nil, true
+	}
+	before, now := cached.LastApplied(), fresh.LastApplied()
+	if before == nil || now == nil || !object.Equal(target["data"], before["data"]) || !sameRecord(cached, fresh) {
+		return nil, false
+	}
+	target = target.Clone()
+	for _, field := range []string{"data", "stringData"} {
+		if delete(target, field); now[field] != nil {
+			target[field] = now[field]
+		}
+	}
+	annotations := target.Map("metadata", "annotations")
+	for name := range annotations {
+		if value := target.Annotation(name); value != "" && strings.Trim(value, "+") == "" {
+			if value != before.Annotation(name) {
+				return nil, false
+			}
+			annotations[name] = now.Annotation(name)
+		}
+	}
+	return target, true
+}
+
+// sameRecord reports whether nobody has written the last-applied annotation between two readings.
+// One is masked, so only its writer and the time can tell.
+func sameRecord(cached, fresh object.Object) bool {
+	writers := func(o object.Object) (found []string) {
+		for _, entry := range o.Unstructured().GetManagedFields() {
+			if entry.FieldsV1 != nil && strings.Contains(string(entry.FieldsV1.Raw), object.LastApplied) {
+				found = append(found, entry.Manager+" "+object.JSON(entry.Time))
+			}
+		}
+		return found
+	}
+	return slices.Equal(writers(cached), writers(fresh))
+}

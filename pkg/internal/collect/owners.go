@@ -1,0 +1,283 @@
+package collect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// fewSiblings is how many of a set's Applications are worth a request each, only to name them.
+const fewSiblings = 30
+
+// keepSurroundings puts the Applications that are asked about in the snapshot, with all above and
+// beside them.
+func (c *collector) keepSurroundings(jobs []*job) {
+	if c.request.Need.AllApps {
+		keys, err := c.applications("", labels.Everything())
+		if err != nil {
+			c.unread.add("the other Applications", "", err.Error(), harmless)
+		}
+		each(keys, c.keepOwner)
+	}
+	each(jobs, func(j *job) { c.keepApp(j.subject) })
+	each(c.askedSets, c.keepOwner)
+	all := c.request.Need.AllApps || (len(c.request.Targets) == 0 && c.request.Selector == "")
+	c.allApps = all && c.apps.listed("") && c.keptAll()
+}
+
+func (c *collector) keptAll() bool {
+	apps, _ := c.apps.list("", kube.Query{}) // it has succeeded before
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !slices.ContainsFunc(apps, func(app *argo.Application) bool { return c.kept[app.Key] == nil })
+}
+
+// first stores a value under the collector's lock, unless the key has one.
+func first[K comparable, V any](c *collector, values map[K]V, key K, value V) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, seen := values[key]
+	if !seen {
+		values[key] = value
+	}
+	return !seen
+}
+
+// keepApp adds an Application and its owners. Each is entered once, which ends any cycle.
+func (c *collector) keepApp(app *argo.Application) {
+	in := c.installOf(app)
+	if !first(c, c.kept, app.Key, &snapshot.App{Application: app, Install: in.Namespace, Cluster: c.destination(app), Evidence: report.EvidenceNone}) {
+		return
+	}
+	if !c.fleet {
+		c.hub.client.Prefetch(argoRef("AppProject", in.Namespace, cmp.Or(app.Spec.Project, "default")))
+	}
+	c.keepSettingsManager(in)
+	if key, generated := app.Set(); generated {
+		set, err := c.set(key)
+		if c.found(key, err) {
+			c.keepSet(set, in)
+		}
+		if !absent(err) {
+			return
+		}
+	}
+	c.keepManager(in, app.Doc)
+}
+
+func (c *collector) set(key object.Key) (*argo.Set, error) {
+	if c.fleet {
+		_, _ = c.sets.list(key.Namespace, kube.Query{}) // if it fails, each set is asked for
+	}
+	return c.sets.get(key)
+}
+
+// found records an owner that may exist and could not be read.
+func (c *collector) found(key object.Key, err error) bool {
+	if err != nil && !absent(err) {
+		first(c, c.hidden, key, true)
+		c.unread.add(key.Kind, key.QualifiedName(), err.Error(), blinding)
+	}
+	return err == nil
+}
+
+func (c *collector) keepOwner(key object.Key) {
+	if argo.IsSet(key) {
+		if set, err := c.set(key); c.found(key, err) {
+			c.keepSet(set, c.installOfSet(set))
+		}
+	} else if app, err := c.apps.get(key); c.found(key, err) {
+		c.keepApp(app)
+	}
+}
+
+// installOfSet goes by one of its Applications, which knows.
+func (c *collector) installOfSet(set *argo.Set) *install {
+	for _, child := range set.Status.Resources {
+		c.mu.Lock()
+		app := c.kept[argo.ApplicationKey(set.Key.Namespace, child.Name)]
+		c.mu.Unlock()
+		if app != nil {
+			return c.install(app.Install)
+		}
+	}
+	return c.installFor(set.Key.Namespace)
+}
+
+func (c *collector) keepSet(set *argo.Set, in *install) {
+	if !first(c, c.keptSets, set.Key, set) {
+		return
+	}
+	together(func() { c.keepManager(in, set.Doc) }, func() {
+		if readsClusters(set) {
+			_, _ = in.clusters() // storedInstalls reports the error
+		}
+	}, func() {
+		whole := c.request.Need.Siblings || c.apps.listed(set.Key.Namespace)
+		if whole || len(set.Status.Resources) <= fewSiblings {
+			each(c.children(set, whole || c.fleet), c.keepApp)
+		}
+	})
+}
+
+// children returns a set's Applications. Its status names them, but lags and has a cap, so only a
+// list is sure to find them all.
+func (c *collector) children(set *argo.Set, surely bool) []*argo.Application {
+	var apps []*argo.Application
+	var listErr error
+	if surely = surely || len(set.Status.Resources) == 0; surely {
+		if apps, listErr = c.generated(set.Key); listErr == nil {
+			return apps
+		}
+		c.unread.add("the full list of Applications of ApplicationSet", set.Key.QualifiedName(), listErr.Error(), harmless)
+	}
+	var keys []object.Key
+	for _, child := range set.Status.Resources {
+		keys = append(keys, argo.ApplicationKey(set.Key.Namespace, child.Name))
+	}
+	named, errs := mapEach(keys, c.apps.get)
+	for i, app := range named {
+		if errs[i] == nil {
+			apps = append(apps, app)
+		} else if !absent(errs[i]) {
+			c.unread.add(argo.KindApplication, keys[i].QualifiedName(), errs[i].Error(), harmless)
+		}
+	}
+	return apps
+}
+
+func (c *collector) generated(set object.Key) ([]*argo.Application, error) {
+	bySet, err := c.families.Do(set.Namespace, func() (map[object.Key][]*argo.Application, error) {
+		apps, err := c.apps.list(set.Namespace, kube.Query{})
+		bySet := map[object.Key][]*argo.Application{}
+		for _, app := range apps {
+			if key, generated := app.Set(); generated {
+				bySet[key] = append(bySet[key], app)
+			}
+		}
+		return bySet, err
+	})
+	return bySet[set], err
+}
+
+func (c *collector) keepSettingsManager(in *install) {
+	if in.managerSought.CompareAndSwap(false, true) {
+		c.keepManager(in, in.ConfigMap)
+	}
+}
+
+// keepManager adds the Application that an object's mark names, if it lists the object.
+func (c *collector) keepManager(in *install, doc object.Object) {
+	if key, marked := in.Tracking(doc).Claimant(doc); marked {
+		if app, err := c.apps.get(key); c.found(key, err) && lists(app, doc.Key()) {
+			c.keepApp(app)
+		}
+	}
+}
+
+// keepRivals adds the other Applications whose marks are on this one's objects.
+func (c *collector) keepRivals(j *job) {
+	for _, r := range j.resources {
+		key, marked := j.install.Tracking(r.Live).Claimant(r.Live)
+		if !marked || key == j.app.Key {
+			continue
+		}
+		if rival, err := c.apps.get(key); err == nil {
+			c.keepApp(rival)
+		} else if !absent(err) {
+			c.unread.add(key.Kind, key.QualifiedName(), err.Error(), harmless)
+		}
+	}
+}
+
+// jobsFor lists the Applications whose objects are to be read.
+func (c *collector) jobsFor(targets []snapshot.Target) ([]*job, error) {
+	byKey, expanded := map[object.Key]*job{}, map[object.Key]bool{}
+	var add func(key object.Key) error
+	add = func(key object.Key) error {
+		if expanded[key] {
+			return nil
+		}
+		expanded[key] = true
+		var below []object.Key
+		if argo.IsSet(key) {
+			set, err := c.sets.get(key)
+			if err != nil {
+				return err
+			}
+			c.askedSets = append(c.askedSets, key)
+			for _, app := range c.children(set, true) {
+				below = append(below, app.Key)
+			}
+		} else {
+			app, err := c.apps.get(key)
+			if err != nil {
+				return err
+			}
+			byKey[key], below = &job{subject: app}, c.descendants(app)
+		}
+		each(below, func(child object.Key) { _ = c.exists(child) }) // fetched together, entered in turn
+		for _, child := range below {
+			if err := add(child); err != nil && !absent(err) {
+				c.unread.add(child.Kind, child.QualifiedName(), err.Error(), blinding)
+			}
+		}
+		return nil
+	}
+	for _, target := range targets {
+		if target.Owner == (object.Key{}) {
+			continue
+		}
+		if err := add(target.Owner); err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", target.Owner, err)
+		}
+		if len(target.Via) > 0 {
+			byKey[target.Owner].asked = append(byKey[target.Owner].asked, target.Via[0])
+		}
+	}
+	c.fleet = len(byKey) > fleetSize || (len(c.request.Targets) == 0 && (c.request.AllNamespaces || c.request.Selector != ""))
+	return sortedValues(byKey), nil
+}
+
+func (c *collector) descendants(app *argo.Application) (keys []object.Key) {
+	if !c.request.Need.Descendants || c.destination(app) != argo.InCluster {
+		return nil
+	}
+	for _, r := range app.Status.Resources {
+		if argo.IsApplication(r.Key) || argo.IsSet(r.Key) {
+			keys = append(keys, r.Key)
+		}
+	}
+	return keys
+}
+
+// parentJobs reads, of each Application above those already read, the Applications and sets below it.
+func (c *collector) parentJobs(done []*job) []*job {
+	parents := map[object.Key]*job{}
+	consider := func(in *install, doc object.Object) {
+		key, _ := in.Tracking(doc).Claimant(doc)
+		parent := c.kept[key]
+		if parent == nil || !lists(parent.Application, doc.Key()) || slices.ContainsFunc(done, func(j *job) bool { return j.app.Key == key }) {
+			return
+		}
+		if parents[key] == nil {
+			parents[key] = &job{subject: parent.Application, onlyAsked: true}
+		}
+		parents[key].asked = append(parents[key].asked, doc.Key())
+	}
+	for _, app := range c.kept {
+		consider(c.install(app.Install), app.Doc)
+	}
+	for _, set := range c.keptSets {
+		consider(c.installOfSet(set), set.Doc)
+	}
+	return sortedValues(parents)
+}
