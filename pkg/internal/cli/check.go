@@ -72,9 +72,6 @@ func (c *check) cluster(targets []string) error {
 	if stray := changed(c.cmd, "argocd-version", "discover"); stray != "" {
 		return usageError(c.cmd, "--%s goes with -f; a cluster says that for itself", stray)
 	}
-	if len(targets) == 0 && !c.source.fleet() && c.source.from == "" {
-		return usageError(c.cmd, "name an Application or an object, or use -A, -l or -f")
-	}
 	return c.ask(targets, collect.Needs{Rules: true}, func(in explain.Input) (*report.Report, error) {
 		for _, unread := range in.Snapshot.Unread {
 			if unread.Blinding {

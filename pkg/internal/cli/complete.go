@@ -1,20 +1,15 @@
 package cli
 
 import (
-	"context"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 )
-
-// completionTimeout keeps a shell from hanging on a cluster that does not answer.
-const completionTimeout = 5 * time.Second
 
 type completer = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective)
 
@@ -32,9 +27,7 @@ func (p *program) completeTargets(many bool) completer {
 		if len(args) > 0 && !many || changed(cmd, "from") != "" || p.refuseServer() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
-		names := slices.DeleteFunc(collect.Complete(ctx, p.kube, prefix), func(name string) bool { return slices.Contains(args, name) })
+		names := slices.DeleteFunc(collect.Complete(cmd.Context(), p.kube, prefix), func(name string) bool { return slices.Contains(args, name) })
 		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !strings.HasSuffix(name, "/") }) {
 			return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		}

@@ -74,7 +74,7 @@ func (q *question) ask(targets []string, need collect.Needs, answer func(explain
 		return err
 	}
 	options.At = in.Snapshot.TakenAt
-	options.Fleet = q.source.fleet() || len(targets) == 0
+	options.Fleet = len(targets) == 0
 	return q.reply(r, options)
 }
 

@@ -18,7 +18,7 @@ func (p *program) explainCommand() *cobra.Command {
 change that lasts belongs. With -A or -l, it gives one line to each cause.
 
 TARGET is an Application (api-prod, team/api-prod) or any object in kubectl's
-form (deploy/api, appset/api).`,
+form (deploy/api, appset/api). With none, it takes the namespace's Applications.`,
 		Example: p.examples(
 			"Why is this Application OutOfSync?", "explain api-prod",
 			"Start from the object that you edited", "explain deploy/api -n prod",

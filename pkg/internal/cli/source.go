@@ -29,13 +29,15 @@ type sourceFlags struct {
 	from    string
 	wait    bool
 	timeout time.Duration
+	// many is set for a command that takes -A and -l, and that with no target takes the namespace.
+	many bool
 }
 
 // clusterFlags mean nothing without a cluster.
 var clusterFlags = []string{"evidence", "destination-context", "wait", "timeout"}
 
-// add declares the flags, with -A and -l for a command that takes many targets.
 func (f *sourceFlags) add(p *program, cmd *cobra.Command, many bool) {
+	f.many = many
 	flags := cmd.Flags()
 	if many {
 		flags.BoolVarP(&f.request.AllNamespaces, "all-namespaces", "A", false, "every Application, in all namespaces")
@@ -52,8 +54,6 @@ func (f *sourceFlags) add(p *program, cmd *cobra.Command, many bool) {
 	cmd.ValidArgsFunction = p.completeTargets(many)
 }
 
-func (f *sourceFlags) fleet() bool { return f.request.AllNamespaces || f.request.Selector != "" }
-
 // changed returns the first of these flags that was given, or "".
 func changed(cmd *cobra.Command, names ...string) string {
 	if at := slices.IndexFunc(names, cmd.Flags().Changed); at >= 0 {
@@ -69,8 +69,8 @@ func (f *sourceFlags) validate(cmd *cobra.Command, targets []string) error {
 	switch stray := changed(cmd, clusterFlags...); {
 	case slices.Contains(targets, ""):
 		return usageError(cmd, "a target is empty")
-	case len(targets) == 0 && !f.fleet() && f.from == "":
-		return usageError(cmd, "name an Application or an object%s", phrase.Pick(cmd.Flags().Lookup("selector") != nil, ", or use -A or -l", ""))
+	case len(targets) == 0 && !f.many && f.from == "":
+		return usageError(cmd, "name an Application or an object")
 	case len(targets) > 0 && f.request.Selector != "":
 		return usageError(cmd, "give either targets or --selector")
 	case f.from != "" && stray != "":

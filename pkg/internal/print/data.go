@@ -83,7 +83,7 @@ func redactedJSON(r *report.Report) (*bytes.Buffer, error) {
 	return &data, writeJSON(Redacting(&data), r)
 }
 
-func writeYAML(out io.Writer, r *report.Report) error {
+func writeYAML(out io.Writer, r *report.Report, o Options) error {
 	data, err := redactedJSON(r)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func writeYAML(out io.Writer, r *report.Report) error {
 	if err != nil {
 		return err
 	}
-	_, err = out.Write(text)
+	_, err = io.WriteString(out, o.verbatim(string(text)))
 	return err
 }
 

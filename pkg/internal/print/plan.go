@@ -34,10 +34,11 @@ func (p *page) plan(r *report.Report) {
 	p.deferred(r.Deferred)
 	p.remarks(r)
 	p.paragraph()
-	p.say("", bold, join(" ", unchanged, howToApply(r.Fixes)))
+	p.say("", plain, howToApply(r.Fixes))
 	if p.View == Plan && len(r.Fixes) > 0 && len(r.Applications) == 1 && !slices.Contains(p.Flags, "--from") {
 		p.line("Then confirm: " + p.paint(cyan, p.hint("explain", qualified(r.Applications[0]), "--wait")))
 	}
+	p.say("", bold, unchanged)
 }
 
 func allSteps(fixes []report.Fix) []report.Step {

@@ -89,7 +89,7 @@ func write(out io.Writer, r *report.Report, o Options) error {
 	case JSON:
 		return writeJSON(out, r)
 	case YAML:
-		return writeYAML(out, r)
+		return writeYAML(out, r, o)
 	case SARIF:
 		return writeSARIF(out, r, o)
 	case Text:
