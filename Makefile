@@ -3,9 +3,10 @@ export ARGOCD_VERSIONS ?= 2.14.21 3.2.11
 export ARGO_WHY_LAB_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/argo-why-lab
 
 TOOLS := $(ARGO_WHY_LAB_HOME)/tools/bin
+EXTRAS := $(ARGO_WHY_LAB_HOME)/extras/bin
 LAB_VERSION := $(lastword $(ARGOCD_VERSIONS))
 
-.PHONY: build test unit e2e lab tools lint
+.PHONY: build test unit e2e installs lab tools lint dist docs examples
 
 build:
 	go build -o bin/kubectl-argo_why ./cmd/kubectl-argo_why
@@ -19,16 +20,36 @@ unit:
 e2e: tools
 	go test -tags e2e -count=1 -timeout 30m $(E2E_FLAGS) ./test/e2e
 
+# Builds this machine's release archive, and installs it with Krew and with go install.
+installs:
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras
+	go test -tags e2e -count=1 -timeout 30m ./test/install
+
 lab:
 	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(LAB_VERSION)
 	go run ./test/lab/cmd/lab -argocd $(LAB_VERSION) $(LAB_FLAGS)
 
 tools:
-	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(ARGOCD_VERSIONS)
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras $(ARGOCD_VERSIONS)
 
 lint:
-	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)"
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras
 	@files=$$(gofmt -l cmd pkg test) && test -z "$$files" || { echo "run gofmt on: $$files"; exit 1; }
 	go vet -tags e2e ./...
 	"$(TOOLS)/golangci-lint" run
 	"$(TOOLS)/shellcheck" $$(git grep -lE '^#!.*[/ ](ba)?sh$$' -- '*.sh' .ci plugins)
+	"$(EXTRAS)/actionlint" -shellcheck "$(TOOLS)/shellcheck" .github/workflows/*.yaml examples/ci/github-actions.yaml
+
+# Every archive of a release, with checksums and the Krew manifest, in dist/. Nothing is published.
+dist:
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras
+	"$(EXTRAS)/goreleaser" release --snapshot --clean --timeout 90m
+
+# Rewrites the generated pages, and the output shown in the README and the docs.
+docs:
+	go test ./pkg/internal/cli -run Docs -update
+
+# Records examples/*.json again, in a lab of their own.
+examples: tools
+	RECORD_EXAMPLES=1 go test -tags e2e -count=1 ./test/e2e -run RecordExamples
+	$(MAKE) docs
