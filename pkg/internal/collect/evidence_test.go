@@ -1,0 +1,119 @@
+package collect
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+)
+
+// logIn starts an argocd-server that has this comparison of the Application with this UID.
+func logIn(t *testing.T, uid string, items ...v1alpha1.ResourceDiff) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(map[string]any{"metadata": map[string]string{"uid": uid}, "items": items})
+	}))
+	t.Cleanup(server.Close)
+	t.Setenv("ARGOCD_SERVER", server.Listener.Addr().String())
+	t.Setenv("ARGOCD_AUTH_TOKEN", "token")
+	t.Setenv("ARGOCD_OPTS", "--plaintext")
+}
+
+func configMap(resourceVersion int, rest string) string {
+	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: prod, name: c, resourceVersion: "%d"}, %s}`, resourceVersion, rest)
+}
+
+func modified(t *testing.T) v1alpha1.ResourceDiff {
+	target, live := object.JSON(parse(t, configMap(0, "data: {k: git}"))), object.JSON(parse(t, configMap(5, "data: {k: cached}")))
+	return v1alpha1.ResourceDiff{
+		Kind: "ConfigMap", Namespace: "prod", Name: "c", Modified: true,
+		TargetState: target, LiveState: live, PredictedLiveState: target, NormalizedLiveState: live,
+	}
+}
+
+var shop = application("argocd/shop", "", listed("", "ConfigMap", "prod", "c"))
+
+func TestArgoCDsVerdictStandsOnlyWhileTheObjectDoes(t *testing.T) {
+	for name, test := range map[string]struct{ live, want string }{
+		"unchanged":            {configMap(5, "data: {k: cached}"), "cached true"},
+		"only status moved":    {configMap(6, "data: {k: cached}, status: {n: 1}"), "cached true"},
+		"edited since":         {configMap(6, "data: {k: fresh}"), "fresh false"},
+		"older than the cache": {configMap(4, "data: {k: old}"), "cached true"},
+		"deleted since":        {plainSettings, " false"},
+	} {
+		f := newFakeCluster(t, plainSettings, shop, test.live)
+		logIn(t, "uid-shop", modified(t), v1alpha1.ResourceDiff{Kind: "Job", Name: "hook", Hook: true})
+		s := f.collect(Request{Targets: []string{"shop"}})
+		want(t, name, appsOf(s), "[shop:server:1]")
+		r := s.Apps[0].Resources[0]
+		want(t, name, fmt.Sprintf("%s %t", r.Live.Text("data", "k"), r.Recorded != nil), test.want)
+	}
+}
+
+func TestADoubtfulComparisonIsNeverExact(t *testing.T) {
+	unmodified, shapeless := modified(t), modified(t)
+	unmodified.Modified, shapeless.LiveState = false, `{"kind": "ConfigMap"}`
+	for _, test := range []struct {
+		app, uid string
+		items    []v1alpha1.ResourceDiff
+		reason   string
+	}{
+		{shop, "uid-elsewhere", []v1alpha1.ResourceDiff{modified(t)}, "belongs to another cluster"},
+		{shop, "uid-shop", nil, "out of date"},
+		{shop, "uid-shop", []v1alpha1.ResourceDiff{unmodified}, "out of date"},
+		{shop, "uid-shop", []v1alpha1.ResourceDiff{shapeless}, "corrupt"},
+		{strings.ReplaceAll(shop, "OutOfSync", "Unknown"), "uid-shop", []v1alpha1.ResourceDiff{modified(t)}, "no comparison"},
+	} {
+		f := newFakeCluster(t, plainSettings, test.app)
+		logIn(t, test.uid, test.items...)
+		app := f.collect(Request{Targets: []string{"shop"}}).Apps[0]
+		if app.Evidence != "inferred" || !strings.Contains(app.EvidenceReason, test.reason) {
+			t.Errorf("got %s because %q, want inferred because %q", app.Evidence, app.EvidenceReason, test.reason)
+		}
+		if _, err := Collect(t.Context(), f.flags, Request{Targets: []string{"shop"}, Evidence: "server"}); !strings.Contains(fmt.Sprint(err), test.reason) {
+			t.Errorf("asking for server evidence gave %v, want %q", err, test.reason)
+		}
+	}
+}
+
+func TestAStaleSecretGivesNoFalseDifference(t *testing.T) {
+	const one, two = "b25l", "dHdv"
+	secret := func(value string) object.Object {
+		return parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {owner: ada}}, data: {k: `+value+`}}`)
+	}
+	live := func(resourceVersion, value, applied, appliedAt string) object.Object {
+		o := secret(value)
+		o.Map("metadata")["resourceVersion"] = resourceVersion
+		o.Map("metadata", "annotations")[object.LastApplied] = object.JSON(secret(applied))
+		o.Map("metadata")["managedFields"] = []any{map[string]any{
+			"manager": "argocd-controller", "time": appliedAt + "-01-01T00:00:00Z", "fieldsV1": map[string]any{"f:" + object.LastApplied: map[string]any{}},
+		}}
+		return o
+	}
+	for name, test := range map[string]struct {
+		git              string
+		fresh            object.Object
+		updated, differs bool
+	}{
+		"touched":               {one, live("2", one, one, "2020"), true, false},
+		"edited":                {one, live("2", two, one, "2020"), true, true},
+		"Git was ahead":         {two, live("2", two, one, "2020"), false, true},
+		"applied by hand since": {one, live("2", two, two, "2021"), false, false},
+	} {
+		r := snapshot.Resource{Key: object.Key{Kind: "Secret", Name: "s"}}
+		r.Target, r.Live = redact.Secret(secret(test.git), live("1", one, one, "2020"))
+		want(t, name+": updated", update(&r, test.fresh), test.updated)
+		want(t, name+": differs", r.Target.Text("data", "k") != r.Live.Text("data", "k"), test.differs)
+		want(t, name+": annotation", r.Target.Annotation("owner"), r.Live.Annotation("owner"))
+		if text := object.JSON(r); strings.Contains(text, one) || strings.Contains(text, two) {
+			t.Errorf("%s: a value is in %s", name, text)
+		}
+	}
+}
