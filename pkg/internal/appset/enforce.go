@@ -19,6 +19,11 @@ func Updates(set *argo.Set, install *argo.Install) bool {
 	return install.SetPolicy(set).AllowUpdate() && !install.Enabled(argo.ParamSetDryRun)
 }
 
+// Absolute reports whether the controller undoes every edit to the spec of the set's Applications.
+func Absolute(set *argo.Set, install *argo.Install) bool {
+	return len(set.Spec.Exceptions) == 0 && Updates(set, install)
+}
+
 // Preserved lists the labels and annotations whose live value beats the template's.
 func Preserved(set *argo.Set, install *argo.Install) []object.Path {
 	var paths []object.Path

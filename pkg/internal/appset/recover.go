@@ -41,7 +41,7 @@ func (m *Member) learn(written, live any) bool {
 	text, _ := written.(string)
 	value, isText := live.(string)
 	actions := action.FindAllString(text, -1)
-	if len(actions) == 0 || !isText {
+	if len(actions) == 0 || !isText || text == value {
 		return object.Equal(written, live)
 	}
 	literals := action.Split(text, -1)

@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,6 +48,9 @@ type Member struct {
 // Render runs the generators. The Applications themselves are rendered on demand.
 func Render(set *argo.Set, inputs Inputs) *Rendering {
 	r := &Rendering{Set: set, Obstacles: map[int]string{}, inputs: inputs, byName: map[string]*Member{}}
+	if len(set.Doc.List("spec", "generators")) == 0 {
+		r.Obstacles[0] = "the set has no generators" // as in a Kustomize patch
+	}
 	for index, generator := range set.Doc.List("spec", "generators") {
 		if obstacle := inputs.obstacle(generator); obstacle != "" {
 			r.Obstacles[index] = obstacle
@@ -245,11 +249,23 @@ func patched(app, patch object.Object) (object.Object, error) {
 	return object.Decode(merged)
 }
 
-// Placeholder stands for whatever a generator that cannot be run would produce. Its template
-// expressions stay as they are written.
-func (r *Rendering) Placeholder(generator int) *Member {
-	member := &Member{Generator: generator, Recovered: true, Params: Params{}, rendering: r}
-	member.Name, _ = member.expand(r.template(generator).Text("metadata", "name"))
-	r.byName[member.Name] = member
-	return member
+// WithPlaceholders returns the members and, for each generator that cannot be run, one that stands
+// for whatever it would produce. A placeholder's template expressions stay as they are written.
+func (r *Rendering) WithPlaceholders() []*Member {
+	members := slices.Clone(r.Members)
+	for _, generator := range slices.Sorted(maps.Keys(r.Obstacles)) {
+		name := cmp.Or(r.template(generator).Text("metadata", "name"), r.Set.Key.Name)
+		members = append(members, &Member{Name: name, Generator: generator, Recovered: true, Params: Params{}, rendering: r})
+	}
+	return members
+}
+
+// Failure returns the first error in generating or rendering, which stalls the whole set.
+func (r *Rendering) Failure() error {
+	for _, member := range r.Members {
+		if _, err := member.Application(); err != nil {
+			return err
+		}
+	}
+	return r.Err
 }

@@ -129,7 +129,7 @@ func (a *Application) MarshalJSON() ([]byte, error) {
 	return json.Marshal(whole)
 }
 
-// metadata leaves out managedFields, which is large and which no answer about an Application uses.
+// metadata is the part of an Application's metadata that answers depend on.
 type metadata struct {
 	Name              any `json:"name"`
 	Namespace         any `json:"namespace"`
@@ -139,12 +139,15 @@ type metadata struct {
 	Finalizers        any `json:"finalizers"`
 	OwnerReferences   any `json:"ownerReferences"`
 	DeletionTimestamp any `json:"deletionTimestamp"`
+
+	ManagedFields []fieldManager `json:"managedFields"`
 }
 
 func (m metadata) fields() map[string]any {
 	fields := map[string]any{
 		"name": m.Name, "namespace": m.Namespace, "uid": m.UID, "labels": m.Labels, "annotations": m.Annotations,
 		"finalizers": m.Finalizers, "ownerReferences": m.OwnerReferences, "deletionTimestamp": m.DeletionTimestamp,
+		"managedFields": optionWriters(m.ManagedFields),
 	}
 	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
 	return fields

@@ -1,6 +1,7 @@
 package argo
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -145,3 +146,34 @@ func (f *Field) At(path object.Path) *Field {
 
 // Keys lists the fixed keys of a map.
 func (f *Field) Keys() []string { return slices.Sorted(maps.Keys(f.Fields)) }
+
+// ShapeOf returns the shape of a decoded JSON value.
+func ShapeOf(value any) Shape {
+	switch value.(type) {
+	case map[string]any:
+		return Map
+	case []any:
+		return List
+	case bool:
+		return Boolean
+	case int64:
+		return Integer
+	case string:
+		return String
+	}
+	return Free
+}
+
+// Check reports the first place where a value does not fit the field.
+func (f *Field) Check(value any) (err error) {
+	object.Walk(value, func(path object.Path, leaf any) {
+		switch field := f.At(path); {
+		case err != nil:
+		case field == nil:
+			err = fmt.Errorf("there is no %s in it", path)
+		case field.Shape != Free && (field.Shape != ShapeOf(leaf) || f.Shape != ShapeOf(value)):
+			err = fmt.Errorf("%s does not fit a %s", object.JSON(value), f.Shape)
+		}
+	})
+	return err
+}

@@ -46,7 +46,7 @@ func (g *Graph) Written(key object.Key, field object.Path) Place {
 		return place
 	}
 	field = field.Within(app.Doc)
-	if g.Files == nil {
+	if set := g.SetOf(app); g.Files == nil && (field[0].Name != "spec" || !appset.Absolute(set, g.Install(key))) {
 		// The set does not own what it lets stand, such as a field under an exception.
 		if leaves, err := member.Leaves(app.Doc, Disturb(app.Doc, field)); err != nil || leaves {
 			return place

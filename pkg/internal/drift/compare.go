@@ -174,7 +174,7 @@ func (r *Resource) findIgnored() {
 }
 
 func (r *Resource) findUndeclared() {
-	if !r.ownership().anyPerson() {
+	if !r.ownership().anyOf(Person) {
 		return
 	}
 	for _, difference := range object.Diff(kinds.Stored(r.Target, r.Schema), r.Live) {

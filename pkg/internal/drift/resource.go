@@ -138,3 +138,19 @@ func Paths(fields []Field) []object.Path {
 
 // Inferred reports whether Target is only what Argo CD last applied.
 func (r *Resource) Inferred() bool { return !r.comparer.App.Evidence.Exact() }
+
+// CoverageOf returns what one of the Application's rules covers here, if it selects the object.
+func (r *Resource) CoverageOf(rule rules.Rule) (Coverage, bool) {
+	for _, c := range r.Rules {
+		if c.Rule.Holder == rule.Holder && c.Rule.Path.Equal(rule.Path) && c.Rule.Override == rule.Override {
+			return c, true
+		}
+	}
+	return Coverage{}, false
+}
+
+// HiddenByRule returns the differing fields that one of the Application's rules hides.
+func (r *Resource) HiddenByRule(rule rules.Rule) []Field {
+	coverage, selected := r.CoverageOf(rule)
+	return slices.DeleteFunc(r.In(report.Ignored), func(f Field) bool { return !selected || !r.Hides(coverage, f) })
+}

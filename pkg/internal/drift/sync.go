@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // AfterSync returns the live object as a sync with the Application's options would leave it, before
@@ -197,7 +199,18 @@ func (m merger) apply(o object.Object, patch []byte) (object.Object, error) {
 
 // Overwrites reports whether a sync changes a field's live value, given the result of AfterSync.
 func (r *Resource) Overwrites(after object.Object, f Field) bool {
+	if r.Migrates(f) {
+		return true
+	}
 	live := r.Live.ValueAt(f.Path)
 	return !f.Cause.Recurs() && !after.ValueAt(f.Path).Equal(live) &&
 		(!live.Present || !kinds.Stored(after, r.Schema).ValueAt(f.Path).Equal(live))
+}
+
+// Migrates reports whether the move from client-side to server-side apply deletes a field: Argo CD
+// takes over what kubectl apply wrote, and then drops what Git does not have.
+func (r *Resource) Migrates(f Field) bool {
+	previous := cmp.Or(r.comparer.App.Doc.Annotation("argocd.argoproj.io/client-side-apply-migration-manager"), "kubectl-client-side-apply")
+	return f.State == report.Undeclared && f.Writer.Manager == previous && r.Options.Has(options.ServerSideApply) &&
+		!r.Options.Has(options.NoMigration) && r.comparer.Install.Version.Does(argo.MigratesClientSideApply)
 }

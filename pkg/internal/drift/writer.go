@@ -161,10 +161,10 @@ func (r *Resource) ownership() *ownership {
 	return r.owners
 }
 
-func (o *ownership) anyPerson() bool {
+func (o *ownership) anyOf(wanted WriterKind) bool {
 	return slices.ContainsFunc(o.entries, func(entry metav1.ManagedFieldsEntry) bool {
 		kind, _ := kindOfManager(entry.Manager)
-		return kind == Person
+		return kind == wanted
 	})
 }
 
@@ -268,3 +268,6 @@ func itemElement(set *fieldpath.Set, item any) (found fieldpath.PathElement) {
 	set.Children.Iterate(consider)
 	return found
 }
+
+// WrittenByArgoCD reports whether any part of the live object is on record as Argo CD's.
+func (r *Resource) WrittenByArgoCD() bool { return r.ownership().anyOf(ArgoCD) }

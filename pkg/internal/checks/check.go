@@ -1,0 +1,196 @@
+// Package checks holds every finding: its code, its explanation, and the logic that raises it.
+// A check reports and proposes. It never prints, and it leaves to package fix the question of which
+// layer a change belongs in.
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Family groups codes in the catalogue.
+type Family string
+
+// The families.
+const (
+	DeadRules    Family = "A rule does nothing"
+	HarmfulRules Family = "A rule does harm"
+	Options      Family = "Options and keys"
+	Differences  Family = "Why a field differs"
+	Resources    Family = "Whole resources"
+	Syncs        Family = "Syncs"
+	Sets         Family = "ApplicationSets"
+)
+
+// Families lists them in the order of the catalogue.
+var Families = []Family{DeadRules, HarmfulRules, Options, Differences, Resources, Syncs, Sets}
+
+// Configuration reports whether the family is about what is written, and so belongs to `check`.
+func (f Family) Configuration() bool { return f != Differences && f != Resources && f != Syncs }
+
+// Code is one kind of finding.
+type Code struct {
+	Name        string
+	Family      Family
+	Severity    report.Severity
+	Summary     string
+	Explanation string
+	// Past is set when the finding is about the last operation, which no fix can change.
+	Past bool
+}
+
+// Check raises some codes. Exactly one of its functions is set.
+type Check struct {
+	Codes []*Code
+	// App looks at an Application and its objects.
+	App func(*analysis.App) []Finding
+	// Rule looks at one ignore rule, as the checks before it have mended it.
+	Rule func(*review)
+	// Set looks at an ApplicationSet, and Install at argocd-cm.
+	Set     func(*analysis.World, *argo.Set) []Finding
+	Install func(*analysis.World, *argo.Install) []Finding
+	// Fleet looks across Applications.
+	Fleet func([]*analysis.App) []Finding
+}
+
+// Finding is one fault or one cause.
+type Finding struct {
+	Code     *Code
+	Severity report.Severity
+	// Message stands alone, and has no final full stop.
+	Message string
+	Notes   []string
+	Subject Subject
+	// Fixes are alternatives, best first.
+	Fixes []Proposal
+	// Mark tells the finding from others with its code and object, and outlasts a shift in a list.
+	Mark string
+	// Unmasks is set on a dead rule that was meant to hide a present difference.
+	Unmasks bool
+	// Apps is set by a check that looks across Applications.
+	Apps []object.Key
+}
+
+// Subject is where the faulty value is.
+type Subject struct {
+	Key  object.Key
+	Path object.Path
+	In   Route
+}
+
+// Route says how a place is reached.
+type Route int
+
+// The routes.
+const (
+	// Owned is a field of an Application, a set or argocd-cm, at whichever layer owns it.
+	Owned Route = iota
+	// InGit is a field of one of the Application's manifests.
+	InGit
+	// OnLive is a field of one of its objects, in the destination cluster.
+	OnLive
+	// Direct is a field of the live Application or set, whoever owns that.
+	Direct
+)
+
+// Role says when a plan takes a proposal.
+type Role int
+
+// The roles.
+const (
+	Remedy Role = iota
+	// Repair restores what the user's own rule was meant to do, and comes first.
+	Repair
+	// KeepGit and KeepLive are taken on --keep.
+	KeepGit
+	KeepLive
+	// Choice is offered, and never planned.
+	Choice
+)
+
+// Proposal is a fix as a check sees it: which value it wants where.
+type Proposal struct {
+	Title   string
+	Role    Role
+	Changes []Change
+	Sync    *Sync
+	// Destructive deletes something.
+	Destructive bool
+	// Unprovable is set when a trial cannot show the finding gone.
+	Unprovable bool
+	Cautions   []string
+}
+
+// Change is edits to one object.
+type Change struct {
+	Key   object.Key
+	Edits []object.Edit
+	Route Route
+	// App is the Application whose manifest or object it is, when that is not the finding's own.
+	App object.Key
+}
+
+// Sync asks for a sync of some objects, or of all when there are none.
+type Sync struct {
+	Resources []object.Key
+	Prune     bool
+}
+
+// Same reports whether two findings are the same one, before and after a change.
+func (f Finding) Same(other Finding) bool {
+	return f.Code == other.Code && f.Subject.Key == other.Subject.Key && f.Mark == other.Mark
+}
+
+// Alarming reports whether the finding is a warning or an error.
+func (f Finding) Alarming() bool { return f.Severity != report.Info }
+
+func (c *Code) at(subject Subject, format string, args ...any) Finding {
+	return Finding{Code: c, Severity: c.Severity, Subject: subject, Message: fmt.Sprintf(format, args...), Mark: subject.Path.Pointer()}
+}
+
+func (f Finding) note(format string, args ...any) Finding {
+	f.Notes = append(slices.Clip(f.Notes), fmt.Sprintf(format, args...))
+	return f
+}
+
+func (f Finding) fix(proposals ...Proposal) Finding {
+	f.Fixes = slices.Concat(f.Fixes, proposals)
+	return f
+}
+
+func (f Finding) as(severity report.Severity) Finding {
+	f.Severity = severity
+	return f
+}
+
+func (f Finding) marked(mark string) Finding {
+	f.Mark = mark
+	return f
+}
+
+func (p Proposal) caution(format string, args ...any) Proposal {
+	p.Cautions = append(slices.Clip(p.Cautions), fmt.Sprintf(format, args...))
+	return p
+}
+
+func (p Proposal) as(role Role) Proposal {
+	p.Role = role
+	return p
+}
+
+func (p Proposal) unprovable() Proposal {
+	p.Unprovable = true
+	return p
+}
+
+// editing proposes edits to the object that a subject is in.
+func editing(subject Subject, title string, edits ...object.Edit) Proposal {
+	return Proposal{Title: title, Changes: []Change{{Key: subject.Key, Edits: edits, Route: subject.In}}}
+}
+
+func onApp(app *analysis.App, path object.Path) Subject { return Subject{Key: app.Key, Path: path} }

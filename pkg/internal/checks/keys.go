@@ -1,0 +1,150 @@
+package checks
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var fieldUnknown = &Code{
+	Name: "field-unknown", Family: Options, Severity: report.Error,
+	Summary: "A key that the schema drops.",
+	Explanation: `The API server discards a key that the Application or ApplicationSet schema lacks, such as syncOptions directly under
+spec. In a cluster the key is gone, and is found in the last-applied annotation; in a templatePatch it is dropped on
+rendering.`,
+}
+
+var applicationKeys = Check{Codes: []*Code{fieldUnknown, optionUnsupported}, App: func(app *analysis.App) []Finding {
+	scan := keyScan{world: app.World, key: app.Key, version: app.Install.Version, stored: app.Doc}
+	if app.Set == nil {
+		return scan.document()
+	}
+	if app.Set.Spec.TemplatePatch == "" {
+		return nil
+	}
+	member, _ := app.World.Member(app.App)
+	if member == nil {
+		return nil
+	}
+	scan.written, _ = member.Patch()
+	found := scan.under(nil, map[string]any(scan.written), argo.Schema(argo.KindApplication))
+	for i := range found {
+		found[i].Subject, found[i].Fixes = Subject{Key: app.Set.Key, Path: argo.PathTemplatePatch}, nil
+	}
+	return found
+}}
+
+var setKeys = Check{Codes: []*Code{fieldUnknown}, Set: func(world *analysis.World, set *argo.Set) []Finding {
+	return keyScan{world: world, key: set.Key, version: world.Install(set.Key).Version, stored: set.Doc}.document()
+}}
+
+// keyScan compares what was written with the schema and, in a cluster, with what was stored.
+type keyScan struct {
+	world           *analysis.World
+	key             object.Key
+	version         argo.Version
+	written, stored object.Object
+}
+
+func (s keyScan) document() []Finding {
+	if s.written = s.stored; !s.world.Offline() {
+		s.written = s.stored.LastApplied()
+	}
+	return s.under(nil, map[string]any(s.written), argo.Schema(s.key.Kind))
+}
+
+func (s keyScan) under(path object.Path, value any, schema *argo.Field) []Finding {
+	if schema == nil || schema.Shape == argo.Free {
+		return nil
+	}
+	var found []Finding
+	items, _ := value.([]any)
+	for i, item := range items {
+		found = append(found, s.under(path.Item(i), item, schema.Item)...)
+	}
+	fields, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		child, at := schema.Child(name), path.Child(name)
+		// Kustomize's directives start with $, and a top-level key may only be there to hold anchors.
+		aside := strings.HasPrefix(name, "$") || (len(path) == 0 && (strings.HasPrefix(name, "x-") || strings.HasPrefix(name, ".")))
+		kept := !s.world.Offline() && s.stored.Has(at)
+		switch {
+		case aside || (schema.Fields == nil && child == nil):
+		case child == nil && !kept:
+			found = append(found, s.unknown(at, fields[name], schema)...)
+		case child != nil && !kept && !s.version.Does(child.Exists):
+			found = append(found, s.tooNew(at, fields[name], child)...)
+		default:
+			found = append(found, s.under(at, fields[name], child)...)
+		}
+	}
+	return found
+}
+
+func (s keyScan) unknown(path object.Path, value any, parent *argo.Field) []Finding {
+	subject := Subject{Key: s.key, Path: path}
+	finding := fieldUnknown.at(subject, "%s is not in the %s schema, and is dropped", path, s.key.Kind)
+	right := s.home(path, parent)
+	switch {
+	case right == nil:
+		return []Finding{finding}
+	case s.stored.Has(right) && !s.world.Offline() && s.stored.ValueAt(right).Equal(object.Value{Data: value}):
+		return nil // mended since that apply
+	}
+	finding.Message += "; it belongs at " + right.String()
+	if s.stored.Has(right) || argo.Schema(s.key.Kind).At(right).Check(value) != nil {
+		return []Finding{finding}
+	}
+	move := editing(subject, "move it to "+right.String(), object.SetTo(right, value), object.RemoveAt(path)).as(Repair).caution("the setting then takes effect")
+	if slices.ContainsFunc(right, func(step object.Step) bool { return step.Name == "automated" }) {
+		move = move.as(Choice).caution("this changes what Argo CD syncs or prunes by itself")
+	}
+	return []Finding{finding.fix(move)}
+}
+
+// home finds where a stray key belongs: under a near name, or the nearest map that has it.
+func (s keyScan) home(path object.Path, parent *argo.Field) object.Path {
+	if near := phrase.Near(path.Last(), parent.Keys()); len(near) > 0 {
+		return path.Parent().Child(near[0])
+	}
+	root := argo.Schema(s.key.Kind)
+	for depth := len(path) - 1; depth >= 0; depth-- {
+		level := []object.Path{path[:depth]}
+		for range 4 {
+			var next []object.Path
+			for _, at := range level {
+				for _, name := range root.At(at).Keys() {
+					if name == path.Last() {
+						return at.Child(name)
+					}
+					if name != "operation" {
+						next = append(next, at.Child(name))
+					}
+				}
+			}
+			level = next
+		}
+	}
+	return nil
+}
+
+func (s keyScan) tooNew(path object.Path, value any, field *argo.Field) []Finding {
+	subject := Subject{Key: s.key, Path: path}
+	finding := optionUnsupported.at(subject, "%s needs Argo CD %s; %s drops it", path, field.Exists.Since(), s.version)
+	switch {
+	case path.Last() != "enabled":
+		return []Finding{finding}
+	case value != false:
+		return []Finding{finding.as(report.Info).note("automated sync is on either way")}
+	case !s.stored.Has(path.Parent()):
+		return nil
+	}
+	finding.Message += ", and automated sync is then on"
+	return []Finding{finding.fix(editing(subject, "remove `automated`, which turns it off in every release", object.RemoveAt(path.Parent())).as(Repair))}
+}

@@ -1,0 +1,45 @@
+package checks
+
+import (
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var pruneInUse = &Code{
+	Name: "prune-in-use", Family: Resources, Severity: report.Warning,
+	Summary: "What would be pruned is still used, or holds data.",
+	Explanation: `A workload in its namespace mounts or reads it, and will still do so after the sync; or it is a volume claim, a volume,
+a namespace or a CustomResourceDefinition, whose contents go with it.`,
+}
+
+var pruneMass = &Code{
+	Name: "prune-mass", Family: Resources, Severity: report.Warning,
+	Summary: "Most of the Application would be pruned.",
+	Explanation: `All of its objects, or at least three and more than half, have left Git. A moved folder, a wrong path or a changed release
+name is likelier than intent. allowEmpty guards only the case where nothing at all is left.`,
+}
+
+var pruneRisks = Check{Codes: []*Code{pruneInUse, pruneMass}, App: func(app *analysis.App) []Finding {
+	const fewestForMass = 3
+	var found []Finding
+	doomed := slices.DeleteFunc(extras(app), func(r *drift.Resource) bool { return app.Forecast.OnSync(r).Manual == report.EffectLeave })
+	for _, resource := range doomed {
+		subject := Subject{Key: resource.Key, In: OnLive}
+		if users := app.UsedBy(resource.Key); len(users) > 0 {
+			found = append(found, pruneInUse.at(subject, "%s would be pruned, and %s still %s it", resource.Key, phrase.List(users), phrase.Pick(len(users) == 1, "uses", "use")))
+		} else if loss := forecast.HoldsData(resource.Key); loss != "" {
+			found = append(found, pruneInUse.at(subject, "%s would be pruned, and %s", resource.Key, loss))
+		}
+	}
+	managed := len(app.Where(func(r *drift.Resource) bool { return r.Presence == drift.Paired || r.Presence == drift.Extra }))
+	if len(doomed) > 0 && (len(doomed) == managed || (len(doomed) >= fewestForMass && 2*len(doomed) > managed)) {
+		found = append(found, pruneMass.at(onApp(app, nil), "a sync with pruning would delete %d of the Application's %s", len(doomed), phrase.Count(managed, "object")).
+			note("check that the source's path and revision are right"))
+	}
+	return found
+}}

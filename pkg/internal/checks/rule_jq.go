@@ -1,0 +1,120 @@
+package checks
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var jqInvalid = &Code{
+	Name: "ignore-jq-invalid", Family: DeadRules, Severity: report.Error,
+	Summary: "A jq path does not compile, which stops the whole comparison.",
+	Explanation: `Argo CD compiles every expression before it compares, whether or not its rule selects anything. One that fails makes
+the Application Unknown, which stops automated sync and fails manual syncs. In argocd-cm it does that to every Application.`,
+}
+
+var jqFails = &Code{
+	Name: "ignore-jq-fails", Family: DeadRules, Severity: report.Error,
+	Summary: "A jq path fails when it runs, and so hides nothing.",
+	Explanation: `Argo CD pastes the text into del(...), so it must give paths and must not say del itself. Iterating over a list that
+the object lacks is an error unless it is written []?. Any error, or running for more than a second, is swallowed, and
+the whole expression then does nothing for that object. A failure that costs nothing, because the expression had nothing
+to remove from that object, is not reported.`,
+}
+
+var (
+	wrappedInDel = regexp.MustCompile(`(?s)^(.*\|\s*)?del\s*\((.*)\)$`)
+	plainPath    = regexp.MustCompile(`^[\w.$/*\[\]"'?-]+$`)
+	// bareObject stands in when there is no real one. Only errors that no data could avoid count.
+	bareObject = object.Object{"apiVersion": "v1", "kind": "Sample", "metadata": map[string]any{"name": "sample"}}
+)
+
+var ruleJQ = Check{Codes: []*Code{jqInvalid, jqFails}, Rule: func(r *review) {
+	for i, expression := range r.written.JQPathExpressions {
+		part := object.At(rules.KeyJQ).Item(i)
+		if argo.Templated(expression) {
+			continue
+		}
+		if err := rules.CompileJQ(expression); err != nil {
+			reviewUncompiled(r, expression, r.fault(jqInvalid, part, "the jq path %q does not compile (%v), so Argo CD cannot compare %s at all",
+				expression, err, phrase.Pick(r.written.Global(), "any Application", "the Application")))
+		} else if problem, better := jqProblem(r, expression); problem != "" {
+			finding := r.fault(jqFails, part, "the jq path %q hides nothing: %s", expression, problem)
+			if better == "" || rules.CompileJQ(better) != nil {
+				r.report(finding)
+				continue
+			}
+			r.swap(expression, "", better)
+			r.mend(finding, "write `%s`", better)
+		}
+	}
+}}
+
+func reviewUncompiled(r *review, expression string, finding Finding) {
+	expression, written := strings.TrimSpace(expression), expression
+	guesses := []string{strings.ReplaceAll(expression, "'", `"`), strings.ReplaceAll(strings.TrimPrefix(expression, "$"), "[*]", "[]?")}
+	if strings.HasPrefix(expression, "/") {
+		guesses = []string{readPointer(expression, r.objects()).jq()}
+	} else if plainPath.MatchString(expression) && strings.Count(expression, "[") == strings.Count(expression, "]") {
+		guesses = []string{readDotted(expression, r.objects()).jq()}
+	}
+	for _, guess := range guesses {
+		if guess != "." && rules.CompileJQ(guess) == nil {
+			r.swap(written, "", guess)
+			r.mend(finding, "write `%s`", guess)
+			return
+		}
+	}
+	without := r.written.Clone()
+	without.JQPathExpressions = slices.DeleteFunc(without.JQPathExpressions, func(s string) bool { return s == written })
+	if edits, err := r.written.Rewrite(r.app.World.Doc(r.written.Holder), without.IgnoreRule); err == nil {
+		finding = finding.fix(editing(RuleSubject(r.written, nil), "remove the expression", edits...).as(Repair).
+			caution("what it was meant to hide is not clear, so that is left to write again"))
+	}
+	r.report(finding)
+}
+
+// jqProblem says why an expression that compiles does not do its job, and what would.
+func jqProblem(r *review, expression string) (problem, better string) {
+	if parts := wrappedInDel.FindStringSubmatch(strings.TrimSpace(expression)); parts != nil {
+		inner := phrase.Pick(parts[1] != "" && strings.Contains(parts[2], ","), "("+parts[2]+")", parts[2])
+		return "Argo CD wraps it in del(...) itself", lenient(parts[1] + inner)
+	}
+	objects := r.objects()
+	if plainPath.MatchString(expression) && len(r.covers(nil, []string{expression})) == 0 {
+		if meant := readDotted(expression, objects); meant.fault != "" && meant.jq() != expression {
+			return meant.fault, meant.jq()
+		}
+	}
+	if len(objects) == 0 {
+		objects = []object.Object{bareObject}
+	}
+	for _, o := range objects {
+		err := rules.RunJQ(expression, o)
+		switch {
+		case err == nil:
+		case errors.Is(err, rules.ErrRunaway):
+			return err.Error(), ""
+		case strings.HasPrefix(err.Error(), "invalid path"):
+			return "it gives values, and del(...) needs paths", ""
+		case len(rules.Covers(only(r.mended, nil, []string{lenient(expression)}).IgnoreRule, o)) > 0:
+			return "it iterates over a list that " + o.Key().String() + " lacks, and Argo CD swallows the error", lenient(expression)
+		case !strings.Contains(err.Error(), "cannot iterate over: null") && len(r.objects()) > 0 && !rules.IsGlob(r.mended.Kind):
+			// jq's own message is left out, because it quotes the data.
+			return "it meets a value of the wrong type in " + o.Key().String() + ", and Argo CD swallows the error", ""
+		}
+	}
+	return "", ""
+}
+
+// lenient makes every iteration tolerate a missing list.
+func lenient(expression string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(expression, "[]?", "[]"), "[]", "[]?")
+}

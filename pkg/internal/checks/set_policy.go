@@ -1,0 +1,49 @@
+package checks
+
+import (
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var policyIgnored = &Code{
+	Name: "appset-policy-ignored", Family: Sets, Severity: report.Warning,
+	Summary: "The controller's settings overrule the set's applicationsSync or strategy.",
+	Explanation: `applicationsSync counts only when applicationsetcontroller.enable.policy.override is true, which is the default only
+while applicationsetcontroller.policy is unset. RollingSync needs applicationsetcontroller.enable.progressive.syncs. Both
+are in argocd-cmd-params-cm, and take effect when the controller restarts.`,
+}
+
+var setStalled = &Code{
+	Name: "appset-stalled", Family: Sets, Severity: report.Warning, Past: true,
+	Summary: "The ApplicationSet cannot generate.",
+	Explanation: `While any generator or template fails, the controller creates, updates and deletes none of the set's Applications. Edits
+to them stand for now, and are undone when the set is mended.`,
+}
+
+var setPolicy = Check{Codes: []*Code{policyIgnored, setStalled}, Set: func(world *analysis.World, set *argo.Set) []Finding {
+	var found []Finding
+	install := world.Install(set.Key)
+	if asked := set.Spec.SyncPolicy.ApplicationsSync; asked != nil && install.Params != nil && *asked != install.SetPolicy(set) {
+		found = append(found, policyIgnored.at(Subject{Key: set.Key, Path: object.At("spec", "syncPolicy", "applicationsSync")},
+			"the set asks for applicationsSync: %s, and the controller applies its own policy, %s", *asked, install.SetPolicy(set)).
+			note("set %s to true in argocd-cmd-params-cm, and restart the controller", argo.ParamSetPolicyOverride))
+	}
+	if set.Spec.Strategy.Type == "RollingSync" && install.Params != nil && !install.RollsOut(set) {
+		found = append(found, policyIgnored.at(Subject{Key: set.Key, Path: object.At("spec", "strategy")},
+			"the RollingSync strategy does nothing, because progressive syncs are off in the controller").
+			note("set %s to true in argocd-cmd-params-cm, and restart the controller", argo.ParamProgressiveSyncs))
+	}
+	message, stalled := set.Stalled()
+	if world.Offline() && !stalled {
+		if err := world.Rendering(set).Failure(); err != nil {
+			message, stalled = err.Error(), true
+		}
+	}
+	if stalled {
+		found = append(found, setStalled.at(Subject{Key: set.Key}, "%s cannot generate, so it changes none of its Applications: %s", set.Key, phrase.Clip(message, 400)))
+	}
+	return found
+}}

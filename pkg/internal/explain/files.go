@@ -1,0 +1,162 @@
+package explain
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// FilesInput is manifests to check with no cluster.
+type FilesInput struct {
+	Documents []manifests.Document
+	Problems  []manifests.Problem
+	Version   argo.Version
+	// Catalog is nil unless a cluster was asked what it serves.
+	Catalog  *kinds.Catalog
+	Suppress []string
+}
+
+// Files is Check for manifests. Each is checked alone, since overlays repeat the same names.
+func Files(in FilesInput) (*report.Report, error) {
+	r := newReport()
+	for _, problem := range in.Problems {
+		where := problem.File + phrase.Pick(problem.Line > 0, fmt.Sprintf(":%d", problem.Line), "")
+		if problem.Skipped {
+			r.Notices = append(r.Notices, fmt.Sprintf("skipped %s: %s", where, problem.Reason))
+		} else {
+			r.Unread = append(r.Unread, report.Unread{What: where, Reason: problem.Reason})
+		}
+	}
+	if len(in.Documents) == 0 && len(r.Unread) == 0 {
+		return nil, errors.New("no manifests were found" + phrase.Pick(len(r.Notices) == 0, "", "; "+phrase.List(r.Notices)))
+	}
+	var defined []kinds.Kind
+	for _, document := range in.Documents {
+		if kind, defines := kinds.DefinedBy(document.Object); defines {
+			defined = append(defined, kind)
+		}
+	}
+	shelf := fileShelf{version: cmp.Or(in.Version, argo.Newest), elsewhere: &snapshot.Cluster{Catalog: kinds.BuiltIn().With(defined...)}}
+	shelf.here = &snapshot.Cluster{Server: argo.InCluster, Catalog: shelf.elsewhere.Catalog}
+	if in.Catalog != nil {
+		shelf.here.Catalog = in.Catalog.With(defined...)
+	}
+	for _, document := range in.Documents {
+		graph, err := shelf.graphOf(document)
+		if err != nil {
+			r.Unread = append(r.Unread, report.Unread{What: fmt.Sprintf("%s:%d", document.File, document.Line(object.At("spec"))), Reason: err.Error()})
+		} else if graph != nil {
+			openGraph(graph, in.Suppress, r).check()
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
+		return cmp.Or(worseFirst(a.Severity, b.Severity), strings.Compare(a.Subject.File, b.Subject.File), a.Subject.Line-b.Subject.Line)
+	})
+	r.Summary = checked(r, phrase.Count(len(in.Documents), "manifest"))
+	return r, nil
+}
+
+// fileShelf makes a snapshot of one manifest.
+type fileShelf struct {
+	version argo.Version
+	// here is Argo CD's own cluster, the only one that --discover can speak for.
+	here, elsewhere *snapshot.Cluster
+}
+
+// graphOf returns nil for a manifest with nothing to check.
+func (s fileShelf) graphOf(document manifests.Document) (*chain.Graph, error) {
+	key := document.Object.Key()
+	settings := key.Group == "" && key.Kind == "ConfigMap" && key.Name == argo.SettingsName
+	annotated := slices.ContainsFunc(slices.Collect(maps.Keys(document.Object.Map("metadata", "annotations"))), func(name string) bool {
+		return name == argo.AnnotationSyncOptions || name == argo.AnnotationCompareOptions || name == argo.AnnotationIgnoreDifferences
+	})
+	if !argo.IsApplication(key) && !argo.IsSet(key) && !settings && !annotated {
+		return nil, nil
+	}
+	doc := object.Object(object.MapStrings(map[string]any(document.Object), redact.Text).(map[string]any))
+	if key.Name == "" {
+		key.Name = cmp.Or(doc.Text("metadata", "generateName"), "unnamed")
+		doc.Unstructured().SetName(key.Name)
+	}
+	install := &argo.Install{Namespace: key.Namespace, Version: s.version}
+	read := &snapshot.Snapshot{Installs: []*argo.Install{install}, Clusters: []*snapshot.Cluster{s.here, s.elsewhere}}
+	graph := func() *chain.Graph {
+		g := chain.New(read, nil)
+		g.Files = map[object.Key]manifests.Document{key: document}
+		return g
+	}
+	var err error
+	switch {
+	case argo.IsSet(key):
+		return s.withSet(doc, read, graph)
+	case argo.IsApplication(key):
+		_, err = s.add(read, doc)
+	default:
+		// Checks run on an Application, so one with no name stands in for whichever deploys this.
+		standIn, _ := s.add(read, object.Object{"apiVersion": argo.Group + "/v1alpha1", "kind": argo.KindApplication, "metadata": map[string]any{"namespace": key.Namespace}})
+		if settings {
+			install.ConfigMap = doc
+			break
+		}
+		if key.IsSecret() {
+			doc, _ = redact.Secret(doc, nil)
+		}
+		standIn.Evidence, standIn.Resources = report.EvidenceCache, []snapshot.Resource{{Key: key, Target: doc}}
+	}
+	return graph(), err
+}
+
+func (s fileShelf) add(read *snapshot.Snapshot, doc object.Object) (*snapshot.App, error) {
+	application, err := argo.NewApplication(doc, argo.Status{})
+	if err != nil {
+		return nil, err
+	}
+	app := &snapshot.App{Application: application, Install: read.Installs[0].Namespace, Evidence: report.EvidenceNone}
+	if to := application.Spec.Destination; to.Server == argo.InCluster || to.Name == "in-cluster" {
+		app.Cluster = argo.InCluster
+	}
+	read.Apps, read.Targets = append(read.Apps, app), append(read.Targets, snapshot.Target{Owner: app.Key})
+	return app, nil
+}
+
+// withSet adds the Applications that a set generates, and its bare template for each generator that
+// cannot be run.
+func (s fileShelf) withSet(doc object.Object, read *snapshot.Snapshot, graph func() *chain.Graph) (*chain.Graph, error) {
+	set, err := argo.NewSet(doc, argo.SetStatus{})
+	if err != nil {
+		return nil, err
+	}
+	read.Sets = []*argo.Set{set}
+	rendering := graph().Rendering(set)
+	seen := map[string]bool{}
+	for _, member := range rendering.WithPlaceholders() {
+		app, err := member.Application()
+		if err != nil || seen[member.Name] {
+			continue // appset-stalled reports the error
+		}
+		seen[member.Name] = true
+		owner := map[string]any{"apiVersion": argo.Group + "/v1alpha1", "kind": argo.KindSet, "name": set.Key.Name}
+		app, err = app.Apply(object.SetTo(object.At("metadata", "name"), member.Name), object.AppendTo(object.At("metadata", "ownerReferences"), owner))
+		if err == nil {
+			_, err = s.add(read, app)
+		}
+		if err != nil && !argo.Templated(app) {
+			return nil, err
+		}
+	}
+	read.Targets = []snapshot.Target{{Owner: set.Key}}
+	return graph(), nil
+}

@@ -1,0 +1,182 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Impact says what the next sync, or a deletion, does to each object. With checkouts, the sync is of
+// what they hold.
+func Impact(in Input, deleting bool) (*report.Report, error) {
+	q := open(in)
+	if deleting {
+		q.impactOfDeleting()
+		return q.report, nil
+	}
+	originals := slices.Clone(q.subjects)
+	for i, s := range q.subjects {
+		if len(in.Checkouts) > 0 {
+			merged, err := s.AsMerged()
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", s.Key, err)
+			}
+			q.subjects[i].App = merged
+		}
+	}
+	q.diagnose(func(f checks.Finding) bool {
+		return slices.Contains([]string{"prune-in-use", "prune-mass", "option-destructive", "ignore-not-respected", "respect-freezes-list"}, f.Code.Name)
+	})
+	for i, s := range q.subjects {
+		described := q.describe(originals[i], nil)
+		described.Fields, described.Actions = fieldsOf(s.App), syncActions(s.App)
+		described.Summary = fmt.Sprintf("%s of %s would %s%s.", phrase.Pick(len(in.Checkouts) > 0, "With the checkout merged, the next sync", "The next sync"), s.Key.Name,
+			inBrief(described.Actions), timing(s.App))
+		q.report.Applications = append(q.report.Applications, described)
+	}
+	q.summarizeActions("The next syncs")
+	return q.report, nil
+}
+
+func (q *inquiry) summarizeActions(what string) {
+	if q.report.Summary = q.overall(); len(q.report.Applications) > 1 || (len(q.sets) > 0 && len(q.report.Applications) > 0) {
+		var all []report.Action
+		for _, app := range q.report.Applications {
+			all = append(all, app.Actions...)
+		}
+		q.report.Summary = fmt.Sprintf("%s would %s.", what, inBrief(all))
+	}
+}
+
+func timing(app *analysis.App) string {
+	switch f := app.Forecast; {
+	case f.Move != forecast.Rest:
+		return "; it starts by itself"
+	case f.State == report.AutoSyncOn:
+		return "; none is due"
+	case f.State == report.AutoSyncOff:
+		return "; automated sync is off"
+	}
+	return "; automated sync is " + string(app.Forecast.State)
+}
+
+func action(app *analysis.App, resource *drift.Resource, impact forecast.Impact) report.Action {
+	taken := report.Action{Resource: chain.ResourceRef(app.App, resource.Key, nil), Action: impact.Next, Manual: impact.Manual, Reason: impact.Reason, UsedBy: []report.Ref{}}
+	if resource.Presence == drift.Extra || impact.Next == report.EffectDelete {
+		taken.UsedBy = refs(app, app.UsedBy(resource.Key))
+	}
+	return taken
+}
+
+func syncActions(app *analysis.App) []report.Action {
+	actions := []report.Action{}
+	for _, resource := range app.Resources {
+		actions = append(actions, action(app, resource, app.Forecast.OnSync(resource)))
+	}
+	return actions
+}
+
+func inBrief(actions []report.Action) string {
+	var parts []string
+	for _, effect := range []struct {
+		report.Effect
+		format string
+	}{
+		{report.EffectCreate, "create %s"}, {report.EffectOverwrite, "overwrite %s"}, {report.EffectReplace, "replace %s"}, {report.EffectPrune, "prune %s"},
+		{report.EffectDelete, "delete %s"}, {report.EffectWait, "wait for approval to delete %s"}, {report.EffectUnknown, "do what is unknown to %s"},
+	} {
+		if count := len(slices.DeleteFunc(slices.Clone(actions), func(a report.Action) bool { return a.Action != effect.Effect })); count > 0 {
+			parts = append(parts, fmt.Sprintf(effect.format, phrase.Count(count, "object")))
+		}
+	}
+	return phrase.Pick(len(parts) == 0, "change no object", phrase.List(parts))
+}
+
+// deletion follows a deletion down through sets and child Applications.
+type deletion struct {
+	*inquiry
+	seen map[object.Key]bool
+}
+
+func (q *inquiry) impactOfDeleting() {
+	d := deletion{q, map[object.Key]bool{}}
+	var roots []object.Key
+	for _, set := range q.sets {
+		roots = append(roots, set.Key)
+		d.ofSet(set)
+	}
+	for _, s := range q.subjects {
+		if !d.seen[s.Key] {
+			roots = append(roots, s.Key)
+			d.ofApp(s, nil)
+		}
+	}
+	for _, key := range roots {
+		if owner := q.world.Owner(key).Key; owner != (object.Key{}) && owner != key {
+			q.report.Notices = append(q.report.Notices, fmt.Sprintf("%s creates %s again %s", owner, key, phrase.Pick(argo.IsSet(owner), "at once", "on its next sync")))
+		}
+	}
+	q.summarizeActions("Deleting " + phrase.List(roots))
+}
+
+func (d deletion) ofSet(set *argo.Set) {
+	// The controller can release its Applications only while a finalizer holds the set.
+	released := !d.world.Install(set.Key).SetPolicy(set).AllowDelete() && len(set.Doc.List("metadata", "finalizers")) > 0
+	for _, child := range d.world.Children(set.Key) {
+		own := report.Action{Resource: chain.Ref(child.Key, nil), Action: report.EffectDelete, UsedBy: []report.Ref{}, Reason: set.Key.String() + " owns it"}
+		if released {
+			own.Action, own.Reason = report.EffectLeave, fmt.Sprintf("the policy of %s forbids deleting it, and the set's finalizer releases it first", set.Key)
+		} else if set.Spec.SyncPolicy.PreserveResourcesOnDeletion && forecast.Cascades(child.Application) {
+			own.Reason += "; preserveResourcesOnDeletion does not help, because the template lists the finalizer itself"
+		}
+		if !d.seen[child.Key] {
+			d.ofApp(subject{App: d.world.Study(child.Key)}, &own)
+		}
+	}
+}
+
+// ofApp describes one Application's deletion. own is what befalls it as the member of a set.
+func (d deletion) ofApp(s subject, own *report.Action) {
+	d.seen[s.Key] = true
+	described := d.describe(s, nil)
+	described.Fields = []report.Field{}
+	if own != nil {
+		described.Actions = append(described.Actions, *own)
+	}
+	var below []object.Key
+	for _, resource := range s.Resources {
+		impact := s.Forecast.OnDelete(resource)
+		if own != nil && own.Action == report.EffectLeave {
+			impact = forecast.Impact{Next: report.EffectLeave, Reason: "its Application stays"}
+		} else if !forecast.Cascades(s.Application) && s.Set != nil && s.Set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
+			impact.Reason = "preserveResourcesOnDeletion keeps the resources finalizer off the Application"
+		}
+		taken := action(s.App, resource, impact)
+		// The Application's own workloads go too.
+		taken.UsedBy = slices.DeleteFunc(taken.UsedBy, func(user report.Ref) bool {
+			return s.Resource(keyOf(user)) != nil
+		})
+		described.Actions = append(described.Actions, taken)
+		if impact.Next == report.EffectDelete && s.App.App.Cluster == argo.InCluster {
+			below = append(below, resource.Key)
+		}
+	}
+	described.Summary = fmt.Sprintf("Deleting %s would %s.", s.Key.Name, inBrief(described.Actions))
+	d.report.Applications = append(d.report.Applications, described)
+	for _, key := range below {
+		if set := d.world.Set(key); set != nil {
+			d.ofSet(set)
+		} else if d.world.App(key) != nil && !d.seen[key] {
+			d.ofApp(subject{App: d.world.Study(key)}, nil)
+		}
+	}
+}

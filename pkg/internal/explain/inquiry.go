@@ -1,0 +1,103 @@
+// Package explain answers each command from a snapshot. It touches no cluster and no clock, so a
+// live run, a replay and a folder of manifests all go through the same code.
+package explain
+
+import (
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// SuppressAnnotation lists, with commas, the codes not to report for an object.
+const SuppressAnnotation = "argo-why.io/suppress"
+
+// fleetSize is how many Applications make a fleet, whose report leaves out the bulkiest details.
+const fleetSize = 20
+
+// Input is what a command is asked about.
+type Input struct {
+	Snapshot  *snapshot.Snapshot
+	Checkouts []*checkout.Checkout
+	// Suppress lists codes not to report.
+	Suppress []string
+}
+
+// inquiry is one command's work.
+type inquiry struct {
+	world    *analysis.World
+	subjects []subject
+	sets     []*argo.Set
+	suppress []string
+	report   *report.Report
+}
+
+// subject is an Application that was asked about, perhaps by way of one of its objects.
+type subject struct {
+	*analysis.App
+	via []object.Key
+}
+
+func newReport() *report.Report {
+	return &report.Report{
+		APIVersion: report.APIVersion, Kind: report.Kind,
+		Applications: []report.Application{}, Findings: []report.Finding{}, Fixes: []report.Fix{}, Deferred: []report.Deferred{},
+		Unread: []report.Unread{}, Notices: []string{}, Unmanaged: []report.Unmanaged{}, Generated: []report.Generated{}, Codes: []report.Code{},
+	}
+}
+
+func open(in Input) *inquiry {
+	return openGraph(chain.New(in.Snapshot, in.Checkouts), in.Suppress, newReport())
+}
+
+func openGraph(graph *chain.Graph, suppress []string, into *report.Report) *inquiry {
+	q := &inquiry{world: analysis.NewWorld(graph), suppress: suppress, report: into}
+	seen := map[object.Key]bool{}
+	ask := func(key object.Key, via []object.Key) {
+		if !seen[key] {
+			seen[key], q.subjects = true, append(q.subjects, subject{q.world.Study(key), via})
+		}
+	}
+	for _, target := range graph.Snapshot.Targets {
+		if set := graph.Set(target.Owner); set != nil {
+			q.sets = append(q.sets, set)
+			for _, child := range slices.SortedFunc(slices.Values(graph.Children(set.Key)), func(a, b *snapshot.App) int { return a.Key.Compare(b.Key) }) {
+				ask(child.Key, nil)
+			}
+		} else if graph.App(target.Owner) != nil {
+			ask(target.Owner, target.Via)
+		} else if len(target.Via) > 0 {
+			into.Unmanaged = append(into.Unmanaged, report.Unmanaged{Resource: chain.Ref(target.Via[len(target.Via)-1], nil), Reason: target.Unmanaged})
+		}
+	}
+	for _, unread := range graph.Snapshot.Unread {
+		into.Unread = append(into.Unread, unread.Unread)
+	}
+	return q
+}
+
+func (q *inquiry) fleet() bool { return len(q.subjects) > fleetSize }
+
+// wanted reports whether a finding is not suppressed, by flag or by an annotation on the
+// Application, its set or the object itself. app is nil for a finding about a set alone.
+func (q *inquiry) wanted(app *analysis.App, finding checks.Finding) bool {
+	holders := []object.Object{q.world.Doc(finding.Subject.Key)}
+	if app != nil {
+		holders = append(holders, app.Doc)
+		if app.Set != nil {
+			holders = append(holders, app.Set.Doc)
+		}
+		if resource := app.Resource(finding.Subject.Key); resource != nil {
+			holders = append(holders, resource.Target)
+		}
+	}
+	return !slices.Contains(q.suppress, finding.Code.Name) && !slices.ContainsFunc(holders, func(o object.Object) bool {
+		return argo.HasAnnotationOption(o, SuppressAnnotation, finding.Code.Name)
+	})
+}

@@ -1,0 +1,84 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Pending says what the controllers have not caught up with, or returns "".
+func Pending(in Input) string {
+	q := open(in)
+	for _, s := range q.subjects {
+		for _, key := range q.world.Chain(s.Key) {
+			if q.world.App(key) == nil {
+				continue
+			}
+			if reason := lagging(q.world.Study(key)); reason != "" {
+				return key.Name + " " + reason
+			}
+		}
+	}
+	return ""
+}
+
+func lagging(app *analysis.App) string {
+	_, broken := app.Status.ComparisonError()
+	switch {
+	case behindItsSet(app):
+		return "has not been updated by " + app.Set.Key.String()
+	case app.Forecast.State == report.AutoSyncSkipped:
+		return ""
+	case app.Operating():
+		return "is syncing"
+	case app.Doc.Annotation(argo.AnnotationRefresh) != "" || app.Status.Sync.Status == "" || (!app.Compared() && !broken):
+		return "has not been compared since it changed"
+	case app.Forecast.Move == forecast.FullSync || (app.Forecast.Move == forecast.Heal && slices.ContainsFunc(app.Resources, healable)):
+		return "is about to sync"
+	}
+	for _, source := range app.Sources() {
+		if tree := app.World.Checkout(source.RepoURL()); tree != nil && !source.IsChart() && !broken && tree.Head() != source.Resolved {
+			return fmt.Sprintf("has not seen the checkout's commit %s", phrase.Revision(tree.Head()))
+		}
+	}
+	for _, resource := range app.Resources {
+		if resource.Compared && !resource.Inferred() && !broken && resource.OutOfSync() != (resource.Status.Status == argo.OutOfSync) {
+			return "has a status for " + resource.Key.String() + " that is out of date"
+		}
+	}
+	return ""
+}
+
+// healable is false for a difference that self-heal tries for ever and never clears.
+func healable(r *drift.Resource) bool {
+	return r.Presence == drift.Missing || slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool { return !f.Cause.Recurs() && f.Cause != drift.FrozenList })
+}
+
+func behindItsSet(app *analysis.App) bool {
+	member, _ := app.World.Member(app.App)
+	if member == nil {
+		return false
+	}
+	if _, stalled := app.Set.Stalled(); stalled {
+		return false
+	}
+	enforced, err := member.Enforce(app.Doc)
+	if err != nil {
+		return false
+	}
+	for _, change := range appset.Changes(app.Doc, enforced) {
+		// Where a generator cannot be run, only what the template says literally is known.
+		known := !member.Recovered || (app.Set.Spec.TemplatePatch == "" && !argo.Templated(change.Right.Data))
+		if change.Path[0].Name == "spec" && known {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,208 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Trace gives the owner chain and, with a field, where its value comes from and what would become
+// of an edit to it.
+func Trace(in Input, field object.Path) (*report.Report, error) {
+	q := open(in)
+	q.diagnose(func(f checks.Finding) bool {
+		return f.Code.Name == "checkout-out-of-step" || f.Code.Family == checks.Sets
+	})
+	for _, s := range q.subjects {
+		traced := q.describe(s, nil)
+		traced.Fields, traced.Summary = []report.Field{}, ownership(s, q.world.Chain(s.Key))
+		if field != nil {
+			if err := q.traceField(s, field, &traced); err != nil {
+				return nil, err
+			}
+		}
+		q.report.Applications = append(q.report.Applications, traced)
+	}
+	q.report.Summary = q.overall()
+	for _, set := range q.sets {
+		q.listGenerated(set)
+		q.report.Summary = fmt.Sprintf("%s generates %s.", set.Key, phrase.Count(len(q.report.Generated), "Application"))
+	}
+	return q.report, nil
+}
+
+func ownership(s subject, links []object.Key) string {
+	sentence := s.Key.String()
+	if len(s.via) > 0 {
+		sentence = fmt.Sprintf("%s is managed by %s, which", s.via[len(s.via)-1], s.Key)
+	}
+	if len(links) == 1 {
+		return sentence + phrase.Pick(s.World.Owner(s.Key).Key == s.Key, " manages itself.", " has no owner, and lives only in the cluster.")
+	}
+	for i := len(links) - 2; i >= 0; i-- {
+		sentence += fmt.Sprintf(" is %s by %s%s", phrase.Pick(argo.IsSet(links[i]), "generated", "managed"), links[i], phrase.Pick(i > 0, ", which", "."))
+	}
+	return sentence
+}
+
+func (q *inquiry) traceField(s subject, path object.Path, traced *report.Application) error {
+	var field report.Field
+	if len(s.via) == 0 {
+		if _, err := fix.ApplicationField(path, s.Install.Version); err != nil && !s.Doc.Has(path) {
+			return fmt.Errorf("%w (for a field of a workload, name that object, as in deploy/NAME)", err)
+		}
+		if path[0].Name != "spec" && path[0].Name != "metadata" {
+			return fmt.Errorf("%s is written by Argo CD itself; trace follows the spec and the metadata", path)
+		}
+		field, traced.Origin = q.applicationField(s.App, path.Within(s.Doc)), q.world.Origin(s.Key, path)
+	} else {
+		resource := s.Resource(s.via[0])
+		if resource == nil {
+			return fmt.Errorf("%s is not among the objects of %s", s.via[0], s.Key)
+		}
+		if len(s.via) > 1 {
+			q.report.Notices = append(q.report.Notices, fmt.Sprintf("the field is read in %s, which is the object that Argo CD manages", s.via[0]))
+		}
+		field = resourceField(s.App, resource, path)
+		if resource.Target == nil || resource.Target.Has(path) {
+			traced.Origin = q.world.InGit(s.App.App, resource.Key, path)
+		}
+		traced.Origin = append(traced.Origin, chain.ResourceRef(s.App.App, resource.Key, path))
+	}
+	traced.Fields = append(traced.Fields, field)
+	traced.Summary = fmt.Sprintf("%s of %s %s; if you edit it in the cluster, %s.", path, phrase.Pick(len(s.via) == 0, s.Key.Name, field.Resource.Kind+" "+field.Resource.Name),
+		provenance(traced.Origin), field.FateReason)
+	return nil
+}
+
+func provenance(origin []report.Ref) string {
+	switch first := origin[0]; {
+	case len(origin) == 1:
+		return "is not set by any layer above"
+	case first.File != "" && first.Kind != argo.KindSet:
+		won := origin[len(origin)-2]
+		return phrase.Pick(won.File == "", "is set in the Application's source settings", fmt.Sprintf("comes from %s:%d", won.File, won.Line))
+	case first.RepoURL != "" && first.Kind != argo.KindSet:
+		return fmt.Sprintf("comes from %s in %s", phrase.Pick(first.SourcePath == "", "the top", first.SourcePath), first.RepoURL)
+	case first.Path == "":
+		return fmt.Sprintf("comes from %s %s, at a place that is unknown", first.Kind, first.Name)
+	default:
+		return fmt.Sprintf("comes from %s of %s %s", object.FromPointer(first.Path), first.Kind, first.Name)
+	}
+}
+
+// resourceField describes one field of an object, with the fate of its present difference or else
+// of an edit.
+func resourceField(app *analysis.App, resource *drift.Resource, path object.Path) report.Field {
+	path = path.Within(resource.Live)
+	field := drift.Field{Path: path, Desired: resource.Target.ValueAt(path), Live: resource.Live.ValueAt(path), State: report.Same, Writer: resource.WriterOf(path)}
+	if at := slices.IndexFunc(resource.Fields, func(f drift.Field) bool { return f.Path.Overlaps(path) }); at >= 0 {
+		field.State, field.Cause = resource.Fields[at].State, resource.Fields[at].Cause
+		if found := resource.Fields[at]; !found.Cause.Recurs() && path.HasPrefix(found.Path) {
+			return reportField(app, resource.Key, field, app.Forecast.Fates(resource, found)[0])
+		}
+	}
+	edited, change, err := resource.IfEdited(path)
+	if err != nil {
+		return reportField(app, resource.Key, field, forecast.Outcome{Fate: report.FateUnknown, Reason: "its fate is unknown, because " + err.Error()})
+	}
+	return reportField(app, resource.Key, field, app.Forecast.Fates(edited, change)[0])
+}
+
+func (q *inquiry) applicationField(app *analysis.App, path object.Path) report.Field {
+	live := app.Doc.ValueAt(path)
+	field := report.Field{Resource: chain.Ref(app.Key, nil), Path: path.Pointer(), Desired: fix.Raw(live), Live: fix.Raw(live), State: report.Same}
+	owner := q.world.Owner(app.Key)
+	switch {
+	case owner.Unread:
+		field.Fate, field.FateReason = report.FateUnknown, fmt.Sprintf("its fate is unknown, because %s could not be read", owner.Key)
+	case app.Set != nil:
+		q.underSet(app, path, &field)
+	case owner.Key != (object.Key{}):
+		parent := q.world.Study(owner.Key)
+		field = resourceField(parent, parent.Resource(app.Key), path)
+		field.Live, field.FateReason = fix.Raw(live), field.FateReason+" (in "+owner.Key.String()+")"
+	default:
+		field.Fate, field.FateReason = report.FateKept, "it stays, since nothing manages this Application"
+	}
+	return field
+}
+
+func (q *inquiry) underSet(app *analysis.App, path object.Path, field *report.Field) {
+	member, err := q.world.Member(app.App)
+	leaves := false
+	if err == nil {
+		leaves, err = member.Leaves(app.Doc, chain.Disturb(app.Doc, path))
+	}
+	_, stalled := app.Set.Stalled()
+	switch set := app.Set.Key; {
+	case err != nil:
+		field.Fate, field.FateReason = report.FateUnknown, "its fate is unknown, because "+err.Error()
+		return
+	case leaves && !appset.Updates(app.Set, app.Install):
+		field.Fate, field.FateReason = report.FateKept, fmt.Sprintf("it stays, since the policy of %s does not update Applications", set)
+	case leaves:
+		field.Fate, field.FateReason = report.FateKept, fmt.Sprintf("it stays, since %s makes an exception for it", set)
+	case stalled:
+		field.Fate, field.FateReason = report.FateNextSync, fmt.Sprintf("%s undoes that once it can generate again", set)
+	case path[0].Name == "metadata":
+		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once: it strips every label and annotation that is not in its template or preservedFields", set)
+	case path.HasPrefix(argo.PathAutomated) && app.Install.RollsOut(app.Set):
+		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once: its RollingSync strategy keeps automated sync off", set)
+	default:
+		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once", set)
+	}
+	if rendered, err := member.Application(); err == nil && !argo.Templated(rendered.ValueAt(path).Data) && !appset.Same(rendered, app.Doc, path) {
+		field.Desired, field.State = fix.Raw(rendered.ValueAt(path)), report.Drifted
+		if leaves {
+			field.State = report.Ignored
+		}
+	}
+}
+
+func (q *inquiry) listGenerated(set *argo.Set) {
+	rendering := q.world.Rendering(set)
+	list := func(member *appset.Member, app object.Object) {
+		element := member.Element()
+		if element == nil {
+			element = member.GeneratorPath()
+		}
+		to := app.Map("spec", "destination")
+		entry := report.Generated{
+			Element: q.world.Ref(chain.Place{Key: set.Key, Path: element}), Name: member.Name,
+			Destination: report.Ref{Cluster: to.Text("server") + to.Text("name"), Namespace: to.Text("namespace")},
+			Exists:      q.world.App(argo.ApplicationKey(set.Key.Namespace, member.Name)) != nil,
+		}
+		entry.Element.Note = member.Label()
+		q.report.Generated = append(q.report.Generated, entry)
+	}
+	for _, member := range rendering.Members {
+		app, _ := member.Application() // a failure is listed below
+		list(member, app)
+	}
+	for _, child := range q.world.Children(set.Key) {
+		if member, err := q.world.Member(child); err == nil && member.Recovered {
+			list(member, child.Doc)
+		}
+	}
+	for _, generator := range slices.Sorted(maps.Keys(rendering.Obstacles)) {
+		q.report.Unread = append(q.report.Unread, report.Unread{
+			What: fmt.Sprintf("the output of generator %d of %s", generator, set.Key), Reason: rendering.Obstacles[generator] + "; the live Applications stand in for it",
+		})
+	}
+	if err := rendering.Failure(); err != nil {
+		q.report.Unread = append(q.report.Unread, report.Unread{What: "part of the output of " + set.Key.String(), Reason: err.Error()})
+	}
+}

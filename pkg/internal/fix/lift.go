@@ -1,0 +1,103 @@
+package fix
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+// lift makes an edit to a generated Application in the part of its set that writes the field. With
+// overwrite, a template expression there may be replaced.
+func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
+	app := d.world.App(key)
+	set, install := d.world.SetOf(app), d.world.Install(key)
+	member, err := d.world.Member(app)
+	if err != nil {
+		return err
+	}
+	edit.Path = edit.Path.Within(app.Doc).Positional()
+	wanted, err := app.Doc.Apply(edit)
+	if err != nil {
+		return err
+	}
+	if leaves, err := member.Leaves(app.Doc, edit); err == nil && leaves && !d.world.Offline() {
+		if !appset.Updates(set, install) {
+			d.caution("%s does not update its Applications, so this edits the Application; one that it creates anew gets the template's value", set.Key)
+		}
+		return d.write(key, checks.Owned, edit)
+	}
+	if err := member.Confirm(app.Doc, edit.Path); err != nil {
+		return err
+	}
+	if _, stalled := set.Stalled(); stalled {
+		d.caution("%s is stalled, and passes the change on only once it is mended", set.Key)
+	}
+	lifted, err := inSet(set, member, edit, overwrite)
+	if err != nil {
+		candidates := elementEdits(set, member, app.Doc, edit)
+		if len(candidates) == 0 {
+			return fmt.Errorf("%s of %s cannot be changed in %s: %w", edit.Path, key.Name, set.Key, err)
+		}
+		lifted = candidates[0]
+	}
+	if err := d.write(set.Key, checks.Owned, lifted); err != nil {
+		return err
+	}
+	if !appset.Same(d.world.Doc(key), wanted, outermost(edit)) {
+		return fmt.Errorf("a change to %s of %s does not reach %s", lifted.Path, set.Key, key.Name)
+	}
+	return nil
+}
+
+// outermost widens an edit's path to its list, in which positions may have shifted.
+func outermost(edit object.Edit) object.Path {
+	if list, inList := edit.Path.FirstList(); inList {
+		return list
+	}
+	return edit.Path
+}
+
+func inSet(set *argo.Set, member *appset.Member, edit object.Edit, overwrite bool) (object.Edit, error) {
+	layer, err := member.Layer(edit.Path)
+	if err != nil {
+		return edit, err
+	}
+	if layer.InPatch {
+		text, err := member.EditPatch(edit, "")
+		return object.SetTo(layer.Path, text), err
+	}
+	edit.Path = layer.Path
+	if edit.Verb != object.Append && !overwrite && argo.Templated(set.Doc.ValueAt(layer.Path).Data) {
+		return edit, appset.ErrTemplated
+	}
+	return edit, nil
+}
+
+// elementEdits returns the changes to generator elements that might give a field its new value.
+func elementEdits(set *argo.Set, member *appset.Member, app object.Object, edit object.Edit) []object.Edit {
+	if edit.Verb != object.Set {
+		return nil
+	}
+	var edits []object.Edit
+	now := app.ValueAt(edit.Path).Data
+	for _, input := range member.Inputs(edit.Path) {
+		if input.Holder != set.Key || input.Path == nil || argo.Templated(set.Doc.ValueAt(input.Path).Data) {
+			continue
+		}
+		if object.Equal(input.Value, now) {
+			edits = append(edits, object.SetTo(input.Path, edit.Value))
+			continue
+		}
+		// The parameter is part of the text, or is printed into a templatePatch: keep what surrounds it.
+		prefix, suffix, within := strings.Cut(fmt.Sprint(now), fmt.Sprint(input.Value))
+		rest, starts := strings.CutPrefix(fmt.Sprint(edit.Value), prefix)
+		if middle, ends := strings.CutSuffix(rest, suffix); within && starts && ends {
+			edits = append(edits, object.SetTo(input.Path, middle))
+		}
+	}
+	return edits
+}

@@ -1,0 +1,79 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/pause"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// Resume undoes a pause, the innermost layer first. The record goes last, so that a resume that
+// stops halfway can be run again.
+func Resume(app *analysis.App, record *pause.Record) (Trial, error) {
+	d := newDraft(app.World, app.Key)
+	if !app.Doc.Has(argo.PathAutomated) {
+		if err := d.write(app.Key, checks.Direct, object.SetTo(argo.PathAutomated, record.Automated)); err != nil {
+			return Trial{}, err
+		}
+	}
+	stillNeeded, layers := additionsOnRecord(app.World, app.Key), app.World.Chain(app.Key)
+	for _, addition := range record.Additions {
+		// The record is text that anyone who can annotate the Application may have written.
+		if !slices.Contains(layers, addition.Object) || !slices.Contains(pointers(pausedLists), addition.List) {
+			d.caution("%s is no longer above %s, so what the pause added to it stays", addition.Object, app.Key.Name)
+			continue
+		}
+		if d.world.Doc(addition.Object) == nil {
+			return Trial{}, fmt.Errorf("%s, which the pause changed, could not be read", addition.Object)
+		}
+		if err := d.withdraw(addition, slices.ContainsFunc(stillNeeded, addition.Same)); err != nil {
+			return Trial{}, err
+		}
+	}
+	// The set strips the annotation as soon as it stops preserving it, and the copy has followed.
+	doc, _ := d.world.Doc(app.Key).Apply(object.SetTo(pausePath, app.Doc.Annotation(pause.Annotation)))
+	if err := d.world.PutDoc(app.Key, doc); err != nil {
+		return Trial{}, err
+	}
+	if err := d.writeRepeatable(object.RemoveAt(pausePath)); err != nil {
+		return Trial{}, err
+	}
+	resumed := d.world.Study(app.Key)
+	for _, resource := range resumed.Resources {
+		var lost []object.Path
+		for i, outcome := range resumed.Forecast.Fates(resource, resource.Fields...) {
+			if outcome.Overwritten() {
+				lost = append(lost, resource.Fields[i].Path)
+			}
+		}
+		if len(lost) > 0 {
+			d.caution("%s then sets %s on %s as Git has it", phrase.Pick(resumed.Forecast.SelfHeal && resource.OutOfSync(), "self-heal", "the next sync"), phrase.List(lost), resource.Key)
+		}
+	}
+	fix, err := d.finish("resume automated sync of " + app.Key.Name)
+	return Trial{Fix: fix, World: d.world}, err
+}
+
+var pausedLists = []object.Path{argo.PathRules, argo.PathOptions, argo.PathExceptions, argo.PathPreservedAnnotations}
+
+// withdraw removes an item, and with it whatever the pause created that is then empty.
+func (d *draft) withdraw(addition pause.Addition, shared bool) error {
+	doc, list := d.world.Doc(addition.Object), object.FromPointer(addition.List)
+	at := indexOf(doc, addition)
+	if at < 0 || shared {
+		return nil
+	}
+	gone := list.Item(at)
+	for addition.Created != "" && gone.Parent().HasPrefix(object.FromPointer(addition.Created)) && len(gone) > 2 {
+		if rest, err := doc.Apply(object.RemoveAt(gone)); err != nil || !object.IsEmpty(rest.ValueAt(gone.Parent()).Data) {
+			break
+		}
+		gone = gone.Parent()
+	}
+	return d.write(addition.Object, checks.Direct, object.RemoveAt(gone))
+}
