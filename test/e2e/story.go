@@ -85,8 +85,9 @@ func begin(t testing.TB, l *lab.Lab, dir string, exclusive bool, atEnd func(func
 }
 
 func (s *Story) environment() map[string]string {
+	examples, _ := filepath.Abs(filepath.Join(moduleRoot, "examples")) // fails only without a working directory
 	return map[string]string{
-		"NAME": s.Name, "REPO": s.Repo, "HOME": filepath.Join(s.Dir, ".home"),
+		"EXAMPLES": examples, "NAME": s.Name, "REPO": s.Repo, "HOME": filepath.Join(s.Dir, ".home"),
 		"PATH":       strings.Join([]string{suite.binDir, s.Lab.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
 		"KUBECONFIG": s.Lab.Kubeconfig, "ADMIN_KUBECONFIG": s.Lab.Kubeconfig, "ARGO_KUBECONFIG": s.Lab.ArgoKubeconfig,
 		"REDIS": s.Lab.Redis, "REDISCLI_AUTH": s.Lab.RedisPassword,

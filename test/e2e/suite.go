@@ -28,6 +28,7 @@ const (
 var suite struct {
 	versions []string
 	labs     map[string]func() (*lab.Lab, error)
+	ownLabs  sync.Map // version to func() (*lab.Lab, error)
 	binDir   string
 
 	mu      sync.Mutex
@@ -49,7 +50,7 @@ func openSuite() (err error) {
 			suite.versions = lab.Versions
 		}
 		for _, version := range suite.versions {
-			suite.labs[version] = sync.OnceValues(func() (*lab.Lab, error) { return startLab(version) })
+			suite.labs[version] = sync.OnceValues(func() (*lab.Lab, error) { return startLab(lab.Options{Version: version}) })
 		}
 	}
 	suite.binDir, err = os.MkdirTemp("", "argo-why-bin-")
@@ -64,10 +65,10 @@ func closeSuite() error {
 	return err
 }
 
-func startLab(version string) (*lab.Lab, error) {
+func startLab(options lab.Options) (*lab.Lab, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
-	l, err := lab.Start(ctx, lab.Options{Version: version})
+	l, err := lab.Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +113,23 @@ func SharedLab(t testing.TB, version string) *lab.Lab {
 		t.Skipf("Argo CD %s is not under test", version)
 	}
 	l, err := start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+// UnusualRedisDB is the database that UnusualLab's Argo CD uses.
+const UnusualRedisDB = 3
+
+// UnusualLab is a second lab, whose cache is uncompressed and in another database. It always runs in
+// this process, and only the plugin opens port-forwards to it.
+func UnusualLab(t testing.TB, version string) *lab.Lab {
+	t.Helper()
+	start, _ := suite.ownLabs.LoadOrStore(version, sync.OnceValues(func() (*lab.Lab, error) {
+		return startLab(lab.Options{Version: version, Params: map[string]string{"redis.compression": "none", "redis.db": fmt.Sprint(UnusualRedisDB)}})
+	}))
+	l, err := start.(func() (*lab.Lab, error))()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -147,5 +148,5 @@ func (l *Lab) resource(object *unstructured.Unstructured) dynamic.ResourceInterf
 	if slices.Contains([]string{"Namespace", "Node", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"}, object.GetKind()) {
 		return l.Client.Resource(plural)
 	}
-	return l.Client.Resource(plural).Namespace(Namespace)
+	return l.Client.Resource(plural).Namespace(cmp.Or(object.GetNamespace(), Namespace))
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,29 +30,32 @@ type pod struct {
 func (p pod) name() string { return p.workload + "-0" }
 
 // kubelet serves the one part of the kubelet API that the plugin and `argocd --core` need.
-type kubelet []pod
+type kubelet struct {
+	pods sync.Map // "namespace/name" to pod
+	// forwarded holds the local address of each connection that it has made.
+	forwarded sync.Map
+}
 
-func (k kubelet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (k *kubelet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	portforward.ServePortForward(w, r, k, r.PathValue("pod"), "", &portforward.V4Options{},
 		time.Hour, 30*time.Second, portforward.SupportedProtocols)
 }
 
 // PortForward implements portforward.PortForwarder.
-func (k kubelet) PortForward(ctx context.Context, name string, _ types.UID, port int32, stream io.ReadWriteCloser) error {
-	for _, p := range k {
-		if p.name() == name && p.port == port {
-			return relay(ctx, stream, p.address)
-		}
+func (k *kubelet) PortForward(ctx context.Context, name string, _ types.UID, port int32, stream io.ReadWriteCloser) error {
+	if p, found := k.pods.Load(name); found && p.(pod).port == port {
+		return k.relay(ctx, stream, p.(pod).address)
 	}
 	return fmt.Errorf("nothing listens on port %d in pod %s", port, name)
 }
 
-func relay(ctx context.Context, stream io.ReadWriter, address string) error {
+func (k *kubelet) relay(ctx context.Context, stream io.ReadWriter, address string) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
+	k.forwarded.Store(conn.LocalAddr().String(), true)
 	go func() {
 		_, _ = io.Copy(conn, stream)
 		_ = conn.(*net.TCPConn).CloseWrite()
@@ -70,7 +74,7 @@ func (l *Lab) startKubelet(ctx context.Context, in *installation, pods []pod) er
 		return err
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/portForward/"+Namespace+"/{pod}", kubelet(pods))
+	mux.Handle("/portForward/{pod...}", &l.kubelet)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	l.undo = append(l.undo, server.Close)
@@ -82,22 +86,42 @@ func (l *Lab) startKubelet(ctx context.Context, in *installation, pods []pod) er
 		return err
 	}
 	for _, p := range pods {
-		template := in.templates[p.workload]
-		object := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec, Status: corev1.PodStatus{
-			Phase:      corev1.PodRunning,
-			Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
-		}}
-		object.Name, object.Spec.NodeName = p.name(), nodeName
-		for _, c := range template.Spec.Containers {
-			object.Status.ContainerStatuses = append(object.Status.ContainerStatuses, corev1.ContainerStatus{
-				Name: c.Name, Image: c.Image, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
-			})
-		}
-		if err := l.createWithStatus(ctx, "Pod", object); err != nil {
+		if err := l.runPod(ctx, Namespace, p, in.templates[p.workload]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (l *Lab) runPod(ctx context.Context, namespace string, p pod, template corev1.PodTemplateSpec) error {
+	object := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec, Status: corev1.PodStatus{
+		Phase:      corev1.PodRunning,
+		Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+	}}
+	object.Namespace, object.Name, object.Spec.NodeName = namespace, p.name(), nodeName
+	for _, c := range template.Spec.Containers {
+		object.Status.ContainerStatuses = append(object.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: c.Name, Image: c.Image, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+		})
+	}
+	l.kubelet.pods.Store(namespace+"/"+p.name(), p)
+	return l.createWithStatus(ctx, "Pod", object)
+}
+
+// RedisPod adds a ready pod with this name label, whose Redis port leads to a loopback address.
+// It needs the Lab that Start returned.
+func (l *Lab) RedisPod(ctx context.Context, namespace, name, address string) error {
+	return l.runPod(ctx, namespace, pod{name, 6379, address}, corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app.kubernetes.io/name": name}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "redis", Image: "redis"}}},
+	})
+}
+
+// Forwarded reports whether a server's client, by its address, came through a port-forward.
+// It needs the Lab that Start returned.
+func (l *Lab) Forwarded(client string) bool {
+	_, found := l.kubelet.forwarded.Load(client)
+	return found
 }
 
 func (l *Lab) createWithStatus(ctx context.Context, kind string, typed any) error {

@@ -60,6 +60,7 @@ type Lab struct {
 
 	ca       *keyPair
 	children children
+	kubelet  kubelet
 	undo     []func() error
 	stop     sync.Once
 

@@ -100,3 +100,16 @@ func (p *process) tail() []byte {
 	log, _ := os.ReadFile(p.log)
 	return log[max(0, len(log)-3000):]
 }
+
+// StopControllers ends the application and ApplicationSet controllers, and leaves the statuses and
+// the cache as they are.
+func (l *Lab) StopControllers() {
+	l.children.mu.Lock()
+	defer l.children.mu.Unlock()
+	for _, p := range l.children.all {
+		if p.name == "argocd-application-controller" || p.name == "argocd-applicationset-controller" {
+			_ = p.cmd.Process.Kill()
+			<-p.exited
+		}
+	}
+}
