@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +37,10 @@ func TestRecordExamples(t *testing.T) {
 	s.Create(strings.Replace(s.Fixture("hpa"), "metadata:\n", "metadata:\n  namespace: prod\n", 1))
 	s.Eventually(".spec.replicas == 3", "deployment/api", "-n", "prod")
 	s.Drifted("api-prod")
+	for namespace, replicas := range map[string]int{"test": 1, "prod": 3} {
+		s.pretendPodsRun(namespace, replicas)
+		s.Shows("api-"+namespace, `.status.health.status == "Healthy"`)
+	}
 	record("autoscaler.json", "api-prod")
 
 	// An edit by hand, which the next sync reverts.
@@ -53,6 +58,14 @@ func TestRecordExamples(t *testing.T) {
 	s.Remove("billing/old.yaml")
 	s.Drifted("billing")
 	record("fleet.json", "-A")
+}
+
+// pretendPodsRun writes the status that the ReplicaSet controller would, if the lab ran pods.
+func (s *Story) pretendPodsRun(namespace string, replicas int) {
+	s.Eventually(fmt.Sprintf(".items[0].spec.replicas == %d", replicas), "replicasets", "-n", namespace)
+	name := strings.TrimSpace(s.Live("-n", namespace, "get", "replicasets", "-o", "name"))
+	status := fmt.Sprintf(`{"status": {"replicas": %[1]d, "readyReplicas": %[1]d, "availableReplicas": %[1]d}}`, replicas)
+	s.Live("-n", namespace, "patch", name, "--subresource", "status", "--patch", status)
 }
 
 const apiEnvironments = `apiVersion: argoproj.io/v1alpha1

@@ -99,12 +99,14 @@ func (p *page) steps(at string, steps []report.Step) {
 			p.say(at, plain, "in "+step.Checkout+", apply and commit:")
 			p.diff(at+indent, step.Diff)
 		default:
+			under := at
 			// Under a finding in a file, the subject has just said where.
 			if p.View != Files {
+				under += indent
 				p.wrap(at, at+indent, plain, "edit "+join(", ", objectName(step.Target), written(step.Target))+phrase.Pick(len(edits(step)) > 0, ":", ""))
 			}
 			for _, edit := range edits(step) {
-				p.wrap(at+indent, at+indent+indent, cyan, edit)
+				p.wrap(under, under+indent, cyan, edit)
 			}
 		}
 	}

@@ -209,7 +209,7 @@ func (n note) fix(fix report.Fix) {
 	}
 }
 
-// catalogue is also the body of docs/codes.md. Explanations are the program's own Markdown.
+// catalogue is also the body of docs/codes.md.
 func (n note) catalogue(codes []report.Code) {
 	for _, family := range grouped(codes, func(c report.Code) string { return c.Family }) {
 		n.block("## " + mdText(family[0].Family))
@@ -220,7 +220,10 @@ func (n note) catalogue(codes []report.Code) {
 		}
 		for _, code := range family {
 			n.block("### " + code.Code)
-			n.block(strings.Trim(code.Explanation, "\n"))
+			n.block(mdText(code.Summary))
+			for paragraph := range strings.SplitSeq(code.Explanation, "\n\n") {
+				n.block(mdText(paragraph))
+			}
 		}
 	}
 }

@@ -105,7 +105,10 @@ func (p *page) codes(r *report.Report) {
 		for _, code := range r.Codes {
 			p.paragraph()
 			p.wrap(p.badge(code.Severity, code.Code)+": ", indent, bold, code.Summary)
-			p.prose(code.Explanation)
+			for paragraph := range strings.SplitSeq(code.Explanation, "\n\n") {
+				p.paragraph()
+				p.say("", plain, paragraph)
+			}
 		}
 		return
 	}
@@ -118,18 +121,4 @@ func (p *page) codes(r *report.Report) {
 	}
 	p.paragraph()
 	p.say("", dim, "`"+p.Program+" codes CODE` explains one.")
-}
-
-// prose wraps paragraphs, and keeps the lines of an indented example as they are.
-func (p *page) prose(text string) {
-	for paragraph := range strings.SplitSeq(strings.Trim(text, "\n"), "\n\n") {
-		p.paragraph()
-		if strings.TrimLeft(paragraph, " \t") == paragraph {
-			p.say("", plain, paragraph)
-			continue
-		}
-		for line := range strings.SplitSeq(paragraph, "\n") {
-			p.line(Visible(line))
-		}
-	}
 }

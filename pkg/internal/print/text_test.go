@@ -109,7 +109,7 @@ func TestImpactPutsHarmFirstAndCountsWhatIsLeft(t *testing.T) {
 	holds(t, printed(t, r, Options{View: Impact}), `
   prune  Secret old   it left Git; used by Deployment prod/api
   leave  3 objects    in sync
-  leave  Secret kept  prune is off; a manual sync with pruning: prune
+  leave  Secret kept  prune is off; a manual sync with pruning would prune it
 `)
 }
 

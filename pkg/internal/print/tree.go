@@ -95,8 +95,10 @@ func (p *page) tree(app report.Application) {
 		}
 	}
 	for _, sick := range app.Unhealthy {
-		owner := self.under(sick.Resource)
-		owner.unhealthy = append(owner.unhealthy, sick)
+		if p.View != Trace {
+			owner := self.under(sick.Resource)
+			owner.unhealthy = append(owner.unhealthy, sick)
+		}
 	}
 	root := top.children[0]
 	p.node(app, root, indent, indent, len(indent)+root.widest()+len("   "))

@@ -198,8 +198,14 @@ func deferredLine(deferred report.Deferred) string {
 // actionReason adds to an action's reason what a manual sync would do otherwise, and who would notice.
 func actionReason(action report.Action, list func([]string) string) string {
 	var otherwise string
-	if action.Manual != "" && action.Manual != action.Action {
-		otherwise = "a manual sync with pruning: " + string(action.Manual)
+	switch action.Manual {
+	case "", action.Action:
+	case report.EffectUnknown:
+		otherwise = "what a manual sync would do is unknown"
+	case report.EffectWait:
+		otherwise = "a manual sync with pruning would wait for confirmation"
+	default:
+		otherwise = "a manual sync with pruning would " + string(action.Manual) + " it"
 	}
 	return join("; ", action.Reason, otherwise, prefixed("used by ", list(each(action.UsedBy, objectName))))
 }
