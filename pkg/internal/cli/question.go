@@ -66,7 +66,7 @@ func (q *question) ask(targets []string, need collect.Needs, answer func(explain
 		}
 		in.Checkouts = append(in.Checkouts, opened)
 	}
-	if in.Snapshot, err = q.source.read(q.program, q.cmd, targets, need); err != nil {
+	if in.Snapshot, err = q.source.read(q.program, q.cmd, targets, need, in.Checkouts...); err != nil {
 		return err
 	}
 	r, err := answer(in)

@@ -83,6 +83,9 @@ ApplicationSet would take with it. It syncs and deletes nothing.`,
 	q := p.newQuestion(cmd, print.Impact, oneTarget)
 	deleting := cmd.Flags().Bool("delete", false, "show the effect of deleting the target; nothing is deleted")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		if *deleting {
+			q.view = print.Deletion
+		}
 		need := collect.Needs{AllObjects: true, Descendants: *deleting}
 		return q.ask(targets, need, func(in explain.Input) (*report.Report, error) { return explain.Impact(in, *deleting) })
 	}

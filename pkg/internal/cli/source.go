@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -48,7 +49,7 @@ func (f *sourceFlags) add(p *program, cmd *cobra.Command, many bool) {
 	flags.StringVar(&f.request.ArgoNamespace, "argocd-namespace", "", "the `NAMESPACE` that Argo CD runs in; found by default")
 	flags.StringVar(&f.request.DestinationContext, "destination-context", "", "the kubeconfig `CONTEXT` of the cluster that is deployed to")
 	flags.StringVar(&f.from, "from", "", "read a snapshot `FILE`, or - for standard input, and no cluster")
-	flags.BoolVar(&f.wait, "wait", false, "first wait for the controllers to catch up with the spec")
+	flags.BoolVar(&f.wait, "wait", false, "first wait for the controllers to catch up with the spec, and with --repo")
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "the longest `DURATION` of --wait")
 	complete(cmd, "destination-context", p.completeContexts)
 	cmd.ValidArgsFunction = p.completeTargets(many)
@@ -83,7 +84,8 @@ func (f *sourceFlags) validate(cmd *cobra.Command, targets []string) error {
 	return nil
 }
 
-func (f *sourceFlags) read(p *program, cmd *cobra.Command, targets []string, need collect.Needs) (*snapshot.Snapshot, error) {
+// read returns the snapshot. Under --wait, Argo CD must also have seen the commits of these checkouts.
+func (f *sourceFlags) read(p *program, cmd *cobra.Command, targets []string, need collect.Needs, checkouts ...*checkout.Checkout) (*snapshot.Snapshot, error) {
 	request := f.request
 	request.Targets, request.Need = targets, need
 	if f.from != "" {
@@ -100,7 +102,7 @@ func (f *sourceFlags) read(p *program, cmd *cobra.Command, targets []string, nee
 			if err != nil {
 				return nil, "", err
 			}
-			return s, explain.Pending(explain.Input{Snapshot: s}), nil
+			return s, explain.Pending(explain.Input{Snapshot: s, Checkouts: checkouts}), nil
 		})
 	}
 	request.Progress = func(done, total int) {

@@ -13,7 +13,7 @@ func (p *page) badge(severity report.Severity, code string) string {
 }
 
 func (p *page) findings(r *report.Report) {
-	printed := map[string]string{}
+	printed := map[string]report.Finding{}
 	wasBrief := false
 	for _, finding := range r.Findings {
 		brief := finding.Severity == report.Info && !p.Verbose
@@ -31,8 +31,14 @@ func (p *page) findings(r *report.Report) {
 		if len(r.Applications) > 1 && p.View != Files {
 			p.labelled(indent, dim, "in:", p.names(shortNames(finding.Applications)))
 		}
+		var twin report.Finding
+		if len(finding.Fixes) > 0 && len(finding.Fixes[0].Steps) > 0 {
+			twin = printed[fixKey(finding.Fixes[0])]
+		}
 		for _, note := range finding.Notes {
-			p.labelled(indent, dim, "note:", note)
+			if !slices.Contains(twin.Notes, note) {
+				p.labelled(indent, dim, "note:", note)
+			}
 		}
 		p.remedies(finding, printed)
 	}
@@ -58,21 +64,21 @@ func (p *page) subject(ref report.Ref) {
 	}
 }
 
-// remedies shows the best fix in full and the others by title. printed holds the code of the
-// finding under which each fix was shown.
-func (p *page) remedies(finding report.Finding, printed map[string]string) {
+// remedies shows the best fix in full and the others by title. printed holds the finding
+// under which each fix was shown.
+func (p *page) remedies(finding report.Finding, printed map[string]report.Finding) {
 	under := indent + spaces(labelWidth)
 	for i, fix := range finding.Fixes {
 		label := phrase.Pick(i == 0, "fix:", "or:")
-		if code, shown := printed[fixKey(fix)]; shown && len(fix.Steps) > 0 {
-			p.labelled(indent, green, label, "the same as for "+code+" above")
+		if earlier, shown := printed[fixKey(fix)]; shown && len(fix.Steps) > 0 {
+			p.labelled(indent, green, label, "the same as for "+earlier.Code+" above")
 			continue
 		}
 		if i > 0 && !p.Verbose {
 			p.labelled(indent, green, label, fix.Title)
 			continue
 		}
-		printed[fixKey(fix)] = finding.Code
+		printed[fixKey(fix)] = finding
 		var reach string
 		if len(fix.Affects) > 1 {
 			reach = bracketed("changes " + p.names(shortNames(fix.Affects)))

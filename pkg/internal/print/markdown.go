@@ -143,8 +143,8 @@ func (n note) application(app report.Application, several bool) {
 		n.item("Owners", join(" → ", mdPath(app.Chain, objectName), mdPath(app.Via, objectName)))
 	}
 	n.item("Value from", mdPath(app.Origin, place))
-	n.item("Auto-sync", mdText(join(": ", string(app.AutoSync.State), app.AutoSync.Reason)))
-	n.item("Evidence", mdText(join(": ", string(app.Evidence), app.EvidenceReason)))
+	n.item("Auto-sync", mdText(join("; ", string(app.AutoSync.State), app.AutoSync.Reason)))
+	n.item("Evidence", mdText(join("; ", string(app.Evidence), app.EvidenceReason)))
 	for _, sick := range app.Unhealthy {
 		n.item(mdText(sick.Health), join(": ", mdCode(objectName(sick.Resource)), mdText(sick.Message)))
 	}
@@ -153,7 +153,7 @@ func (n note) application(app report.Application, several bool) {
 		if f.Redacted {
 			desired, live = "not shown", "not shown"
 		}
-		return []string{mdCode(objectName(f.Resource)), mdCode(jqPath(f.Path)), desired, live, mdText(writer(f)), mdText(join("; ", stateWords[f.State], fate(f)))}
+		return []string{mdCode(objectName(f.Resource)), mdCode(jqPath(f.Path)), desired, live, mdText(writer(f)), mdText(join("; ", hidden(f), fate(f)))}
 	}))
 	n.grid([]string{"Object", "Action", "Why"}, each(app.Actions, func(a report.Action) []string {
 		return []string{mdCode(objectName(a.Resource)), mdText(string(a.Action)), mdText(actionReason(a, n.names))}

@@ -36,7 +36,13 @@ func (p *page) plan(r *report.Report) {
 	p.paragraph()
 	p.say("", plain, howToApply(r.Fixes))
 	if p.View == Plan && len(r.Fixes) > 0 && len(r.Applications) == 1 && !slices.Contains(p.Flags, "--from") {
-		p.line("Then confirm: " + p.paint(cyan, p.hint("explain", qualified(r.Applications[0]), "--wait")))
+		flags := []string{"--wait"}
+		for _, step := range allSteps(r.Fixes) {
+			if step.Checkout != "" && !slices.Contains(flags, step.Checkout) {
+				flags = append(flags, "--repo", step.Checkout)
+			}
+		}
+		p.line("Then confirm: " + p.paint(cyan, p.hint("explain", qualified(r.Applications[0]), flags...)))
 	}
 	p.say("", bold, unchanged)
 }
@@ -53,7 +59,7 @@ func howToApply(fixes []report.Fix) string {
 	case slices.ContainsFunc(steps, manual):
 		return "Make the edits above; with --repo DIR, those in Git come as diffs."
 	case slices.ContainsFunc(steps, func(step report.Step) bool { return step.Diff != "" }):
-		return "For the diffs add `-o diff`, or `-o script` for every step."
+		return "Add `-o script | sh` to take every step, or `-o diff` for the diffs alone; commit and push."
 	}
 	return "Run the " + phrase.Pick(len(steps) == 1, "command", "commands") + " above, or add `-o script | sh`."
 }

@@ -37,6 +37,7 @@ const (
 	Check
 	Files
 	Impact
+	Deletion
 	// Plan is the answer of fix, and Change that of set, pause and resume.
 	Plan
 	Change

@@ -67,14 +67,14 @@ func asScript(r *report.Report) string {
 		for _, step := range fix.Steps {
 			switch instructions := byHand(step); {
 			case instructions != nil:
-				s.stop(instructions...)
+				s.stop(append(instructions, each(edited, pushReminder)...)...)
 			case step.Diff != "":
 				s.line(`printf '%s' ` + shellescape.Quote(step.Diff) + " | git -C " + shellescape.Quote(step.Checkout) + " apply")
 				if !slices.Contains(edited, step.Checkout) {
 					edited = append(edited, step.Checkout)
 				}
 			case len(edited) > 0 && startsSync(step):
-				s.stop("Commit and push the changes in " + strings.Join(edited, ", ") + "; until then a sync would not have them.")
+				s.stop(append(each(edited, pushReminder), "Until then, a sync would not have them.")...)
 				s.command(step.Command)
 			default:
 				s.command(step.Command)
@@ -86,7 +86,7 @@ func asScript(r *report.Report) string {
 		s.tell("This plan has no steps.")
 	}
 	for _, checkout := range edited {
-		s.tell("Now review, commit and push the changes in " + checkout)
+		s.tell(pushReminder(checkout))
 	}
 	for _, leftover := range leftovers(r) {
 		s.tell(leftover)
@@ -94,6 +94,8 @@ func asScript(r *report.Report) string {
 	s.comment(unchanged + " Running this script makes the changes.")
 	return s.String()
 }
+
+func pushReminder(checkout string) string { return "Review, commit and push the changes in " + checkout }
 
 func (s *script) command(command string) {
 	if strings.Contains(command, " && ") { // set -e overlooks a failure before &&

@@ -80,7 +80,7 @@ func TestScriptStopsAtAStepThatFailsOrCannotRun(t *testing.T) {
 		"a stale diff":           {[]report.Step{{Diff: strings.Replace(addsAwkwardLines, "first", "other", 1), Checkout: "."}}, "file"},
 		"an edit in Git":         {[]report.Step{inGit}, `set .spec.ignoreDifferences[0].group to "apps"`},
 		"a masked credential":    {[]report.Step{writes("url", "https://bot:hunter2@example.com")}, "Edit by hand"},
-		"a sync before the push": {[]report.Step{{Diff: addsAwkwardLines, Checkout: "."}, sync}, "Commit and push"},
+		"a sync before the push": {[]report.Step{{Diff: addsAwkwardLines, Checkout: "."}, sync}, "commit and push"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSandbox(t)

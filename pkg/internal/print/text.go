@@ -47,7 +47,7 @@ func (p *page) application(r *report.Report, app report.Application) {
 	case Check:
 		p.rules(app)
 		p.options(app)
-	case Impact:
+	case Impact, Deletion:
 		if several {
 			p.say("", bold, qualified(app))
 		}
@@ -84,14 +84,12 @@ func (p *page) facts(app report.Application) {
 		}
 	}
 	usual := slices.Contains([]report.AutoSyncState{report.AutoSyncOn, report.AutoSyncOff}, app.AutoSync.State)
-	if !usual || app.SyncStatus != "Synced" || p.Verbose {
+	if p.Verbose || p.View != Deletion && (!usual || app.SyncStatus != "Synced") {
 		add("auto-sync", app.AutoSync.Reason)
 	}
 	revisions := prefixed("at revision ", phrase.Revisions(app.Revisions))
 	add("evidence", join("; ", join(", ", string(app.Evidence), revisions), app.EvidenceReason))
-	if len(rows) > 1 || !quiet(app) {
-		p.paragraph()
-	}
+	p.paragraph()
 	p.table(indent, rows)
 }
 

@@ -53,7 +53,7 @@ func TestHealthyApplicationTakesAFewLines(t *testing.T) {
 	r := drifted()
 	r.Summary, r.Findings = "api-prod is Synced and Healthy.", nil
 	r.Applications[0].SyncStatus, r.Applications[0].Fields = "Synced", nil
-	if output := printed(t, r, Options{}); strings.Count(output, "\n") > 5 {
+	if output := printed(t, r, Options{}); strings.Count(output, "\n") > 6 {
 		t.Errorf("too long:\n%s", output)
 	}
 }
@@ -78,8 +78,8 @@ func TestSharedFixIsPrintedOnce(t *testing.T) {
 	r.Findings = append(r.Findings, r.Findings[0], report.Finding{Code: "ignore-unused", Severity: report.Info, Message: "hides nothing", Notes: []string{"aside"}})
 	output := printed(t, r, Options{})
 	holds(t, output, "the same as for ignore-group-mismatch above", "\ninfo[ignore-unused]: hides nothing\n", "!aside")
-	if strings.Count(output, patchCommand) != 1 {
-		t.Errorf("want the command once:\n%s", output)
+	if strings.Count(output, patchCommand) != 1 || strings.Count(output, "note:") != 1 {
+		t.Errorf("want the command and the note once:\n%s", output)
 	}
 }
 

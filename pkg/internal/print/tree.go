@@ -3,8 +3,6 @@ package print
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -77,7 +75,7 @@ func (p *page) tree(app report.Application) {
 	for _, ref := range chain {
 		self = self.add(ref)
 		if p.View == Trace && objectName(ref) != "" {
-			self.note = join("; ", self.note, prefixed("from ", written(ref)))
+			self.note = join("; ", self.note, prefixed("its source is ", written(ref)))
 		}
 	}
 	self.note = join("; ", status(app), policy(app.AutoSync), self.note)
@@ -146,7 +144,7 @@ func (p *page) field(at string, app report.Application, field report.Field) {
 	default:
 		p.pair(at, path, desiredLabel(app, field), field.Desired, "live", field.Live)
 	}
-	p.say(at+indent, plain, join("; ", stateWords[field.State], prefixed("written by ", writer(field)), fate(field)))
+	p.say(at+indent, plain, join("; ", hidden(field), prefixed("written by ", writer(field)), fate(field)))
 }
 
 // pair shows two values of one field: beside it if they fit, and otherwise one above the other.
@@ -195,11 +193,12 @@ func (p *page) origin(places []report.Ref) {
 			lead = indent + "    "
 		}
 		under := spaces(columns(lead)) + indent
-		parts := slices.DeleteFunc([]string{fieldName(ref), written(ref), ref.Note}, func(part string) bool { return part == "" })
-		if len(parts) > 0 {
-			p.wrap(lead, under, plain, parts[0])
-			p.say(under, dim, strings.Join(parts[1:], "; "))
+		best, other := fieldName(ref), written(ref)
+		if ref.File != "" || best == "" {
+			best, other = other, best
 		}
+		p.wrap(lead, under, plain, best)
+		p.say(under, dim, join("; ", ref.Note, other))
 	}
 	p.paragraph()
 }

@@ -125,13 +125,14 @@ func writer(field report.Field) string {
 	return phrase.Pick(who == "", "", join(" at ", who, timestamp(field.WrittenAt)))
 }
 
-var (
-	stateWords = map[report.FieldState]string{report.Ignored: "hidden by a rule", report.Undeclared: "not in Git"}
-	fateWords  = map[report.Fate]string{
-		report.FateSelfHeal: "self-heal reverts it", report.FateNextSync: "the next sync reverts it",
-		report.FateKept: "it stays", report.FateUnknown: "its fate is unknown",
-	}
-)
+func hidden(field report.Field) string {
+	return phrase.Pick(field.State == report.Ignored, "hidden by a rule", "")
+}
+
+var fateWords = map[report.Fate]string{
+	report.FateSelfHeal: "self-heal reverts it", report.FateNextSync: "the next sync reverts it",
+	report.FateKept: "it stays", report.FateUnknown: "its fate is unknown",
+}
 
 func fate(field report.Field) string { return cmp.Or(field.FateReason, fateWords[field.Fate]) }
 
