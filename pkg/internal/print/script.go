@@ -95,7 +95,9 @@ func asScript(r *report.Report) string {
 	return s.String()
 }
 
-func pushReminder(checkout string) string { return "Review, commit and push the changes in " + checkout }
+func pushReminder(checkout string) string {
+	return "Review, commit and push the changes in " + checkout
+}
 
 func (s *script) command(command string) {
 	if strings.Contains(command, " && ") { // set -e overlooks a failure before &&
