@@ -53,7 +53,7 @@ func (c *collector) autoscalers(cl *cluster, jobs []*job) (found []snapshot.Auto
 	scaled := map[object.Key]bool{}
 	for _, j := range jobs {
 		for _, r := range j.resources {
-			if slices.ContainsFunc(r.Live.List("metadata", "managedFields"), scaledByProgram) {
+			if slices.ContainsFunc(r.Live.List("metadata", "managedFields"), scaledByProgram) || r.Live.ValueAt(object.At("spec", "replicas")).Data == int64(0) {
 				scaled[r.Key] = true
 			}
 		}

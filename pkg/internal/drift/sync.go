@@ -208,9 +208,13 @@ func (r *Resource) Overwrites(after object.Object, f Field) bool {
 }
 
 // Migrates reports whether the move from client-side to server-side apply deletes a field: Argo CD
-// takes over what kubectl apply wrote, and then drops what Git does not have.
+// takes over what an earlier manager wrote, and then drops what Git does not have. kubectl's code does
+// that in every release, whatever the options, for the manager of the last-applied annotation.
 func (r *Resource) Migrates(f Field) bool {
-	previous := cmp.Or(r.comparer.App.Doc.Annotation("argocd.argoproj.io/client-side-apply-migration-manager"), "kubectl-client-side-apply")
-	return f.State == report.Undeclared && f.Writer.Manager == previous && r.Options.Has(options.ServerSideApply) &&
-		!r.Options.Has(options.NoMigration) && r.comparer.Install.Version.Does(argo.MigratesClientSideApply)
+	if f.State != report.Undeclared || !r.Options.Has(options.ServerSideApply) {
+		return false
+	}
+	named := cmp.Or(r.comparer.App.Doc.Annotation("argocd.argoproj.io/client-side-apply-migration-manager"), "kubectl-client-side-apply")
+	return f.Writer.Manager == r.WriterOf(argo.AnnotationPath(object.LastApplied)).Manager ||
+		(f.Writer.Manager == named && !r.Options.Has(options.NoMigration) && r.comparer.Install.Version.Does(argo.MigratesClientSideApply))
 }

@@ -85,6 +85,8 @@ func (w Writer) String() string {
 		return w.Scaler.String()
 	case w.Kind == Autoscaler:
 		return fmt.Sprintf("an autoscaler (%s)", w.Manager)
+	case w.Kind == Unidentified && w.Manager == "":
+		return "kubectl scale or a client like it"
 	case w.Kind == Unidentified:
 		return fmt.Sprintf("an unidentified client (%s)", w.Manager)
 	}
@@ -95,7 +97,7 @@ func (w Writer) String() string {
 func (r *Resource) WriterOf(path object.Path) Writer {
 	claims := r.ownership().claims(path)
 	if len(claims) == 0 {
-		return Writer{}
+		return r.scalerToZero(path)
 	}
 	entry := claims[0].entry
 	writer := Writer{Manager: entry.Manager}
@@ -113,6 +115,20 @@ func (r *Resource) WriterOf(path object.Path) Writer {
 		}
 	}
 	return writer
+}
+
+// scalerToZero explains a replica count of zero that nobody owns. The scale subresource sends zero as
+// an absent field, so its client is not recorded. KEDA scales to zero; an HPA alone does not.
+func (r *Resource) scalerToZero(path object.Path) Writer {
+	if !path.Equal(object.At("spec", "replicas")) || r.Live.ValueAt(path).Data != int64(0) || len(r.ownership().entries) == 0 {
+		return Writer{}
+	}
+	for _, autoscaler := range r.comparer.Cluster.Autoscalers {
+		if autoscaler.Scales == r.Key && autoscaler.Key.Kind != "HorizontalPodAutoscaler" {
+			return Writer{Kind: Autoscaler, Scaler: autoscaler.Key}
+		}
+	}
+	return Writer{Kind: Unidentified}
 }
 
 // Managers lists every field manager of the live object.
