@@ -2,7 +2,6 @@ package argo
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -95,7 +94,7 @@ func IsApplication(key object.Key) bool { return key.Group == Group && key.Kind 
 func NewApplication(doc object.Object, status Status) (*Application, error) {
 	app := &Application{Doc: doc, Key: doc.Key(), Status: status}
 	if err := object.Into(doc["spec"], &app.Spec); err != nil {
-		return nil, fmt.Errorf("%s has a malformed spec: %w", app.Key, err)
+		return nil, malformed(doc, err)
 	}
 	return app, nil
 }

@@ -2,7 +2,6 @@ package argo
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
@@ -64,7 +63,7 @@ func IsSet(key object.Key) bool { return key.Group == Group && key.Kind == KindS
 func NewSet(doc object.Object, status SetStatus) (*Set, error) {
 	set := &Set{Doc: doc, Key: doc.Key(), Status: status}
 	if err := object.Into(doc["spec"], &set.Spec); err != nil {
-		return nil, fmt.Errorf("%s has a malformed spec: %w", set.Key, err)
+		return nil, malformed(doc, err)
 	}
 	return set, nil
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
 // Shape is the JSON type of a field.
@@ -164,16 +165,47 @@ func ShapeOf(value any) Shape {
 	return Free
 }
 
-// Check reports the first place where a value does not fit the field.
+// Misfit is a value of the wrong shape for its field.
+type Misfit struct {
+	Path object.Path
+	Want Shape
+}
+
+func (m *Misfit) Error() string {
+	return fmt.Sprintf("%s must be %s %s", phrase.Pick(len(m.Path) == 0, "it", m.Path.String()), phrase.Pick(m.Want == Integer, "an", "a"), m.Want)
+}
+
+// Misfit returns the first value whose shape is wrong, or nil. Null fits anywhere, as it does for
+// the API server, and unknown keys are passed over.
+func (f *Field) Misfit(value any) (misfit *Misfit) {
+	object.Walk(value, func(path object.Path, _ any) {
+		for depth := 0; depth <= len(path) && misfit == nil; depth++ {
+			here, _ := path[:depth].In(value)
+			if field := f.At(path[:depth]); field != nil && field.Shape != Free && here != nil && field.Shape != ShapeOf(here) {
+				misfit = &Misfit{path[:depth], field.Shape}
+			}
+		}
+	})
+	return misfit
+}
+
+// Check reports the first place where a value has the wrong shape or an unknown key.
 func (f *Field) Check(value any) (err error) {
-	object.Walk(value, func(path object.Path, leaf any) {
-		switch field := f.At(path); {
-		case err != nil:
-		case field == nil:
+	if misfit := f.Misfit(value); misfit != nil {
+		return misfit
+	}
+	object.Walk(value, func(path object.Path, _ any) {
+		if err == nil && f.At(path) == nil {
 			err = fmt.Errorf("there is no %s in it", path)
-		case field.Shape != Free && (field.Shape != ShapeOf(leaf) || f.Shape != ShapeOf(value)):
-			err = fmt.Errorf("%s does not fit a %s", object.JSON(value), f.Shape)
 		}
 	})
 	return err
+}
+
+// malformed explains why a document does not decode, by its path where the schema can tell.
+func malformed(doc object.Object, err error) error {
+	if misfit := Schema(doc.Key().Kind).Misfit(map[string]any(doc)); misfit != nil {
+		err = misfit
+	}
+	return fmt.Errorf("%s is malformed: %w", doc.Key(), err)
 }

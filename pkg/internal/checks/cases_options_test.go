@@ -37,7 +37,7 @@ var optionCases = []codeCase{
 	{code: "option-unknown", name: "no opting out of Replace", scene: withOptions("3.2", "Replace=true", "Replace=false")},
 	{code: "option-misplaced", name: "Force", scene: listing("Force=true"), patch: "remove " + firstOption},
 	{code: "option-misplaced", name: "a compare option", scene: listing("ServerSideDiff=true"), patch: `"argocd.argoproj.io/compare-options":"ServerSideDiff=true"`},
-	{code: "option-misplaced", name: "on a resource", scene: annotated("RespectIgnoreDifferences=true"), patch: `["RespectIgnoreDifferences=true"]`},
+	{code: "option-misplaced", name: "on a resource", scene: annotated("RespectIgnoreDifferences=true"), patch: `syncOptions/- "RespectIgnoreDifferences=true"`},
 	{code: "option-misplaced", name: "on the live object", scene: edited(annotated(""), "kubectl-annotate", "/metadata/annotations/argocd.argoproj.io~1sync-options", "Replace=true")},
 	{
 		code: "option-misplaced", name: "not on the live object yet", severity: report.Warning,
@@ -64,6 +64,13 @@ var optionCases = []codeCase{
 		},
 	},
 	{code: "option-destructive", name: "migration", scene: edited(listing("ServerSideApply=true"), "kubectl-client-side-apply", "/spec/paused", true), patch: "ClientSideApplyMigration=false"},
+	{
+		code: "option-destructive", name: "kubectl's own migration", patch: "add /spec/paused true",
+		scene: then(withOptions("2.14", "ServerSideApply=true", ""), func(s *fixture.Scene) {
+			s.Edit("kubectl-client-side-apply", "/spec/paused", true).
+				Edit("kubectl-client-side-apply", "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration", "{}")
+		}),
+	},
 	{code: "option-dropped", name: "its own options", scene: listing("PruneLast=true", "status: {operationState: {phase: Succeeded, operation: {sync: {syncOptions: [Replace=true]}}}}")},
 	{code: "option-dropped", name: "perhaps added since", scene: listing("PruneLast=true", "status: {operationState: {phase: Succeeded}}"), severity: report.Info},
 	{code: "field-unknown", name: "one level up", scene: listing("", lastApplied(`{"ignoreDifference": [{"kind": "Service"}]}`)), patch: "add /spec/ignoreDifferences"},

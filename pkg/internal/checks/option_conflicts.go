@@ -24,8 +24,9 @@ var optionDestructive = &Code{
 	Name: "option-destructive", Family: Options, Severity: report.Warning,
 	Summary: "The options make a sync delete something.",
 	Explanation: `Replace=true with Force=true deletes and creates the object on every sync. That suits a Job, and is an outage for most
-other kinds. From 3.1, ServerSideApply=true also takes over the fields that kubectl apply wrote and deletes those that Git
-lacks, unless ClientSideApplyMigration=false is set.`,
+other kinds. ServerSideApply=true also takes over the fields that kubectl apply wrote, and deletes those that Git lacks.
+While the object has kubectl's last-applied annotation that happens in every release, and ClientSideApplyMigration=false
+does not prevent it.`,
 }
 
 var optionDropped = &Code{
@@ -96,7 +97,7 @@ func resourceConflicts(app *analysis.App, resource *drift.Resource) []Finding {
 	if lost := slices.DeleteFunc(resource.In(report.Undeclared), func(f drift.Field) bool { return !resource.Migrates(f) }); len(lost) > 0 {
 		found = append(found, optionDestructive.at(Subject{resource.Key, lost[0].Path, OnLive},
 			"the next sync moves %s to server-side apply, and deletes %s, which kubectl apply wrote and Git lacks", resource.Key, phrase.List(drift.Paths(lost))).
-			fix(addOption(app, options.NoMigration)))
+			fix(addOption(app, options.NoMigration), adopting(resource, lost)))
 	}
 	return found
 }

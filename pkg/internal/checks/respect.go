@@ -2,10 +2,12 @@ package checks
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -52,6 +54,9 @@ var respectOption = Check{Codes: []*Code{notRespected, freezesList, respectWitho
 			options.Respect, phrase.Pick(app.Install.ConfigMap == nil, ", unless argocd-cm has one", ""))}
 	}
 	var found []Finding
+	if app.World.Offline() {
+		found = mayFreeze(app)
+	}
 	for _, resource := range ruled {
 		for _, list := range resource.FrozenLists() {
 			found = append(found, frozenList(app, resource, list))
@@ -91,6 +96,24 @@ func overwrittenFields(app *analysis.App) []Finding {
 		found = append(found, notRespected.at(onApp(app, argo.PathRules), "the rules hide differences, and a sync still overwrites the ignored fields").
 			as(report.Info).note(respectLimits).
 			fix(addOption(app, options.Respect).caution("a list of a custom resource with an ignored field in it is then frozen: Git's changes to it do not land")))
+	}
+	return found
+}
+
+// mayFreeze finds, from the rules alone, those that reach into a list of a custom resource.
+func mayFreeze(app *analysis.App) []Finding {
+	var found []Finding
+	for _, rule := range rules.Of(app.Application) {
+		inList := slices.ContainsFunc(rule.JQPathExpressions, func(jq string) bool { return strings.Contains(jq, "[]") }) ||
+			slices.ContainsFunc(rule.JSONPointers, func(pointer string) bool { _, in := object.FromPointer(pointer).FirstList(); return in })
+		if !inList || rules.IsGlob(rule.Group) || kinds.BuiltIn().ListsAllOf(rule.Group) {
+			continue
+		}
+		finding := freezesList.at(RuleSubject(rule, nil), "the rule reaches into a list of %s, which a sync then takes whole from the cluster", rule.Kind).as(report.Warning)
+		if app.Install.Version.Does(argo.RestoresUnignored) {
+			finding = finding.as(report.Info).note("this release does so only when Git declares the ignored field")
+		}
+		found = append(found, finding)
 	}
 	return found
 }

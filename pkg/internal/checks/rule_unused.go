@@ -24,6 +24,8 @@ var ruleUnused = Check{Codes: []*Code{ignoreUnused}, Rule: func(r *review) {
 	case len(parts(rule.IgnoreRule)) == 0:
 		r.report(r.fault(ignoreUnused, nil, "the rule has no jsonPointers, jqPathExpressions or managedFieldsManagers"))
 	case len(r.app.Resources) == 0:
+	case len(selected) == 0 && r.app.Settings.Filter.IsExcludedResource(rule.Group, rule.Kind, r.app.Cluster.Server):
+		r.report(r.fault(ignoreUnused, nil, "the rule for %s selects nothing, because argocd-cm excludes that kind", selection(rule.IgnoreRule)))
 	case len(selected) == 0:
 		r.report(r.fault(ignoreUnused, nil, "the rule for %s selects none of the Application's objects", selection(rule.IgnoreRule)))
 	case !slices.ContainsFunc(selected, func(res *drift.Resource) bool { return !res.Compared || len(res.HiddenByRule(rule)) > 0 }):

@@ -5,14 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -26,12 +23,7 @@ value, are passed over in silence. So is the whole ConfigMap without the label a
 managedFieldsManagers is looked up only under <group>_<Kind> and all; for a core kind, write _Service.`,
 }
 
-var (
-	resourceKeys = []string{rules.LegacyKey, rules.CompareOptionsKey, rules.ExclusionsKey, rules.InclusionsKey, "resource.ignoreResourceUpdatesEnabled"}
-	ruleKeys     = []string{rules.KeyPointers, rules.KeyJQ, rules.KeyManagers}
-	compareKeys  = []string{"ignoreAggregatedRoles", "ignoreResourceStatusField", "ignoreDifferencesOnResourceUpdates"}
-	filterKeys   = []string{"apiGroups", "kinds", "clusters"}
-)
+var resourceKeys = []string{rules.LegacyKey, rules.CompareOptionsKey, rules.ExclusionsKey, rules.InclusionsKey, "resource.ignoreResourceUpdatesEnabled"}
 
 var settingsKeys = Check{Codes: []*Code{settingsInvalid}, Install: func(world *analysis.World, install *argo.Install) []Finding {
 	if install.ConfigMap == nil {
@@ -100,63 +92,4 @@ func (s setting) renamed(finding Finding) Finding {
 		return finding.note("the key should be %s", right) // scripts are not read, so they cannot be moved
 	}
 	return finding.fix(rename.as(Repair).caution("the setting then takes effect for every Application"))
-}
-
-// contents finds keys inside a value that Argo CD passes over.
-func (s setting) contents() []Finding {
-	var value any
-	if yaml.Unmarshal([]byte(s.install.Setting(s.key)), &value) != nil {
-		return nil
-	}
-	switch {
-	case strings.HasPrefix(s.key, rules.SplitKeyPrefix):
-		return s.unknownKeys(nil, value, ruleKeys)
-	case s.key == rules.CompareOptionsKey:
-		return append(s.unknownKeys(nil, value, compareKeys), s.statusMode(value)...)
-	case s.key == rules.ExclusionsKey || s.key == rules.InclusionsKey:
-		var found []Finding
-		items, _ := value.([]any)
-		for i, item := range items {
-			found = append(found, s.unknownKeys(object.Path{}.Item(i), item, filterKeys)...)
-		}
-		return found
-	case strings.HasPrefix(s.key, rules.LegacyKey+".knownTypeFields.") && strings.HasSuffix(s.key, ".all"):
-		return []Finding{settingsInvalid.at(s.subject, "knownTypeFields is looked up by exact group and kind, so %s does nothing", s.key)}
-	case s.key == "resource.selectors" && !s.install.Version.Does(argo.ReadsResourceSelectors):
-		return []Finding{settingsInvalid.at(s.subject, "%s needs Argo CD %s, and this is %s", s.key, argo.ReadsResourceSelectors.Since(), s.install.Version)}
-	}
-	return nil
-}
-
-func (s setting) unknownKeys(within object.Path, value any, known []string) []Finding {
-	var found []Finding
-	fields, _ := value.(map[string]any)
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		// Argo CD reads these values with encoding/json, which ignores letter case.
-		if slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, name) }) {
-			continue
-		}
-		finding := settingsInvalid.at(s.subject, "Argo CD passes over %q in %s; it reads %s", name, s.key, phrase.List(known)).marked(s.key + name)
-		if near := phrase.Related(name, known); len(near) > 0 && fields[near[0]] == nil {
-			edited, err := yamledit.Apply([]byte(s.install.Setting(s.key)), 0, object.SetTo(within.Child(near[0]), fields[name]), object.RemoveAt(within.Child(name)))
-			if err == nil {
-				finding = finding.fix(editing(s.subject, "write `"+near[0]+"`", object.SetTo(s.subject.Path, string(edited))).as(Repair).
-					caution("the setting then takes effect for every Application"))
-			}
-		}
-		found = append(found, finding)
-	}
-	return found
-}
-
-func (s setting) statusMode(value any) []Finding {
-	mode, _ := object.At("ignoreResourceStatusField").In(value)
-	valid := []any{nil, "crd", "all", "off", "false", false}
-	if s.install.Version.Does(argo.IgnoresEveryStatus) {
-		valid = append(valid, "none")
-	}
-	if slices.ContainsFunc(valid, func(v any) bool { return object.Equal(v, mode) }) {
-		return nil
-	}
-	return []Finding{settingsInvalid.at(s.subject, "this Argo CD does not know ignoreResourceStatusField: %v, and falls back to its default; it takes crd, all or off", mode)}
 }

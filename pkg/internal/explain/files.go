@@ -57,7 +57,11 @@ func Files(in FilesInput) (*report.Report, error) {
 	for _, document := range in.Documents {
 		graph, err := shelf.graphOf(document)
 		if err != nil {
-			r.Unread = append(r.Unread, report.Unread{What: fmt.Sprintf("%s:%d", document.File, document.Line(object.At("spec"))), Reason: err.Error()})
+			at := object.At("spec")
+			if misfit := argo.Schema(document.Object.Key().Kind).Misfit(map[string]any(document.Object)); misfit != nil {
+				at = misfit.Path
+			}
+			r.Unread = append(r.Unread, report.Unread{What: fmt.Sprintf("%s:%d", document.File, document.Line(at)), Reason: err.Error()})
 		} else if graph != nil {
 			openGraph(graph, in.Suppress, r).check()
 		}

@@ -72,24 +72,30 @@ func (o Object) Has(path Path) bool {
 	return found
 }
 
+// under is Get without building a Path, for the lookups that are made of every object.
+func (o Object) under(keys []string) any {
+	var value any = map[string]any(o)
+	for _, key := range keys {
+		value, _ = Step{Name: key}.in(value)
+	}
+	return value
+}
+
 // Text returns the string under these keys, or "".
 func (o Object) Text(keys ...string) string {
-	value, _ := o.Get(At(keys...))
-	text, _ := value.(string)
+	text, _ := o.under(keys).(string)
 	return text
 }
 
 // Map returns the map under these keys, or nil.
 func (o Object) Map(keys ...string) Object {
-	value, _ := o.Get(At(keys...))
-	fields, _ := value.(map[string]any)
+	fields, _ := o.under(keys).(map[string]any)
 	return fields
 }
 
 // List returns the list under these keys, or nil.
 func (o Object) List(keys ...string) []any {
-	value, _ := o.Get(At(keys...))
-	items, _ := value.([]any)
+	items, _ := o.under(keys).([]any)
 	return items
 }
 

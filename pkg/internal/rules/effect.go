@@ -30,8 +30,12 @@ func Strip(o object.Object, ignores ...argo.IgnoreRule) object.Object {
 	}
 	stripped := o.Clone().Unstructured()
 	normalizer, err := normalizers.NewIgnoreNormalizer(runnable, nil, normalizers.IgnoreNormalizerOpts{})
-	if err != nil || o == nil || normalizer.Normalize(stripped) != nil {
+	if err != nil || o == nil {
 		return o
+	}
+	// An expression that selects the whole object fails here and leaves nothing, in Argo CD's diff too.
+	if normalizer.Normalize(stripped) != nil && stripped.Object == nil {
+		return object.Object{}
 	}
 	return stripped.Object
 }

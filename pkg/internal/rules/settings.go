@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/argo-cd/v2/util/argo/normalizers"
 	"github.com/argoproj/argo-cd/v2/util/settings"
 	"sigs.k8s.io/yaml"
 
@@ -148,6 +149,16 @@ func (s *Settings) Implicit() []argo.IgnoreRule {
 		return onCRDs("/status", "/spec/preserveUnknownFields")
 	}
 	return onCRDs("/status")
+}
+
+// KnowsType reports whether knownTypeFields can name a type. Argo CD keeps its list to itself, but
+// only a type that it knows fails on a value of the wrong shape.
+func KnowsType(name string) bool {
+	probe := object.Object{"apiVersion": "v1", "kind": "Probe", "field": true}
+	normalizer, err := normalizers.NewKnownTypesNormalizer(map[string]v1alpha1.ResourceOverride{
+		"Probe": {KnownTypeFields: []v1alpha1.KnownTypeField{{Field: "field", Type: name}}},
+	})
+	return err == nil && normalizer.Normalize(probe.Unstructured()) != nil
 }
 
 // Overrides returns the known types in the form that Argo CD's diff takes.
