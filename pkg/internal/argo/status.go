@@ -216,5 +216,33 @@ func (s Status) redacted() Status {
 			}
 		}
 	}
+	return s.compact()
+}
+
+// compact frees what decoding left over: the lists' spare room, and the copies of words that every
+// entry repeats. In a large install these lists are most of the memory.
+func (s Status) compact() Status {
+	words := map[string]string{}
+	share := func(texts ...*string) {
+		for _, text := range texts {
+			if word, seen := words[*text]; seen {
+				*text = word
+			} else {
+				words[*text] = *text
+			}
+		}
+	}
+	s.Resources = slices.Clone(s.Resources)
+	for i := range s.Resources {
+		r := &s.Resources[i]
+		share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Version, &r.Status, &r.Health.Status)
+	}
+	if result := s.LastResult(); result != nil {
+		result.Resources = slices.Clone(result.Resources)
+		for i := range result.Resources {
+			r := &result.Resources[i]
+			share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Status, &r.HookPhase)
+		}
+	}
 	return s
 }

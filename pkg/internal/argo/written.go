@@ -12,6 +12,8 @@ type fieldManager struct {
 	Fields json.RawMessage `json:"fieldsV1"`
 }
 
+var optionFields = map[string]any{"f:spec": map[string]any{"f:syncPolicy": map[string]any{"f:syncOptions": map[string]any{}}}}
+
 // optionWriters keeps of managedFields, which is large, only when the sync options were written.
 func optionWriters(entries []fieldManager) any {
 	for _, entry := range entries {
@@ -20,8 +22,7 @@ func optionWriters(entries []fieldManager) any {
 		}
 		owns := func(fields []byte) bool { return bytes.Contains(fields, []byte(`"f:syncOptions"`)) }
 		if owns(entry.Fields) && json.Unmarshal(entry.Fields, &owned) == nil && owns(owned.Spec) {
-			fields := map[string]any{"f:spec": map[string]any{"f:syncPolicy": map[string]any{"f:syncOptions": map[string]any{}}}}
-			return []any{map[string]any{"time": entry.Time, "fieldsV1": fields}}
+			return []any{map[string]any{"time": entry.Time, "fieldsV1": optionFields}}
 		}
 	}
 	return nil

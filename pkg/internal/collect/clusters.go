@@ -198,6 +198,11 @@ func (c *collector) discovered(cl *cluster, server string, jobs []*job) kinds.Ca
 		for _, rule := range j.app.Spec.IgnoreDifferences {
 			ruled = append(ruled, rule.Group)
 		}
+		for _, r := range j.resources {
+			if j.ruled(r.Key) {
+				ruled = append(ruled, r.Group)
+			}
+		}
 	}
 	catalog, err := cl.discover()
 	switch {

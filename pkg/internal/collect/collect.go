@@ -67,8 +67,9 @@ type collector struct {
 	request    Request
 	kubeconfig *kubeconfig
 	hub        *cluster
-	fleet      bool
-	unread     unread
+	// A large question is answered from lists. It is about a fleet, as is any with -A or -l.
+	large, fleet bool
+	unread       unread
 
 	documents
 	installs   kube.Memo[string, *install]

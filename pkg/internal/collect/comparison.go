@@ -91,7 +91,7 @@ func (c *collector) adopt(j *job, evidence report.Evidence, comparison, tree []b
 	healths, current := healthsIn(tree), j.app.Compared()
 	var resources []snapshot.Resource
 	for _, e := range entries {
-		if !c.keeps(j, e, statuses[e.Key], healths[e.Key]) {
+		if !c.keeps(j, e, statuses[e.Key]) {
 			continue
 		}
 		r, err := e.resource(current)
@@ -107,16 +107,19 @@ func (c *collector) adopt(j *job, evidence report.Evidence, comparison, tree []b
 		resources[i].Health = healthOf(statuses[r.Key], healths[r.Key], r.Live)
 	}
 	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
+	if len(resources) < len(entries) {
+		j.app = withHealths(j.app, healths)
+	}
 	j.evidence, j.reason, j.resources = evidence, "", resources
 	return nil
 }
 
-func (c *collector) keeps(j *job, e entry, status argo.ResourceStatus, health argo.Health) bool {
+func (c *collector) keeps(j *job, e entry, status argo.ResourceStatus) bool {
 	if j.onlyAsked {
 		return slices.Contains(j.asked, e.Key)
 	}
 	all := !c.fleet || c.request.Need.AllObjects || c.request.Need.Descendants
-	return all || e.differs() || status.Status != argo.Synced || !health.Working() || j.aimsAt(e.Key)
+	return all || e.differs() || status.Status != argo.Synced || j.aimsAt(e.Key)
 }
 
 // resource decodes an entry. current is false when the spec has changed since Argo CD compared.

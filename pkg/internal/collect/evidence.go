@@ -107,6 +107,8 @@ func (c *collector) worthReading(jobs []*job) (worth []*job) {
 		case len(j.app.Spec.IgnoreDifferences) > 0,
 			need.Rules && slices.ContainsFunc(j.app.Status.Resources, func(r argo.ResourceStatus) bool { return j.ruled(r.Key) }):
 			ruled = append(ruled, j)
+		default:
+			forgetResults(j.app.Status.OperationState)
 		}
 	}
 	if len(ruled) > mostRuled && !need.Rules {
@@ -115,6 +117,13 @@ func (c *collector) worthReading(jobs []*job) (worth []*job) {
 		return worth
 	}
 	return append(worth, ruled...)
+}
+
+// forgetResults frees a good sync's result for each object, which serves only to explain a difference.
+func forgetResults(last *argo.OperationState) {
+	if last != nil && last.Phase == argo.PhaseSucceeded && last.SyncResult != nil {
+		last.SyncResult.Resources = nil
+	}
 }
 
 func (c *collector) readInstall(in *install, jobs []*job, finished func()) error {

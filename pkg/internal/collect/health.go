@@ -28,9 +28,23 @@ func healthsIn(tree []byte) map[object.Key]argo.Health {
 	_ = json.Unmarshal(tree, &parsed) // without a tree, healthOf judges the live objects
 	healths := map[object.Key]argo.Health{}
 	for _, node := range parsed.Nodes {
+		node.Health.Message = redact.Message(node.Health.Message)
 		healths[node.Key] = node.Health
 	}
 	return healths
+}
+
+// withHealths writes the tree's bad news into a copy of the status, as Argo CD did before 3.0, so
+// that it is known of the objects that are not kept.
+func withHealths(app *argo.Application, healths map[object.Key]argo.Health) *argo.Application {
+	told := *app
+	told.Status.Resources = slices.Clone(app.Status.Resources)
+	for i, r := range told.Status.Resources {
+		if !healths[r.Key].Working() {
+			told.Status.Resources[i].Health = healths[r.Key]
+		}
+	}
+	return &told
 }
 
 // healthOf returns an object's health where the status lacks it.
@@ -39,7 +53,7 @@ func healthOf(status argo.ResourceStatus, recorded argo.Health, live object.Obje
 		return argo.Health{}
 	}
 	if recorded.Status != "" {
-		return argo.Health{Status: recorded.Status, Message: redact.Message(recorded.Message)}
+		return recorded
 	}
 	defer func() { _ = recover() }() // the checks take well-formed objects for granted
 	if verdict, err := health.GetResourceHealth(live.Unstructured(), nil); err == nil && verdict != nil {

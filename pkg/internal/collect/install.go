@@ -158,6 +158,14 @@ func (c *collector) project(in *install, name string) (argo.Project, error) {
 	})
 }
 
+// listProjects answers many calls of project with one request. If it fails, each makes its own.
+func (c *collector) listProjects(in *install) {
+	projects, _ := listAs[argo.Project](c.hub.client, argoRef("AppProject", in.Namespace, ""), kube.Query{})
+	for _, project := range projects {
+		in.projects.Value(project.Metadata.Name, func() argo.Project { return project })
+	}
+}
+
 func (in *install) globalProjects() (names []string) {
 	var globals []struct{ ProjectName string }
 	_ = yaml.Unmarshal([]byte(in.Setting("globalProjects")), &globals) // Argo CD ignores a broken list too
@@ -216,6 +224,9 @@ func (c *collector) storedInstall(in *install, need *installNeeds) *argo.Install
 		c.unread.add("the exact version and flags of Argo CD in namespace", in.Namespace, in.controllersErr.Error(), harmless)
 	}
 	names := distinct(append(need.projects, in.globalProjects()...)...)
+	if len(names) > fleetSize {
+		c.listProjects(in)
+	}
 	projects, errs := mapEach(names, func(name string) (argo.Project, error) { return c.project(in, name) })
 	for i, project := range projects {
 		if errs[i] == nil {

@@ -53,7 +53,10 @@ func (c *collector) autoscalers(cl *cluster, jobs []*job) (found []snapshot.Auto
 	scaled := map[object.Key]bool{}
 	for _, j := range jobs {
 		for _, r := range j.resources {
-			if slices.ContainsFunc(r.Live.List("metadata", "managedFields"), scaledByProgram) || r.Live.ValueAt(object.At("spec", "replicas")).Data == int64(0) {
+			// Neither a scale to zero nor one that self-heal has reverted leaves a record.
+			replicas := r.Live.ValueAt(object.At("spec", "replicas"))
+			unrecorded := replicas.Data == int64(0) || (replicas.Present && !c.fleet && j.app.Status.OperationState.SelfHeal())
+			if unrecorded || slices.ContainsFunc(r.Live.List("metadata", "managedFields"), scaledByProgram) {
 				scaled[r.Key] = true
 			}
 		}

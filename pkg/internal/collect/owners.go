@@ -74,7 +74,7 @@ func (c *collector) keepApp(app *argo.Application) {
 }
 
 func (c *collector) set(key object.Key) (*argo.Set, error) {
-	if c.fleet {
+	if c.large {
 		_, _ = c.sets.list(key.Namespace, kube.Query{}) // if it fails, each set is asked for
 	}
 	return c.sets.get(key)
@@ -121,9 +121,8 @@ func (c *collector) keepSet(set *argo.Set, in *install) {
 			_, _ = in.clusters() // storedInstalls reports the error
 		}
 	}, func() {
-		whole := c.request.Need.Siblings || c.apps.listed(set.Key.Namespace)
-		if whole || len(set.Status.Resources) <= fewSiblings {
-			each(c.children(set, whole || c.fleet), c.keepApp)
+		if all := c.request.Need.Siblings; all || len(set.Status.Resources) <= fewSiblings {
+			each(c.children(set, all || c.large), c.keepApp)
 		}
 	})
 }
@@ -243,7 +242,8 @@ func (c *collector) jobsFor(targets []snapshot.Target) ([]*job, error) {
 			byKey[target.Owner].asked = append(byKey[target.Owner].asked, target.Via[0])
 		}
 	}
-	c.fleet = len(byKey) > fleetSize || (len(c.request.Targets) == 0 && (c.request.AllNamespaces || c.request.Selector != ""))
+	c.large = len(byKey) > fleetSize
+	c.fleet = c.large || (len(c.request.Targets) == 0 && (c.request.AllNamespaces || c.request.Selector != ""))
 	return sortedValues(byKey), nil
 }
 

@@ -115,8 +115,7 @@ func (e Entry) JSON() ([]byte, error) {
 	switch {
 	case len(data) > maxUnpacked:
 		return nil, ErrTooLarge
-	// Argo CD flushes its gzip stream and, in older releases, never ends it.
-	case err != nil && !errors.Is(err, io.ErrUnexpectedEOF):
+	case err != nil:
 		return nil, ErrCorrupt
 	}
 	return redact.URLs(data), nil

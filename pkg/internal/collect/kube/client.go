@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 
+	jsoniter "github.com/json-iterator/go"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -172,52 +174,43 @@ func (c *Client) List(ref Ref, query Query, visit func(item []byte) error) error
 	return explain(err, "list", ref)
 }
 
-// eachItem fails unless the list arrives whole: half of one must not pass for all.
+// eachItem fails unless the list arrives whole: half of one must not pass for all. It only splits,
+// which jsoniter does several times as fast as encoding/json.
 func eachItem(list io.Reader, visit func([]byte)) error {
-	decoder := json.NewDecoder(list)
-	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
-		return notAList(err)
-	}
-	listed := false
-	for decoder.More() {
-		name, err := decoder.Token()
-		if err != nil {
-			return err
-		}
+	source := &failureKeeper{Reader: list}
+	parser, listed := jsoniter.Parse(jsoniter.ConfigDefault, source, 64<<10), false
+	whole := parser.ReadObjectCB(func(_ *jsoniter.Iterator, name string) bool {
 		if name != "items" {
-			if err := decoder.Decode(new(json.RawMessage)); err != nil {
-				return err
-			}
-			continue
+			parser.Skip()
+			return parser.Error == nil
 		}
 		listed = true
-		if token, err := decoder.Token(); err != nil {
-			return err
-		} else if token == nil {
-			continue
-		}
-		for decoder.More() {
-			var item json.RawMessage
-			if err := decoder.Decode(&item); err != nil {
-				return err
+		scratch := []byte{}
+		return parser.ReadArrayCB(func(*jsoniter.Iterator) bool {
+			if scratch = parser.SkipAndAppendBytes(scratch[:0]); parser.Error == nil {
+				visit(bytes.Clone(scratch))
 			}
-			visit(item)
-		}
-		if _, err := decoder.Token(); err != nil {
-			return err
-		}
-	}
-	if _, err := decoder.Token(); err != nil || !listed {
-		return notAList(err)
-	}
-	return nil
-}
-
-func notAList(err error) error {
-	if err != nil {
-		return err
+			return parser.Error == nil
+		})
+	})
+	switch {
+	case whole && listed && parser.Error == nil:
+		return nil
+	case !whole && source.err != nil:
+		return source.err
 	}
 	return errors.New("the answer is not a list")
+}
+
+// failureKeeper remembers why reading stopped, which jsoniter would word as a syntax error.
+type failureKeeper struct {
+	io.Reader
+	err error
+}
+
+func (f *failureKeeper) Read(buffer []byte) (n int, err error) {
+	n, f.err = f.Reader.Read(buffer)
+	return n, f.err
 }
 
 // Schema returns a kind's OpenAPI schema, which every authenticated user may read.
