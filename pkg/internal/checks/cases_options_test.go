@@ -74,5 +74,6 @@ var optionCases = []codeCase{
 	{code: "option-dropped", name: "its own options", scene: listing("PruneLast=true", "status: {operationState: {phase: Succeeded, operation: {sync: {syncOptions: [Replace=true]}}}}")},
 	{code: "option-dropped", name: "perhaps added since", scene: listing("PruneLast=true", "status: {operationState: {phase: Succeeded}}"), severity: report.Info},
 	{code: "field-unknown", name: "one level up", scene: listing("", lastApplied(`{"ignoreDifference": [{"kind": "Service"}]}`)), patch: "add /spec/ignoreDifferences"},
+	{code: "field-unknown", name: "beside the real list", scene: listing("PruneLast=true", lastApplied(`{"syncOptions": ["Validate=false"]}`)), patch: `/- "Validate=false"`},
 	{code: "field-unknown", name: "mended since", scene: listing("PruneLast=true", lastApplied(`{"syncOptions": ["PruneLast=true"]}`)), quiet: true},
 }

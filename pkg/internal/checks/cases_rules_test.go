@@ -186,6 +186,8 @@ var ruleCases = []codeCase{
 	{code: "respect-freezes-list", name: "undeclared on 3.5", scene: routed("3.5.1", "spec: {backends: [{name: one}]}"), quiet: true},
 	{code: "respect-freezes-list", name: "a list that merges by key", scene: ruled(onDeployments(`jqPathExpressions: [".spec.template.spec.containers[].image"]`), respecting), quiet: true},
 	{code: "respect-without-effect", name: "no rule", scene: func(t *testing.T) *fixture.Scene { return fixture.New(t, respecting).Deploy(fixture.Deployment) }},
+	{code: "respect-without-effect", name: "a dead rule is the cause", scene: ruled(onReplicas("kind: Deployment"), respecting), quiet: true},
+	{code: "drift-autoscaler", name: "mend the dead rule first", scene: scaled(onReplicas("kind: Deployment")), patch: firstRule + `/group "apps"`},
 	{code: "ignore-repeated", name: "to argocd-cm", scene: carriers(false), patch: splitKey + "apps_Deployment"},
 	{code: "ignore-repeated", name: "with a bystander", scene: carriers(true)},
 }

@@ -44,6 +44,24 @@ func OfApp(app *analysis.App, global bool) []Finding {
 			found = append(found, check.App(app)...)
 		}
 	}
+	return oneCauseEach(found)
+}
+
+// oneCauseEach keeps a dead rule from also being reported by its symptoms, and from being answered
+// with a second rule beside it.
+func oneCauseEach(found []Finding) []Finding {
+	for _, dead := range slices.Clone(found) {
+		if dead.Code.Family != DeadRules || !dead.Alarming() {
+			continue
+		}
+		found = slices.DeleteFunc(found, func(f Finding) bool { return f.Code == respectWithoutEffect })
+		for i, f := range found {
+			hidden := slices.ContainsFunc(dead.wouldHide, func(s Subject) bool { return s.Key == f.Subject.Key && s.Path.Equal(f.Subject.Path) })
+			if hidden && (f.Code == autoscaled || f.Code == otherController || f.Code == unstableRender) && len(f.Fixes) > 0 && f.Fixes[0].Role != Repair {
+				found[i].Fixes = slices.Insert(slices.Clone(f.Fixes), 0, dead.Fixes[0])
+			}
+		}
+	}
 	return found
 }
 

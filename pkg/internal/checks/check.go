@@ -74,6 +74,9 @@ type Finding struct {
 	Unmasks bool
 	// Apps is set by a check that looks across Applications.
 	Apps []object.Key
+
+	// wouldHide lists the differing fields that a dead rule's repair hides.
+	wouldHide []Subject
 }
 
 // Subject is where the faulty value is.

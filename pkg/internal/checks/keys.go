@@ -91,21 +91,42 @@ func (s keyScan) unknown(path object.Path, value any, parent *argo.Field) []Find
 	subject := Subject{Key: s.key, Path: path}
 	finding := fieldUnknown.at(subject, "%s is not in the %s schema, and is dropped", path, s.key.Kind)
 	right := s.home(path, parent)
-	switch {
-	case right == nil:
+	if right == nil {
 		return []Finding{finding}
-	case s.stored.Has(right) && !s.world.Offline() && s.stored.ValueAt(right).Equal(object.Value{Data: value}):
+	}
+	edits, possible := s.edits(right, value)
+	if possible && len(edits) == 0 && !s.world.Offline() {
 		return nil // mended since that apply
 	}
-	finding.Message += "; it belongs at " + right.String()
-	if s.stored.Has(right) || argo.Schema(s.key.Kind).At(right).Check(value) != nil {
+	if finding.Message += "; it belongs at " + right.String(); !possible {
 		return []Finding{finding}
 	}
-	move := editing(subject, "move it to "+right.String(), object.SetTo(right, value), object.RemoveAt(path)).as(Repair).caution("the setting then takes effect")
+	move := editing(subject, "move it to "+right.String(), append(edits, object.RemoveAt(path))...).as(Repair).caution("the setting then takes effect")
 	if slices.ContainsFunc(right, func(step object.Step) bool { return step.Name == "automated" }) {
 		move = move.as(Choice).caution("this changes what Argo CD syncs or prunes by itself")
 	}
 	return []Finding{finding.fix(move)}
+}
+
+// edits puts a stray value in its right place. Items join a list that is there already.
+func (s keyScan) edits(right object.Path, value any) (edits []object.Edit, possible bool) {
+	present := s.stored.ValueAt(right)
+	items, isList := value.([]any)
+	switch {
+	case argo.Schema(s.key.Kind).At(right).Check(value) != nil:
+		return nil, false
+	case !present.Present:
+		return []object.Edit{object.SetTo(right, value)}, true
+	case !isList:
+		return nil, object.Equal(present.Data, value)
+	}
+	have, _ := present.Data.([]any)
+	for _, item := range items {
+		if !slices.ContainsFunc(have, func(other any) bool { return object.Equal(item, other) }) {
+			edits = append(edits, object.AppendTo(right, item))
+		}
+	}
+	return edits, true
 }
 
 // home finds where a stray key belongs: under a near name, or the nearest map that has it.

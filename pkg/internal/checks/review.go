@@ -24,6 +24,8 @@ type review struct {
 	// repaired indexes the findings that the shared fix clears, and repairs describes it.
 	repaired []int
 	repairs  []string
+	// hidden lists the differing fields that the fix hides.
+	hidden []Subject
 }
 
 func reviewRule(app *analysis.App, rule rules.Rule, checks []Check) []Finding {
@@ -38,11 +40,11 @@ func reviewRule(app *analysis.App, rule rules.Rule, checks []Check) []Finding {
 	}
 	repair, err := r.repair()
 	for _, i := range r.repaired {
-		r.findings[i].Unmasks = app.WouldHide(r.mended)
+		r.findings[i].Unmasks = len(r.hidden) > 0
 		if err != nil {
 			r.findings[i] = r.findings[i].note("to mend it, %s; there is no patch, because %v", phrase.List(r.repairs), err)
 		} else {
-			r.findings[i].Fixes = slices.Insert(r.findings[i].Fixes, 0, repair)
+			r.findings[i].Fixes, r.findings[i].wouldHide = slices.Insert(r.findings[i].Fixes, 0, repair), r.hidden
 		}
 	}
 	return r.findings
@@ -88,6 +90,9 @@ func (r *review) repair() (Proposal, error) {
 			rule.Name = resource.Key.Name
 		}
 		if fields := resource.WouldHide(rule); len(fields) > 0 {
+			for _, field := range fields {
+				r.hidden = append(r.hidden, Subject{Key: resource.Key, Path: field.Path})
+			}
 			proposal = proposal.caution("the rule then hides %s on %s%s", phrase.List(drift.Paths(fields)), resource.Key, byWhom(fields))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
@@ -57,7 +59,7 @@ func Files(in FilesInput) (*report.Report, error) {
 	for _, document := range in.Documents {
 		graph, err := shelf.graphOf(document)
 		if err != nil {
-			at := object.At("spec")
+			at := object.At("kind")
 			if misfit := argo.Schema(document.Object.Key().Kind).Misfit(map[string]any(document.Object)); misfit != nil {
 				at = misfit.Path
 			}
@@ -87,6 +89,9 @@ func (s fileShelf) graphOf(document manifests.Document) (*chain.Graph, error) {
 	annotated := slices.ContainsFunc(slices.Collect(maps.Keys(document.Object.Map("metadata", "annotations"))), func(name string) bool {
 		return name == argo.AnnotationSyncOptions || name == argo.AnnotationCompareOptions || name == argo.AnnotationIgnoreDifferences
 	})
+	if meant := misspeltType(document.Object); meant != "" {
+		return nil, fmt.Errorf("apiVersion %q with kind %q is no type of Argo CD's; it should be %s", document.Object.Text("apiVersion"), key.Kind, meant)
+	}
 	if !argo.IsApplication(key) && !argo.IsSet(key) && !settings && !annotated {
 		return nil, nil
 	}
@@ -121,6 +126,23 @@ func (s fileShelf) graphOf(document manifests.Document) (*chain.Graph, error) {
 		standIn.Evidence, standIn.Resources = report.EvidenceCache, []snapshot.Resource{{Key: key, Target: doc}}
 	}
 	return graph(), err
+}
+
+// misspeltType returns the type that a manifest nearly has, which would otherwise pass unchecked as
+// some other kind.
+func misspeltType(manifest object.Object) string {
+	const apiVersion = argo.Group + "/v1alpha1"
+	nearly := func(key, right string) bool {
+		written := norm.NFKC.String(manifest.Text(key))
+		return written == right || len(phrase.Near(written, []string{right})) > 0
+	}
+	for _, kind := range []string{argo.KindApplication, argo.KindSet} {
+		exact := manifest.Text("apiVersion") == apiVersion && manifest.Text("kind") == kind
+		if !exact && nearly("kind", kind) && (nearly("apiVersion", apiVersion) || manifest.GVK().Group == argo.Group) {
+			return apiVersion + " " + kind
+		}
+	}
+	return ""
 }
 
 func (s fileShelf) add(read *snapshot.Snapshot, doc object.Object) (*snapshot.App, error) {

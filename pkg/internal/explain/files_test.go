@@ -104,6 +104,17 @@ func TestAMalformedSpecIsUnreadAndSpoilsNoOther(t *testing.T) {
 	}
 }
 
+func TestAMisspeltTypeIsNoSilentPass(t *testing.T) {
+	for _, slip := range [][2]string{{"kind: Application", "kind: application"}, {"v1alpha1", "v1"}, {"argoproj.io", "argoproj.oi"}} {
+		if r := checkText(t, strings.Replace(applicationHead, slip[0], slip[1], 1), ""); len(r.Unread) != 1 {
+			t.Errorf("%s passed", slip[1])
+		}
+	}
+	if r := checkText(t, strings.Replace(applicationHead, "argoproj.io/v1alpha1", "app.k8s.io/v1beta1", 1), ""); len(r.Unread) > 0 {
+		t.Errorf("another project's Application is unread: %v", r.Unread)
+	}
+}
+
 func TestNoManifestsIsAnError(t *testing.T) {
 	if _, err := Files(FilesInput{}); err == nil {
 		t.Fatal("an empty input passed")
