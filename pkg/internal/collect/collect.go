@@ -71,7 +71,8 @@ type collector struct {
 	large, fleet bool
 	unread       unread
 
-	documents
+	apps       *store[argo.Application]
+	sets       *store[argo.Set]
 	installs   kube.Memo[string, *install]
 	argoHomes  func() []string
 	spokes     kube.Memo[string, *cluster]
@@ -102,7 +103,8 @@ func newCollector(ctx context.Context, flags *genericclioptions.ConfigFlags, req
 		ctx: ctx, request: request, kubeconfig: config, hub: newCluster(argo.InCluster, client, config.hubFlags()),
 		kept: map[object.Key]*snapshot.App{}, keptSets: map[object.Key]*argo.Set{}, hidden: map[object.Key]bool{},
 	}
-	c.documents.init(client, &c.unread)
+	c.apps = newStore(c, argo.KindApplication, func(app *argo.Application) object.Key { return app.Key })
+	c.sets = newStore(c, argo.KindSet, func(set *argo.Set) object.Key { return set.Key })
 	c.argoHomes = sync.OnceValue(c.findArgoHomes)
 	c.argoServer = sync.OnceValues(func() (*server.Client, error) {
 		login, err := server.FindLogin()

@@ -13,22 +13,11 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 )
 
-// documents reads Applications and ApplicationSets, each at most once.
-type documents struct {
-	apps store[argo.Application]
-	sets store[argo.Set]
-}
-
-func (d *documents) init(client *kube.Client, unread *unread) {
-	d.apps = store[argo.Application]{client: client, unread: unread, kind: argo.KindApplication, key: func(a *argo.Application) object.Key { return a.Key }}
-	d.sets = store[argo.Set]{client: client, unread: unread, kind: argo.KindSet, key: func(s *argo.Set) object.Key { return s.Key }}
-}
-
 func argoRef(kind, namespace, name string) kube.Ref {
 	return kube.Ref{Group: argo.Group, Version: "v1alpha1", Resource: strings.ToLower(kind) + "s", Namespace: namespace, Name: name}
 }
 
-// store holds the objects of one kind. A list answers later requests for its items.
+// store reads Applications or ApplicationSets, each at most once. A list answers later requests for its items.
 type store[T any] struct {
 	client *kube.Client
 	unread *unread
@@ -39,6 +28,10 @@ type store[T any] struct {
 	lists   kube.Memo[listing, []*T]
 	// whole holds the namespaces that were listed in full, with "" for all.
 	whole sync.Map
+}
+
+func newStore[T any](c *collector, kind string, key func(*T) object.Key) *store[T] {
+	return &store[T]{client: c.hub.client, unread: &c.unread, kind: kind, key: key}
 }
 
 type listing struct {
