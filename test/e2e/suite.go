@@ -127,7 +127,10 @@ const UnusualRedisDB = 3
 func UnusualLab(t testing.TB, version string) *lab.Lab {
 	t.Helper()
 	start, _ := suite.ownLabs.LoadOrStore(version, sync.OnceValues(func() (*lab.Lab, error) {
-		return startLab(lab.Options{Version: version, Params: map[string]string{"redis.compression": "none", "redis.db": fmt.Sprint(UnusualRedisDB)}})
+		return startLab(lab.Options{Version: version, Params: map[string]string{
+			"redis.compression": "none", "redis.db": fmt.Sprint(UnusualRedisDB),
+			"applicationsetcontroller.policy": "sync", "applicationsetcontroller.enable.progressive.syncs": "true",
+		}})
 	}))
 	l, err := start.(func() (*lab.Lab, error))()
 	if err != nil {

@@ -32,6 +32,9 @@ type Params = map[string]any
 type Inputs struct {
 	Install   *argo.Install
 	Checkouts []*checkout.Checkout
+
+	// onRead is told of each file that a git generator reads.
+	onRead func(File)
 }
 
 // GeneratorType returns the key that says what kind of generator this is, such as "list".
@@ -108,7 +111,16 @@ func (in Inputs) generate(set *argo.Set, generator any) (all []Params, err error
 	for _, result := range results {
 		all = append(all, result.Params...)
 	}
+	if merges(generator) {
+		slices.SortFunc(all, func(a, b Params) int { return strings.Compare(object.JSON(a), object.JSON(b)) })
+	}
 	return all, err
+}
+
+// merges reports whether a generator is or holds a merge, which gives its results in no fixed order.
+func merges(generator any) bool {
+	fields, _ := generator.(map[string]any)
+	return fields["merge"] != nil || slices.ContainsFunc(object.Object(fields).List("matrix", "generators"), merges)
 }
 
 // clusterSecrets stands in for the controller's client. Generators only list cluster Secrets with it,
@@ -193,7 +205,7 @@ func (r repositories) GetDirectories(_ context.Context, repoURL, _ string, _, _ 
 	return directories, err
 }
 
-func (r repositories) GetFiles(_ context.Context, repoURL, _, pattern string, _, _ bool) (map[string][]byte, error) {
+func (r repositories) GetFiles(_ context.Context, repoURL, revision, pattern string, _, _ bool) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	return files, r.walk(repoURL, func(tree fs.FS, name string, entry fs.DirEntry) (err error) {
 		// By default Argo CD hands the pattern to git ls-files, where * also matches a slash.
@@ -203,7 +215,9 @@ func (r repositories) GetFiles(_ context.Context, repoURL, _, pattern string, _,
 			return matched
 		}
 		if !entry.IsDir() && matches(pattern) && !slices.ContainsFunc(r.excluded, matches) {
-			files[name], err = fs.ReadFile(tree, name)
+			if files[name], err = fs.ReadFile(tree, name); err == nil && r.onRead != nil {
+				r.onRead(File{RepoURL: repoURL, Revision: revision, Name: name, Text: files[name]})
+			}
 		}
 		return err
 	})

@@ -49,105 +49,6 @@ func (m *Member) Layer(field object.Path) (Layer, error) {
 // Obstacle says why the member's generator could not be run, or "".
 func (m *Member) Obstacle() string { return m.rendering.Obstacles[m.Generator] }
 
-// Input is a value that a generator reads.
-type Input struct {
-	// Holder is the set, or a cluster's Secret. Path is nil when only the generator is known.
-	Holder object.Key
-	Path   object.Path
-	// Param is the parameter that carries the value, and Value what it holds.
-	Param object.Path
-	Value any
-}
-
-// Inputs finds the parameters that a field is made from, and where each is written. It changes each
-// in turn and watches the field, so it needs no knowledge of template functions.
-func (m *Member) Inputs(field object.Path) []Input {
-	app, err := m.Application()
-	if err != nil {
-		return nil
-	}
-	var inputs []Input
-	params := object.Object(object.Plain(m.Params).(map[string]any))
-	object.Walk(params, func(param object.Path, value any) {
-		if len(param) == 0 {
-			return
-		}
-		twin := *m
-		twin.seen = nil
-		before, _ := twin.Application()
-		twin.Params, _ = params.Apply(object.SetTo(param, disturbed(value, 0)))
-		if after, err := twin.Application(); err == nil && app.Has(field) && !after.ValueAt(field).Equal(before.ValueAt(field)) {
-			inputs = append(inputs, m.sourceOf(param, value))
-		}
-	})
-	return inputs
-}
-
-func disturbed(value any, mark int) any {
-	if truth, isBoolean := value.(bool); isBoolean {
-		return !truth
-	}
-	return fmt.Sprintf("%vx%d", value, mark)
-}
-
-func (m *Member) sourceOf(param object.Path, value any) Input {
-	set := m.rendering.Set
-	input := Input{Holder: set.Key, Param: param, Value: value}
-	if m.Recovered {
-		return input
-	}
-	if input.Path = m.elementValue(param, value); input.Path != nil {
-		return input
-	}
-	name := strings.ReplaceAll(strings.TrimPrefix(param.Pointer(), "/"), "/", ".")
-	for _, cluster := range m.rendering.inputs.Install.Clusters {
-		if cluster.Server != m.Params["server"] || cluster.Name != m.Params["name"] {
-			continue
-		}
-		secret := object.Key{Kind: "Secret", Namespace: m.rendering.inputs.Install.Namespace, Name: cluster.Secret}
-		if parts := strings.SplitN(strings.ReplaceAll(name, "~1", "/"), ".", 3); len(parts) == 3 && parts[0] == "metadata" {
-			return Input{secret, object.At(parts...), param, value}
-		} else if slices.Contains([]string{"name", "server", "project"}, name) {
-			return Input{secret, object.At("data", name), param, value}
-		}
-	}
-	return input
-}
-
-// elementValue finds the value in the generator that gives a parameter, by changing look-alikes.
-func (m *Member) elementValue(param object.Path, value any) object.Path {
-	const mostTries = 64
-	base := argo.PathGenerators.Item(m.Generator)
-	generator, _ := m.rendering.Set.Doc.ValueAt(base).Data.(map[string]any)
-	var candidates []object.Path
-	object.Walk(generator, func(path object.Path, written any) {
-		named := path.Last() == param.Last() || strings.HasSuffix(param.Last(), "."+path.Last())
-		if named && (object.Equal(written, value) || argo.Templated(written)) {
-			candidates = append(candidates, path)
-		}
-	})
-	if m.GeneratorPath().Last() == "list" {
-		// A plain list's elements are its parameters, so no trial is needed.
-		for _, path := range candidates {
-			if element := m.Element(); element != nil && base.Join(path).HasPrefix(element) {
-				return base.Join(path)
-			}
-		}
-		return nil
-	}
-	count := len(slices.DeleteFunc(slices.Clone(m.rendering.Members), func(o *Member) bool { return o.Generator != m.Generator }))
-	for _, path := range candidates[:min(len(candidates), mostTries)] {
-		changed, _ := object.Object(generator).Apply(object.SetTo(path, disturbed(value, 1)))
-		all, err := m.rendering.inputs.generate(m.rendering.Set, map[string]any(changed))
-		if err == nil && len(all) == count {
-			if now, _ := param.In(object.Plain(all[m.Position])); object.Equal(now, disturbed(value, 1)) {
-				return base.Join(path)
-			}
-		}
-	}
-	return nil
-}
-
 // Element leads to the member's entry in a top-level list generator, or is nil.
 func (m *Member) Element() object.Path {
 	elements := m.GeneratorPath().Child("elements")
@@ -177,10 +78,10 @@ func (m *Member) Label() string {
 	if element := m.Element(); element != nil {
 		label = "list element " + element.Last()
 	}
-	var shown []string
-	object.Walk(object.Plain(m.Params), func(param object.Path, value any) {
-		if text, _ := value.(string); text != "" && strings.Contains(m.Name, text) && len(shown) < 2 {
-			shown = append(shown, fmt.Sprintf("%s: %s", param.Last(), text))
+	var shown, values []string
+	object.Walk(m.plainParams(), func(param object.Path, value any) {
+		if text := fmt.Sprint(value); text != "" && strings.Contains(m.Name, text) && len(shown) < 2 && !slices.Contains(values, text) {
+			shown, values = append(shown, param.Last()+": "+text), append(values, text)
 		}
 	})
 	if len(shown) > 0 {

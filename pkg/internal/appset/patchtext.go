@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -68,11 +69,14 @@ func (m *Member) PatchLine(field object.Path) int {
 // With a condition, which is a Go template expression, only the members that meet it get the edit.
 func (m *Member) EditPatch(edit object.Edit, condition string) (string, error) {
 	text := m.rendering.Set.Spec.TemplatePatch
+	edit.Path = edit.Path.Positional()
+	if patch, err := m.Patch(); err == nil && len(patch) == 0 && condition != "" {
+		return withBranch(text, condition, edit)
+	}
 	masked, err := m.maskedPatch()
 	if err != nil {
 		return "", err
 	}
-	edit.Path = edit.Path.Positional()
 	splices, err := yamledit.Plan(masked, 0, edit)
 	if err != nil {
 		return "", fmt.Errorf("the templatePatch cannot be edited: %w", err)
@@ -80,8 +84,6 @@ func (m *Member) EditPatch(edit object.Edit, condition string) (string, error) {
 	for _, splice := range slices.Backward(splices) {
 		old := text[splice.Start:splice.End]
 		switch {
-		case condition != "" && strings.TrimSpace(text) == "":
-			return fmt.Sprintf("{{- if %s }}\n%s\n{{- else }}\n{}\n{{- end }}\n", condition, strings.Trim(splice.Text, "\n")), nil
 		case condition != "" && old == "":
 			splice.Text = fmt.Sprintf("{{ if %s }}%s{{ end }}", condition, splice.Text)
 		case condition != "":
@@ -89,9 +91,25 @@ func (m *Member) EditPatch(edit object.Edit, condition string) (string, error) {
 		case strings.Contains(old, "{{") || strings.Contains(old, "}}"):
 			return "", ErrTemplated
 		}
+		if condition != "" && strings.HasSuffix(text[:splice.Start], "{") {
+			splice.Text = " " + splice.Text // three braces do not parse
+		}
 		text = text[:splice.Start] + splice.Text + text[splice.End:]
 	}
 	return text, nil
+}
+
+// withBranch puts a branch in front of a templatePatch, for a member that gets nothing from it so far.
+func withBranch(text, condition string, edit object.Edit) (string, error) {
+	body, err := yamledit.Apply(nil, 0, edit)
+	if err != nil {
+		return "", err
+	}
+	branch := fmt.Sprintf("{{- if %s }}\n%s\n{{- else", condition, strings.Trim(string(body), "\n"))
+	if rest, chains := strings.CutPrefix(text, "{{- if "); chains {
+		return branch + " if " + rest, nil
+	}
+	return fmt.Sprintf("%s }}\n%s\n{{- end }}\n", branch, cmp.Or(strings.Trim(text, "\n"), "{}")), nil
 }
 
 // Condition returns a Go template test that this member meets and none of the others do. It looks
@@ -107,11 +125,11 @@ func (m *Member) Condition(others []*Member) (string, bool) {
 				return
 			}
 			remaining := slices.DeleteFunc(slices.Clone(others), func(other *Member) bool {
-				theirs, _ := param.In(other.Params)
-				return theirs != value
+				theirs, known := param.In(other.Params)
+				return theirs != value && (known || !other.Recovered)
 			})
 			if len(remaining) < len(others) || len(tests)+len(others) == 0 {
-				others, tests = remaining, append(tests, fmt.Sprintf("eq (%s) %q", Lookup(param, ""), text))
+				others, tests = remaining, append(tests, fmt.Sprintf("eq (%s) %q", m.lookUpText(param), text))
 			}
 		})
 	}
@@ -119,6 +137,16 @@ func (m *Member) Condition(others []*Member) (string, bool) {
 		return "and (" + strings.Join(tests, ") (") + ")", len(others) == 0
 	}
 	return strings.Join(tests, ""), len(others) == 0 && len(tests) == 1
+}
+
+// lookUpText allows for the real type of a recovered parameter, which is not known: it may be a number,
+// or lie in a typed map such as values, and either would make the test fail and stall the set.
+func (m *Member) lookUpText(param object.Path) string {
+	call := Lookup(param, "")
+	if !m.Recovered {
+		return call
+	}
+	return strings.TrimSuffix(call, "$") + "(toJson $ | fromJson) | toString"
 }
 
 // Lookup writes a Go template call that gives a parameter, or a fallback where it is missing.

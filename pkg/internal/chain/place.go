@@ -34,34 +34,43 @@ type Place struct {
 }
 
 // Written lifts a field of a generated Application to the part of its set that writes it. It returns
-// any other place as it is.
+// any other place as it is, and so too when the set's part is not known.
 func (g *Graph) Written(key object.Key, field object.Path) Place {
+	place, _ := g.written(key, field)
+	return place
+}
+
+func (g *Graph) written(key object.Key, field object.Path) (Place, error) {
 	place := Place{Key: key, Path: field}
 	app := g.App(key)
 	if app == nil || len(field) == 0 || (field[0].Name != "spec" && field[0].Name != "metadata") {
-		return place
+		return place, nil
 	}
-	member, _ := g.Member(app)
+	member, err := g.Member(app)
 	if member == nil {
-		return place
+		return place, err
 	}
 	field = field.Within(app.Doc)
-	if set := g.SetOf(app); g.Files == nil && (field[0].Name != "spec" || !appset.Absolute(set, g.Install(key))) {
+	set := g.SetOf(app)
+	if g.Files == nil && !field.Equal(PathName) && (field[0].Name != "spec" || !appset.Absolute(set, g.Install(key))) {
 		// The set does not own what it lets stand, such as a field under an exception.
 		if leaves, err := member.Leaves(app.Doc, Disturb(app.Doc, field)); err != nil || leaves {
-			return place
+			return place, err
 		}
 	}
 	layer, err := member.Layer(field)
 	if err != nil {
-		return place
+		return place, err
 	}
-	place = Place{Key: g.SetOf(app).Key, Path: layer.Path}
+	place = Place{Key: set.Key, Path: layer.Path}
 	if layer.InPatch {
 		place.Inner, place.PatchLine = field, member.PatchLine(field)
 	}
-	return place
+	return place, nil
 }
+
+// PathName is the one field that a set writes once and never enforces.
+var PathName = object.At("metadata", "name")
 
 // Disturb makes an edit that changes a field of an Application, whatever it holds.
 func Disturb(app object.Object, field object.Path) object.Edit {
@@ -86,57 +95,12 @@ func (g *Graph) Ref(place Place) report.Ref {
 		}
 	}
 	if place.Inner != nil {
-		ref.Note = fmt.Sprintf("%s, on line %d of the patch", place.Inner, place.PatchLine)
+		if ref.Note = place.Inner.String(); place.PatchLine > 0 {
+			ref.Note += fmt.Sprintf(", on line %d of the patch", place.PatchLine)
+		}
 		if ref.Line > 0 && place.PatchLine > 0 {
 			ref.Line += place.PatchLine // a patch is nearly always a block that starts on the next line
 		}
 	}
 	return ref
-}
-
-// Origin lists each place that a field of an Application or an ApplicationSet passes, from its
-// source down.
-func (g *Graph) Origin(key object.Key, field object.Path) []report.Ref {
-	place := g.Written(key, field)
-	var origin []report.Ref
-	if place.Key != key {
-		app := g.App(key)
-		member, _ := g.Member(app)
-		if err := member.Confirm(app.Doc, field); err != nil {
-			unsure := Ref(place.Key, nil)
-			unsure.Note = "unknown: " + err.Error()
-			return []report.Ref{unsure, Ref(key, field)}
-		}
-		origin = g.inputs(member, place, field)
-	}
-	if parent := g.App(g.Owner(place.Key).Key); parent != nil && place.Key == key {
-		origin = g.InGit(parent, key, field)
-	} else if place.Key != key {
-		origin = append(origin, g.Ref(place))
-	}
-	return append(origin, Ref(key, field))
-}
-
-func (g *Graph) inputs(member *appset.Member, place Place, field object.Path) []report.Ref {
-	var refs []report.Ref
-	for _, input := range member.Inputs(field) {
-		ref := Ref(input.Holder, input.Path)
-		if input.Holder == place.Key {
-			if input.Path == nil {
-				input.Path = member.GeneratorPath()
-			}
-			ref = g.Ref(Place{Key: input.Holder, Path: input.Path})
-		}
-		ref.Note = fmt.Sprintf("parameter %s = %s", input.Param, object.JSON(input.Value))
-		if member.Recovered {
-			ref.Note += ", read off the live Application; " + member.Obstacle()
-		}
-		refs = append(refs, ref)
-	}
-	if len(refs) == 0 && member.Recovered && argo.Templated(g.Doc(place.Key).ValueAt(place.Path).Data) {
-		unknown := g.Ref(Place{Key: place.Key, Path: member.GeneratorPath()})
-		unknown.Note = "unknown: " + member.Obstacle()
-		refs = append(refs, unknown)
-	}
-	return refs
 }

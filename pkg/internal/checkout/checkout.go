@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing/fstest"
 
 	"github.com/go-git/go-git/v5"
@@ -19,6 +20,7 @@ import (
 type Checkout struct {
 	dir        string
 	head       string
+	branch     string
 	remotes    []string
 	repository *git.Repository
 	root       *os.Root
@@ -38,6 +40,9 @@ func Open(dir string) (*Checkout, error) {
 	}
 	if head, err := c.repository.Head(); err == nil {
 		c.head = head.Hash().String()
+		if head.Name().IsBranch() {
+			c.branch = head.Name().Short()
+		}
 	}
 	if c.remotes, err = remoteURLs(c.repository); err != nil {
 		return nil, fmt.Errorf("cannot read the remotes of %s: %w", dir, err)
@@ -74,6 +79,12 @@ func (c *Checkout) Dir() string { return c.dir }
 
 // Head is the commit that is checked out, or "" when there is none or it cannot be read.
 func (c *Checkout) Head() string { return c.head }
+
+// Follows reports whether a push from the checkout could move a targetRevision. It cannot move a tag,
+// a commit or another branch. Which branch HEAD names, only the remote knows.
+func (c *Checkout) Follows(revision string) bool {
+	return revision == "" || revision == "HEAD" || strings.TrimPrefix(revision, "refs/heads/") == c.branch
+}
 
 // FS is the working tree. A link that leads out of it cannot be opened.
 func (c *Checkout) FS() fs.FS { return tree{c} }

@@ -44,7 +44,8 @@ func lagging(app *analysis.App) string {
 		return "is about to sync"
 	}
 	for _, source := range app.Sources() {
-		if tree := app.World.Checkout(source.RepoURL()); tree != nil && !source.IsChart() && !broken && tree.Head() != source.Resolved {
+		tree := app.World.Checkout(source.RepoURL())
+		if tree != nil && !source.IsChart() && !broken && tree.Follows(source.Spec.Text("targetRevision")) && tree.Head() != source.Resolved {
 			return fmt.Sprintf("has not seen the checkout's commit %s", phrase.Revision(tree.Head()))
 		}
 	}
@@ -76,7 +77,8 @@ func behindItsSet(app *analysis.App) bool {
 	for _, change := range appset.Changes(app.Doc, enforced) {
 		// Where a generator cannot be run, only what the template says literally is known.
 		known := !member.Recovered || (app.Set.Spec.TemplatePatch == "" && !argo.Templated(change.Right.Data))
-		if change.Path[0].Name == "spec" && known {
+		// A label that only the Application has may be one that the controller is set to preserve.
+		if known && (change.Path[0].Name == "spec" || (change.Right.Present && app.Install.Params != nil)) {
 			return true
 		}
 	}

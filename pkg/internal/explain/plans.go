@@ -103,8 +103,12 @@ func Set(in Input, assignments []string, siblings bool) (*report.Report, error) 
 	if len(trial.Fix.Steps) == 0 {
 		return q.conclude(s, trial, s.Key.Name+" has these values already."), nil
 	}
-	q.conclude(s, trial, fmt.Sprintf("To %s so that it lasts, change %s %s; that changes %s.",
-		trial.Fix.Title, trial.Fix.Steps[0].Target.Kind, trial.Fix.Steps[0].Target.Name, phrase.Count(len(trial.Fix.Affects), "Application")))
+	first := trial.Fix.Steps[0].Target
+	where := cmp.Or(first.File, first.Kind+" "+first.Name)
+	if first.File == "" && first.RepoURL != "" {
+		where += " in Git"
+	}
+	q.conclude(s, trial, fmt.Sprintf("To %s so that it lasts, edit %s; that changes %s.", trial.Fix.Title, where, phrase.Count(len(trial.Fix.Affects), "Application")))
 	q.addImpact(s.App, trial, &q.report.Applications[0])
 	for _, sibling := range q.world.Children(cmp.Or(s.Set, &argo.Set{}).Key) {
 		if sibling.Key != s.Key && slices.Contains(trial.Fix.Affects, sibling.Key.QualifiedName()) {
@@ -125,7 +129,8 @@ func (q *inquiry) addImpact(before *analysis.App, trial fix.Trial, into *report.
 		sameRevisions := slices.EqualFunc(before.Sources(), after.Sources(), func(a, b argo.Source) bool { return a.Spec.Text("targetRevision") == b.Spec.Text("targetRevision") })
 		merged, err := after.AsMerged()
 		if err != nil || !sameRevisions || after.Spec.Destination.Server+after.Spec.Destination.Name != before.Spec.Destination.Server+before.Spec.Destination.Name {
-			unknown := "what the changed source or destination renders is not known here" + phrase.Pick(after.Forecast.Automated, ", and automated sync applies it at once", "")
+			unknown := "what a sync would do with the new source or destination is not known"
+			unknown += phrase.Pick(after.Forecast.Automated, ", and automated sync starts one at once", "")
 			if !slices.Contains(plan.Cautions, unknown) {
 				plan.Cautions = append(plan.Cautions, unknown)
 			}
@@ -168,7 +173,11 @@ func Pause(in Input, reason string, until time.Time) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.conclude(s, trial, fmt.Sprintf("To pause %s so that it holds, run %s, in order.", s.Key.Name, phrase.Count(len(trial.Fix.Steps), "step"))), nil
+	return q.conclude(s, trial, fmt.Sprintf("To pause %s so that it holds, run %s.", s.Key.Name, inOrder(trial.Fix.Steps))), nil
+}
+
+func inOrder(steps []report.Step) string {
+	return phrase.Pick(len(steps) == 1, "this step", fmt.Sprintf("these %d steps in order", len(steps)))
 }
 
 // Resume gives the patches that undo a pause.
@@ -189,7 +198,7 @@ func Resume(in Input) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	q.conclude(s, trial, fmt.Sprintf("To resume %s, run %s, in order.", s.Key.Name, phrase.Count(len(trial.Fix.Steps), "step")))
+	q.conclude(s, trial, fmt.Sprintf("To resume %s, run %s.", s.Key.Name, inOrder(trial.Fix.Steps)))
 	resumed := trial.World.Study(s.Key)
 	q.report.Applications[0].Fields, q.report.Applications[0].Actions = fieldsOf(resumed), syncActions(resumed)
 	return q.report, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
@@ -63,8 +64,8 @@ func (q *inquiry) traceField(s subject, path object.Path, traced *report.Applica
 		if _, err := fix.ApplicationField(path, s.Install.Version); err != nil && !s.Doc.Has(path) {
 			return fmt.Errorf("%w (for a field of a workload, name that object, as in deploy/NAME)", err)
 		}
-		if path[0].Name != "spec" && path[0].Name != "metadata" {
-			return fmt.Errorf("%s is written by Argo CD itself; trace follows the spec and the metadata", path)
+		if !fix.Settable(path) && !path.Equal(chain.PathName) {
+			return fmt.Errorf("%s cannot be traced; only the spec, name, labels, annotations and finalizers can", path)
 		}
 		field, traced.Origin = q.applicationField(s.App, path.Within(s.Doc)), q.world.Origin(s.Key, path)
 	} else {
@@ -77,27 +78,43 @@ func (q *inquiry) traceField(s subject, path object.Path, traced *report.Applica
 		}
 		field = resourceField(s.App, resource, path)
 		if resource.Target == nil || resource.Target.Has(path) {
-			traced.Origin = q.world.InGit(s.App.App, resource.Key, path)
+			traced.Origin = q.world.Rendered(s.App.App, resource.Key, path)
 		}
 		traced.Origin = append(traced.Origin, chain.ResourceRef(s.App.App, resource.Key, path))
 	}
 	traced.Fields = append(traced.Fields, field)
-	traced.Summary = fmt.Sprintf("%s of %s %s; if you edit it in the cluster, %s.", path, phrase.Pick(len(s.via) == 0, s.Key.Name, field.Resource.Kind+" "+field.Resource.Name),
-		provenance(traced.Origin), field.FateReason)
+	holder := phrase.Pick(len(s.via) == 0, s.Key.Name, field.Resource.Kind+" "+field.Resource.Name)
+	from := provenance(traced.Origin)
+	switch unset := field.Live == nil && field.Desired == nil && !field.Redacted; {
+	case unset && len(s.via) == 0:
+		from = "is not set"
+	case len(traced.Origin) == 1:
+		from = phrase.Pick(unset, "is not set", "is set in the cluster, and no layer above holds it to a value")
+	case field.State == report.Drifted || field.State == report.Ignored:
+		from += ", but the cluster differs"
+	}
+	traced.Summary = fmt.Sprintf("%s of %s %s; if you %s it in the cluster, %s.", path, holder, from, phrase.Pick(from == "is not set", "set", "edit"), field.FateReason)
 	return nil
 }
 
+// provenance names the place that decides a value. Of several in one source, that is the last.
 func provenance(origin []report.Ref) string {
-	switch first := origin[0]; {
-	case len(origin) == 1:
-		return "is not set by any layer above"
-	case first.File != "" && first.Kind != argo.KindSet:
-		won := origin[len(origin)-2]
-		return phrase.Pick(won.File == "", "is set in the Application's source settings", fmt.Sprintf("comes from %s:%d", won.File, won.Line))
+	first := origin[0]
+	for _, next := range origin[1:] {
+		if first.File == "" || first.Kind == argo.KindSet || (next.File == "" && next.Note == "") {
+			break
+		}
+		first = next
+	}
+	switch {
+	case strings.HasPrefix(first.Note, chain.Unknown):
+		return fmt.Sprintf("comes by way of %s %s, and beyond that its origin is unknown", first.Kind, first.Name)
+	case first.File != "":
+		return fmt.Sprintf("comes from %s:%d", first.File, first.Line)
 	case first.RepoURL != "" && first.Kind != argo.KindSet:
 		return fmt.Sprintf("comes from %s in %s", phrase.Pick(first.SourcePath == "", "the top", first.SourcePath), first.RepoURL)
-	case first.Path == "":
-		return fmt.Sprintf("comes from %s %s, at a place that is unknown", first.Kind, first.Name)
+	case len(origin) > 1 && first.Path == origin[len(origin)-1].Path && first.Name == origin[len(origin)-1].Name:
+		return "comes from one of the Application's sources"
 	default:
 		return fmt.Sprintf("comes from %s of %s %s", object.FromPointer(first.Path), first.Kind, first.Name)
 	}
@@ -126,6 +143,8 @@ func (q *inquiry) applicationField(app *analysis.App, path object.Path) report.F
 	field := report.Field{Resource: chain.Ref(app.Key, nil), Path: path.Pointer(), Desired: fix.Raw(live), Live: fix.Raw(live), State: report.Same}
 	owner := q.world.Owner(app.Key)
 	switch {
+	case path.Equal(chain.PathName):
+		field.Fate, field.FateReason = report.FateUnknown, "the API server refuses, since a name cannot change"
 	case owner.Unread:
 		field.Fate, field.FateReason = report.FateUnknown, fmt.Sprintf("its fate is unknown, because %s could not be read", owner.Key)
 	case app.Set != nil:
@@ -151,13 +170,16 @@ func (q *inquiry) underSet(app *analysis.App, path object.Path, field *report.Fi
 	case err != nil:
 		field.Fate, field.FateReason = report.FateUnknown, "its fate is unknown, because "+err.Error()
 		return
+	case !appset.Updates(app.Set, app.Install) && app.Install.Params == nil:
+		field.Fate = report.FateUnknown
+		field.FateReason = fmt.Sprintf("its fate is unknown, because the controller's settings were not read, and may overrule the policy of %s", set)
 	case leaves && !appset.Updates(app.Set, app.Install):
 		field.Fate, field.FateReason = report.FateKept, fmt.Sprintf("it stays, since the policy of %s does not update Applications", set)
 	case leaves:
 		field.Fate, field.FateReason = report.FateKept, fmt.Sprintf("it stays, since %s makes an exception for it", set)
 	case stalled:
 		field.Fate, field.FateReason = report.FateNextSync, fmt.Sprintf("%s undoes that once it can generate again", set)
-	case path[0].Name == "metadata":
+	case path[0].Name == "metadata" && path[1].Name != "finalizers":
 		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once: it strips every label and annotation that is not in its template or preservedFields", set)
 	case path.HasPrefix(argo.PathAutomated) && app.Install.RollsOut(app.Set):
 		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once: its RollingSync strategy keeps automated sync off", set)
@@ -192,9 +214,16 @@ func (q *inquiry) listGenerated(set *argo.Set) {
 		app, _ := member.Application() // a failure is listed below
 		list(member, app)
 	}
+	failure := rendering.Failure()
 	for _, child := range q.world.Children(set.Key) {
-		if member, err := q.world.Member(child); err == nil && member.Recovered {
+		member, err := q.world.Member(child)
+		if err == nil && member.Recovered {
 			list(member, child.Doc)
+		} else if err == nil {
+			err = member.Confirm(child.Doc, object.At("spec"))
+		}
+		if err != nil && failure == nil {
+			q.report.Notices = append(q.report.Notices, err.Error())
 		}
 	}
 	for _, generator := range slices.Sorted(maps.Keys(rendering.Obstacles)) {
@@ -202,7 +231,7 @@ func (q *inquiry) listGenerated(set *argo.Set) {
 			What: fmt.Sprintf("the output of generator %d of %s", generator, set.Key), Reason: rendering.Obstacles[generator] + "; the live Applications stand in for it",
 		})
 	}
-	if err := rendering.Failure(); err != nil {
-		q.report.Unread = append(q.report.Unread, report.Unread{What: "part of the output of " + set.Key.String(), Reason: err.Error()})
+	if failure != nil {
+		q.report.Unread = append(q.report.Unread, report.Unread{What: "part of the output of " + set.Key.String(), Reason: failure.Error()})
 	}
 }

@@ -3,6 +3,7 @@ package fix
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -29,8 +30,7 @@ func ParseAssignment(text string, app object.Object, version argo.Version) (obje
 	if err != nil {
 		return object.Edit{}, err
 	}
-	settable := map[string]bool{"labels": true, "annotations": true, "finalizers": true}
-	if path[0].Name != "spec" && (path[0].Name != "metadata" || len(path) < 2 || !settable[path[1].Name]) {
+	if !Settable(path) {
 		return object.Edit{}, fmt.Errorf("%s cannot be set; only the spec, labels, annotations and finalizers can", path)
 	}
 	var value any
@@ -45,6 +45,12 @@ func ParseAssignment(text string, app object.Object, version argo.Version) (obje
 		return object.Edit{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return object.SetTo(path, value), nil
+}
+
+// Settable reports whether a path is in the part of an Application that a layer above can own.
+func Settable(path object.Path) bool {
+	inMetadata := len(path) > 1 && path[0].Name == "metadata"
+	return path[0].Name == "spec" || (inMetadata && slices.Contains([]string{"labels", "annotations", "finalizers"}, path[1].Name))
 }
 
 // ApplicationField looks a path up in the Application schema, and suggests a key for one that is not there.

@@ -14,6 +14,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // draft is a fix in the making: a world with the changes made, and the writes that make them.
@@ -38,6 +39,8 @@ type write struct {
 	before object.Object
 	// repeatable is sent as a merge patch with no tests, so that sending it twice does no harm.
 	repeatable bool
+	// ready is the step for a write that is not to an object: a file that a generator reads.
+	ready *report.Step
 }
 
 func newDraft(world *analysis.World, app object.Key) *draft {

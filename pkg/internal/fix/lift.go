@@ -26,7 +26,7 @@ func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
 	}
 	if leaves, err := member.Leaves(app.Doc, edit); err == nil && leaves && !d.world.Offline() {
 		if !appset.Updates(set, install) {
-			d.caution("%s does not update its Applications, so this edits the Application; one that it creates anew gets the template's value", set.Key)
+			d.caution("%s does not update its Applications, so each is patched directly; one that it creates anew follows the template", set.Key)
 		}
 		return d.write(key, checks.Owned, edit)
 	}
@@ -38,7 +38,7 @@ func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
 	}
 	lifted, err := inSet(set, member, edit, overwrite)
 	if err != nil {
-		candidates := elementEdits(set, member, app.Doc, edit)
+		candidates := elementEdits(set, newInputs(member, edit))
 		if len(candidates) == 0 {
 			return fmt.Errorf("%s of %s cannot be changed in %s: %w", edit.Path, key.Name, set.Key, err)
 		}
@@ -77,26 +77,43 @@ func inSet(set *argo.Set, member *appset.Member, edit object.Edit, overwrite boo
 	return edit, nil
 }
 
-// elementEdits returns the changes to generator elements that might give a field its new value.
-func elementEdits(set *argo.Set, member *appset.Member, app object.Object, edit object.Edit) []object.Edit {
-	if edit.Verb != object.Set {
+// newInput is a generator's input with the value that might give a field the one wanted.
+type newInput struct {
+	appset.Input
+	to any
+}
+
+func newInputs(member *appset.Member, edit object.Edit) []newInput {
+	rendered, err := member.Application()
+	if err != nil {
 		return nil
 	}
-	var edits []object.Edit
-	now := app.ValueAt(edit.Path).Data
+	var found []newInput
+	now := rendered.ValueAt(edit.Path).Data
 	for _, input := range member.Inputs(edit.Path) {
-		if input.Holder != set.Key || input.Path == nil || argo.Templated(set.Doc.ValueAt(input.Path).Data) {
-			continue
-		}
-		if object.Equal(input.Value, now) {
-			edits = append(edits, object.SetTo(input.Path, edit.Value))
-			continue
-		}
-		// The parameter is part of the text, or is printed into a templatePatch: keep what surrounds it.
+		// The parameter may be part of the text, or be printed into a templatePatch: keep what surrounds it.
 		prefix, suffix, within := strings.Cut(fmt.Sprint(now), fmt.Sprint(input.Value))
 		rest, starts := strings.CutPrefix(fmt.Sprint(edit.Value), prefix)
-		if middle, ends := strings.CutSuffix(rest, suffix); within && starts && ends {
-			edits = append(edits, object.SetTo(input.Path, middle))
+		middle, ends := strings.CutSuffix(rest, suffix)
+		switch truth, isSwitch := input.Value.(bool); {
+		case isSwitch:
+			found = append(found, newInput{input, !truth})
+		case input.Selects || edit.Verb != object.Set:
+		case object.Equal(input.Value, now):
+			found = append(found, newInput{input, edit.Value})
+		case within && starts && ends:
+			found = append(found, newInput{input, middle})
+		}
+	}
+	return found
+}
+
+// elementEdits returns the changes to generator elements that might give a field its new value.
+func elementEdits(set *argo.Set, inputs []newInput) []object.Edit {
+	var edits []object.Edit
+	for _, input := range inputs {
+		if input.Holder == set.Key && input.Path != nil && !argo.Templated(set.Doc.ValueAt(input.Path).Data) {
+			edits = append(edits, object.SetTo(input.Path, input.to))
 		}
 	}
 	return edits

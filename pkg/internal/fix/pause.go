@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -46,6 +47,11 @@ func Pause(app *analysis.App, record pause.Record) (Trial, error) {
 	if app.Operating() {
 		s.caution("a sync is already running, and a pause does not stop it; argocd app terminate-op does")
 	}
+	for _, key := range app.World.Chain(app.Key) {
+		if parent := app.World.App(key); parent != nil && key != app.Key && parent.Operating() {
+			s.caution("%s is syncing with its present options, which can undo the pause; let that sync end first", key)
+		}
+	}
 	if len(s.additions) > 0 {
 		s.caution("if a controller turns automated sync on again before it has seen the earlier steps, repeat the last one")
 	}
@@ -68,6 +74,8 @@ type shield struct {
 	// claimed holds what pauses on record have added, which this one shares.
 	claimed  []pause.Addition
 	shielded map[object.Key]bool
+	// retried is set once a layer shows the traces of a pause that left no record.
+	retried bool
 }
 
 func (s *shield) protect(key object.Key, fields []object.Path) error {
@@ -97,58 +105,91 @@ func pointers(fields []object.Path) []string {
 }
 
 func (s *shield) exceptInSet(set *argo.Set, child object.Key, fields []object.Path) (changed []object.Path) {
-	if !appset.Updates(set, s.world.Install(set.Key)) {
+	// Without the controller's settings, the set's own policy may be overruled.
+	if install := s.world.Install(set.Key); install.Params != nil && !appset.Updates(set, install) {
 		return nil
 	}
-	// The annotation's name is this program's own. Without a pause on record, it is left from one
-	// that was applied in part, and so is its exception.
-	preserved := pause.Addition{Object: set.Key, List: argo.PathPreservedAnnotations.Pointer(), Item: pause.Annotation}
-	leftover := indexOf(set.Doc, preserved) >= 0 && !slices.ContainsFunc(s.claimed, preserved.Same)
 	inSpec := slices.DeleteFunc(slices.Clone(fields), pausePath.Equal)
-	if s.add(set.Key, argo.PathExceptions, argo.Exception{Name: child.Name, JSONPointers: pointers(inSpec)}, leftover) {
-		changed = append(changed, argo.PathExceptions)
-	}
-	if len(inSpec) < len(fields) && s.add(set.Key, argo.PathPreservedAnnotations, pause.Annotation, true) {
-		changed = append(changed, argo.PathPreservedAnnotations)
+	s.notice(set.Key, argo.PathPreservedAnnotations, pause.Annotation)
+	changed = s.add(set.Key, argo.PathExceptions, argo.Exception{Name: child.Name, JSONPointers: pointers(inSpec)}, s.retried)
+	if len(inSpec) < len(fields) {
+		changed = append(changed, s.add(set.Key, argo.PathPreservedAnnotations, pause.Annotation, true)...)
 	}
 	return changed
+}
+
+// notice looks for an item that names this program's annotation. With no pause on record to claim it,
+// it is left from one that was applied in part, and so are the exceptions and rules that go with it.
+func (s *shield) notice(key object.Key, list object.Path, item any) {
+	trace := pause.Addition{Object: key, List: list.Pointer(), Item: object.Plain(item)}
+	s.retried = s.retried || (indexOf(s.world.Doc(key), trace) >= 0 && !slices.ContainsFunc(s.claimed, trace.Same))
 }
 
 func (s *shield) ignoreInParent(parent, child object.Key, fields []object.Path) (changed []object.Path) {
-	if s.add(parent, argo.PathRules, argo.IgnoreRule{Group: child.Group, Kind: child.Kind, Namespace: child.Namespace, Name: child.Name, JSONPointers: pointers(fields)}, false) {
-		changed = append(changed, argo.PathRules)
+	// Argo CD drops a syncPolicy that is left empty, and the parent would put Git's back for ever.
+	if at := slices.IndexFunc(fields, argo.PathAutomated.Equal); at >= 0 && s.onlyAutomated(child) {
+		fields = slices.Clone(fields)
+		fields[at] = argo.PathAutomated.Parent()
 	}
+	rule := argo.IgnoreRule{Group: child.Group, Kind: child.Kind, Namespace: child.Namespace, Name: child.Name, JSONPointers: pointers(fields)}
+	if slices.ContainsFunc(fields, pausePath.Equal) {
+		s.notice(parent, argo.PathRules, rule)
+	}
+	changed = s.add(parent, argo.PathRules, rule, s.retried)
 	s.caution("until resume, Git's changes to %s of %s do not land", phrase.List(slices.DeleteFunc(slices.Clone(fields), pausePath.Equal)), child)
-	if s.add(parent, argo.PathOptions, options.Respect, false) {
-		changed = append(changed, argo.PathOptions)
-		if len(s.base.App(parent).Spec.IgnoreDifferences) > 0 {
-			s.caution("until resume, %s also applies to the other rules of %s", options.Respect, parent)
-		}
+	// The option may be the user's own, so a retry takes it over only if the parent was last applied without it.
+	applied := s.world.Doc(parent).LastApplied()
+	leftover := s.retried && applied != nil && !slices.Contains(applied.List("spec", "syncPolicy", "syncOptions"), any(options.Respect))
+	respect := s.add(parent, argo.PathOptions, options.Respect, leftover)
+	if rules := s.base.App(parent).Doc.List("spec", "ignoreDifferences"); respect != nil && slices.ContainsFunc(rules, s.usersOwn) {
+		s.caution("until resume, %s also applies to the other rules of %s", options.Respect, parent)
 	}
-	return changed
+	return append(changed, respect...)
 }
 
-// add notes an item that the pause needs, and reports whether it is the pause's to take away again.
-// One that the user wrote is not.
-func (s *shield) add(key object.Key, list object.Path, item any, always bool) bool {
+// onlyAutomated reports whether a syncPolicy holds nothing else, other than what a pause has added.
+func (s *shield) onlyAutomated(key object.Key) bool {
+	doc := s.world.Doc(key)
+	rest, _ := doc.Apply(object.RemoveAt(argo.PathAutomated))
+	if list := doc.List("spec", "syncPolicy", "syncOptions"); !slices.ContainsFunc(list, func(item any) bool {
+		return !slices.ContainsFunc(s.claimed, pause.Addition{Object: key, List: argo.PathOptions.Pointer(), Item: item}.Same)
+	}) {
+		rest, _ = rest.Apply(object.RemoveAt(argo.PathOptions))
+	}
+	return len(rest.Map("spec", "syncPolicy")) == 0
+}
+
+func (s *shield) usersOwn(item any) bool {
+	return !slices.ContainsFunc(s.claimed, func(a pause.Addition) bool { return object.Equal(a.Item, item) })
+}
+
+// add notes an item that the pause needs, and returns the field that the layer above must leave alone.
+// An item that the user wrote is not the pause's to take away again, and needs no such shield.
+func (s *shield) add(key object.Key, list object.Path, item any, always bool) []object.Path {
 	doc := s.world.Doc(key)
 	addition := pause.Addition{Object: key, List: list.Pointer(), Item: object.Plain(item)}
-	if slices.ContainsFunc(s.additions, addition.Same) {
-		return true
-	}
 	if indexOf(doc, addition) >= 0 && !always && !slices.ContainsFunc(s.claimed, addition.Same) {
-		return false
+		return nil
 	}
 	for depth := len(list); depth > 0 && !doc.Has(list[:depth]); depth-- {
 		addition.Created = list[:depth].Pointer()
+	}
+	if at := indexOf(doc, addition); at >= 0 && s.retried {
+		addition.Created = emptiedBy(doc, list.Item(at), nil).Pointer()
+		if addition.Created == list.Item(at).Pointer() {
+			addition.Created = ""
+		}
 	}
 	for _, other := range s.claimed {
 		if other.Object == key && other.List == addition.List && other.Created != "" {
 			addition.Created = other.Created
 		}
 	}
-	s.additions = append(s.additions, addition)
-	return true
+	if !slices.ContainsFunc(s.additions, addition.Same) {
+		s.additions = append(s.additions, addition)
+	}
+	// A map that Git lacks is a difference even once the list in it is ignored.
+	return []object.Path{object.FromPointer(cmp.Or(addition.Created, addition.List))}
 }
 
 func indexOf(doc object.Object, addition pause.Addition) int {

@@ -12,14 +12,16 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
-// Resume undoes a pause, the innermost layer first. The record goes last, so that a resume that
-// stops halfway can be run again.
+// Resume undoes a pause, the innermost layer first. The record stays for as long as the layers let it,
+// so that a resume that stops halfway can be asked for again.
 func Resume(app *analysis.App, record *pause.Record) (Trial, error) {
 	d := newDraft(app.World, app.Key)
-	if !app.Doc.Has(argo.PathAutomated) {
+	if _, on := app.Automated(app.Install.Version); !on {
 		if err := d.write(app.Key, checks.Direct, object.SetTo(argo.PathAutomated, record.Automated)); err != nil {
 			return Trial{}, err
 		}
+	} else if now := app.Doc.ValueAt(argo.PathAutomated).Data; !object.Equal(now, record.Automated) {
+		d.caution("automated sync is on already as %s, and is left so; before the pause it was %s", object.JSON(now), object.JSON(record.Automated))
 	}
 	stillNeeded, layers := additionsOnRecord(app.World, app.Key), app.World.Chain(app.Key)
 	for _, addition := range record.Additions {
@@ -52,7 +54,8 @@ func Resume(app *analysis.App, record *pause.Record) (Trial, error) {
 			}
 		}
 		if len(lost) > 0 {
-			d.caution("%s then sets %s on %s as Git has it", phrase.Pick(resumed.Forecast.SelfHeal && resource.OutOfSync(), "self-heal", "the next sync"), phrase.List(lost), resource.Key)
+			agent := phrase.Pick(resumed.Forecast.SelfHeal && resource.OutOfSync(), "self-heal", "the next sync")
+			d.caution("%s then puts back Git's %s on %s", agent, phrase.List(lost), resource.Key)
 		}
 	}
 	fix, err := d.finish("resume automated sync of " + app.Key.Name)
@@ -69,11 +72,19 @@ func (d *draft) withdraw(addition pause.Addition, shared bool) error {
 		return nil
 	}
 	gone := list.Item(at)
-	for addition.Created != "" && gone.Parent().HasPrefix(object.FromPointer(addition.Created)) && len(gone) > 2 {
+	if addition.Created != "" {
+		gone = emptiedBy(doc, gone, object.FromPointer(addition.Created))
+	}
+	return d.write(addition.Object, checks.Direct, object.RemoveAt(gone))
+}
+
+// emptiedBy widens a removal, no further than limit, to the outermost field that it would leave empty.
+func emptiedBy(doc object.Object, gone, limit object.Path) object.Path {
+	for gone.Parent().HasPrefix(limit) && len(gone) > 2 {
 		if rest, err := doc.Apply(object.RemoveAt(gone)); err != nil || !object.IsEmpty(rest.ValueAt(gone.Parent()).Data) {
 			break
 		}
 		gone = gone.Parent()
 	}
-	return d.write(addition.Object, checks.Direct, object.RemoveAt(gone))
+	return gone
 }

@@ -1,17 +1,20 @@
 package fix
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // Set makes values last on one Application or, with siblings, on all from its template. The trial
@@ -26,6 +29,8 @@ func Set(app *analysis.App, edits []object.Edit, siblings bool) (Trial, error) {
 	for _, edit := range edits {
 		var err error
 		switch {
+		case app.Set != nil && app.Install.RollsOut(app.Set) && edit.Path.HasPrefix(argo.PathAutomated):
+			err = fmt.Errorf("the RollingSync strategy of %s keeps automated sync off, so %s would not last", app.Set.Key, edit.Path)
 		case siblings:
 			err = d.setForAll(edit)
 		case d.inForce(d.app, edit):
@@ -60,6 +65,9 @@ func (d *draft) setForAll(edit object.Edit) error {
 	if argo.Templated(set.Doc.ValueAt(argo.PathTemplate.Join(edit.Path)).Data) {
 		d.caution("this replaces the expression %s, so the generator no longer decides %s", object.JSON(set.Doc.ValueAt(argo.PathTemplate.Join(edit.Path)).Data), edit.Path)
 	}
+	if err := d.setUnenforced(set, edit); err != nil {
+		return err
+	}
 	// A sibling may get the field from another layer, which then needs the change too.
 	keys := []object.Key{d.app}
 	for _, child := range d.world.Children(set.Key) {
@@ -75,6 +83,30 @@ func (d *draft) setForAll(edit object.Edit) error {
 		}
 	}
 	return nil
+}
+
+// setUnenforced changes the template where the set would not pass that on, for Applications yet to come.
+func (d *draft) setUnenforced(set *argo.Set, edit object.Edit) error {
+	app := d.world.App(d.app)
+	member, err := d.world.Member(app)
+	if err != nil {
+		return err
+	}
+	if leaves, err := member.Leaves(app.Doc, chain.Disturb(app.Doc, edit.Path)); err != nil || !leaves {
+		return err
+	}
+	rendered, err := member.Application()
+	if err != nil {
+		return err
+	}
+	if wanted, err := rendered.Apply(edit); err != nil || appset.Same(rendered, wanted, outermost(edit)) {
+		return nil //nolint:nilerr // the template has the value, or lacks the list that the edit is in
+	}
+	lifted, err := inSet(set, member, edit, true)
+	if err != nil {
+		return err
+	}
+	return d.write(set.Key, checks.Owned, lifted)
 }
 
 // setAlone tries each way to change one generated Application, least intrusive first, and takes the
@@ -96,20 +128,50 @@ func (d *draft) setAlone(edit object.Edit) (*draft, error) {
 	if err := member.Confirm(app.Doc, edit.Path); err != nil {
 		return nil, err
 	}
-	way := alone{set, member, app.Doc, edit, d.members(set)}
-	var routes [][]object.Edit
-	for _, element := range elementEdits(set, member, app.Doc, edit) {
-		routes = append(routes, []object.Edit{element})
+	inputs := newInputs(member, edit)
+	for _, input := range inputs {
+		if attempt := d.fork(); input.File != nil && attempt.writeGeneratorFile(member, input) == nil && attempt.changedOnly(d, wanted) {
+			return attempt, nil
+		}
 	}
-	for _, route := range append(routes, way.newParameter(), way.ownPatch()) {
-		if attempt := d.fork(); len(route) > 0 && attempt.write(set.Key, checks.Owned, route...) == nil && attempt.changedOnly(d, wanted) {
-			if member.Recovered {
-				attempt.caution("the change keys on parameters read off the live Applications, because %s", member.Obstacle())
+	way := alone{set, member, app.Doc, edit, d.members(set)}
+	var routes []route
+	for _, element := range elementEdits(set, inputs) {
+		shared := phrase.Pick(member.GeneratorPath().Last() == "list", "", "an Application that is generated from this element later gets the value too")
+		routes = append(routes, route{[]object.Edit{element}, shared})
+	}
+	for _, route := range slices.Concat(routes, way.newParameter(), way.ownPatch()) {
+		if attempt := d.fork(); attempt.write(set.Key, checks.Owned, route.edits...) == nil && attempt.changedOnly(d, wanted) {
+			if route.caution != "" {
+				attempt.caution("%s", route.caution)
 			}
 			return attempt, nil
 		}
 	}
 	return d, d.setByException(set, edit)
+}
+
+// writeGeneratorFile changes a value in a file that a git generator reads.
+func (d *draft) writeGeneratorFile(member *appset.Member, input newInput) error {
+	set, file := d.world.SetOf(d.world.App(d.app)), input.File
+	tree := d.world.Checkout(file.RepoURL)
+	text, err := file.With(input.to)
+	if err != nil {
+		return err
+	}
+	step := report.Step{Target: chain.FileRef(set.Key, member, file), Checkout: tree.Dir(), Diff: tree.Diff(file.Name, text)}
+	if step.Diff == "" || redact.Text(step.Diff) != step.Diff {
+		return errCredential
+	}
+	step.Patch = []report.Operation{{Op: "replace", Path: file.Path.Pointer(), Value: json.RawMessage(object.JSON(input.to))}}
+	d.writes = append(d.writes, write{Change: checks.Change{Key: set.Key, Route: checks.InGit}, ready: &step})
+	d.putFile(tree, file.Name, text)
+	// Renderings are remembered by set, so the changed checkout needs a set of its own.
+	if err := d.world.PutDoc(set.Key, set.Doc); err != nil {
+		return err
+	}
+	d.caution("%s sees the commit when it next polls Git, by default within a few minutes", set.Key)
+	return d.regenerate(set, d.world.Set(set.Key), nil)
 }
 
 // members returns every Application of the set that could be rendered or was read.
@@ -129,7 +191,9 @@ func (d *draft) changedOnly(previous *draft, wanted object.Object) bool {
 			return false
 		}
 	}
-	return len(appset.Changes(d.world.Doc(d.app), wanted)) == 0
+	// A selector or a merge key may let a changed element bring in another Application.
+	generated := func(in *draft) int { return len(in.world.Rendering(in.world.SetOf(in.world.App(d.app))).Members) }
+	return len(appset.Changes(d.world.Doc(d.app), wanted)) == 0 && generated(d) == generated(previous)
 }
 
 // setByException is the last resort, which works with any generator and either template engine.
@@ -149,69 +213,7 @@ func (d *draft) setByException(set *argo.Set, edit object.Edit) error {
 	if leaves, err := member.Leaves(doc, edit); err != nil || !leaves {
 		return errors.Join(fmt.Errorf("no way was found to change %s for %s alone; --siblings changes it for all", edit.Path, d.app.Name), err)
 	}
-	d.caution("the template cannot tell this Application from the others here, so the set is told to leave %s of it alone; "+
-		"the value is then in the cluster only, and the exception must be in force before the last step", field)
+	d.caution("the template cannot give this Application a value of its own, so the set gets an exception for its %s; "+
+		"the value then lives only in the cluster, and the exception must be in force before the Application is patched", field)
 	return d.write(d.app, checks.Direct, edit)
-}
-
-// alone builds the set's edits that single out one member.
-type alone struct {
-	set    *argo.Set
-	member *appset.Member
-	app    object.Object
-	edit   object.Edit
-	all    []*appset.Member
-}
-
-// newParameter gives the member's list element a key, and the template a lookup of it.
-func (a alone) newParameter() []object.Edit {
-	value, isText := a.edit.Value.(string)
-	layer, err := a.member.Layer(a.edit.Path.Within(a.app))
-	if !isText || err != nil || layer.InPatch || a.member.Element() == nil {
-		return nil
-	}
-	old, wasText := a.set.Doc.ValueAt(layer.Path).Data.(string)
-	if !wasText || argo.Templated(old) {
-		return nil
-	}
-	name := strings.Map(func(r rune) rune {
-		if r == '_' || (r >= 'A' && r <= 'Z') || (r >= 'a' && r <= 'z') {
-			return r
-		}
-		return -1
-	}, a.edit.Path.Last())
-	for name == "" || slices.ContainsFunc(a.all, func(m *appset.Member) bool { return m.Params[name] != nil }) {
-		name += "Override"
-	}
-	edits := []object.Edit{object.SetTo(a.member.Element().Child(name), value)}
-	if a.set.Spec.GoTemplate {
-		return append(edits, object.SetTo(layer.Path, "{{ "+appset.Lookup(object.At(name), old)+" }}"))
-	}
-	// The default engine has no fallback, so every element needs the key.
-	for _, other := range a.all {
-		if element := other.Element(); other != a.member && element != nil {
-			edits = append(edits, object.SetTo(element.Child(name), old))
-		}
-	}
-	return append(edits, object.SetTo(layer.Path, "{{"+name+"}}"))
-}
-
-// ownPatch adds to the templatePatch a part that only the member gets.
-func (a alone) ownPatch() []object.Edit {
-	condition, unique := a.member.Condition(a.all)
-	wanted, err := a.app.Apply(a.edit)
-	if !unique || err != nil || !a.set.Spec.GoTemplate || argo.Templated(a.edit.Value) {
-		return nil
-	}
-	// A patch replaces a list whole, and removes a key with null.
-	field := outermost(object.Edit{Path: a.edit.Path.Within(a.app)})
-	edit := object.SetTo(field, wanted.ValueAt(field).Data)
-	if patch, _ := a.member.Patch(); patch.Has(field) && a.edit.Verb == object.Set {
-		edit = a.edit
-	}
-	text, err := a.member.EditPatch(edit, condition)
-	if err != nil {
-		return nil
-	}
-	return []object.Edit{object.SetTo(argo.PathTemplatePatch, text)}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch"
 
@@ -69,6 +70,9 @@ func Raw(value object.Value) json.RawMessage {
 }
 
 func (d *draft) stepsFor(w write) ([]report.Step, error) {
+	if w.ready != nil {
+		return []report.Step{*w.ready}, nil
+	}
 	before := w.before
 	if before == nil {
 		before = object.Object{}
@@ -149,8 +153,7 @@ func (d *draft) gitSteps(owner *snapshot.App, w write, step report.Step) ([]repo
 			step = d.withoutDiff(step, from, errors.New("the diff would show a credential in a URL"))
 		}
 		steps = append(steps, step)
-		at := slices.IndexFunc(d.world.Checkouts, func(c *checkout.Checkout) bool { return c.Dir() == file.Checkout.Dir() })
-		d.world.Checkouts[at] = d.world.Checkouts[at].With(map[string][]byte{file.Path: file.After})
+		d.putFile(file.Checkout, file.Path, file.After)
 	}
 	if len(change.Files) > 0 && w.Route == checks.InGit {
 		d.addSharers(from)
@@ -161,6 +164,11 @@ func (d *draft) gitSteps(owner *snapshot.App, w write, step report.Step) ([]repo
 	return steps, d.change(checks.Change{Key: owner.Key, Edits: change.SpecEdits})
 }
 
+func (d *draft) putFile(in *checkout.Checkout, name string, text []byte) {
+	at := slices.IndexFunc(d.world.Checkouts, func(c *checkout.Checkout) bool { return c.Dir() == in.Dir() })
+	d.world.Checkouts[at] = d.world.Checkouts[at].With(map[string][]byte{name: text})
+}
+
 func (d *draft) withoutDiff(step report.Step, from chain.GitSource, err error) report.Step {
 	switch values := from.Files.ValuesSources(); {
 	case !errors.Is(err, chain.ErrNoCheckout):
@@ -168,7 +176,7 @@ func (d *draft) withoutDiff(step report.Step, from chain.GitSource, err error) r
 	case from.Spec == nil:
 		d.caution("%v", err)
 	case len(values) > 0:
-		d.caution("which Helm value sets this is unproven; values come from, first to win: %s", phrase.List(values))
+		d.caution("which Helm value sets this is unproven; Helm takes values from these, and the first wins: %s", strings.Join(values, ", "))
 	}
 	if errors.Is(err, chain.ErrNoCheckout) && !from.IsChart() {
 		err = fmt.Errorf("the value is in Git, in %s under %s; edit it there, or pass --repo with a checkout to get a diff",

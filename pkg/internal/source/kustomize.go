@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -46,6 +47,10 @@ func (k kustomize) build(metadata ...string) (documents []manifests.Document, er
 	})
 	building.Lock()
 	defer building.Unlock()
+	// Kustomize writes its deprecation warnings straight to os.Stderr, once for each trial build, and
+	// has no switch for that. The program's own streams were taken at its start, and are not affected.
+	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
+	os.Stderr = nil
 	defer func() {
 		if recover() != nil { // Kustomize panics on some malformed input
 			documents, err = nil, k.failure(files, "")

@@ -1,0 +1,109 @@
+package fix
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+)
+
+// route is edits to a set that may change one member alone. A trial decides whether they do.
+type route struct {
+	edits   []object.Edit
+	caution string
+}
+
+// alone builds the set's edits that single out one member.
+type alone struct {
+	set    *argo.Set
+	member *appset.Member
+	app    object.Object
+	edit   object.Edit
+	all    []*appset.Member
+}
+
+// newParameter gives the member's list element a key, and the template a lookup of it.
+func (a alone) newParameter() []route {
+	value, isText := a.edit.Value.(string)
+	layer, err := a.member.Layer(a.edit.Path.Within(a.app))
+	if !isText || err != nil || layer.InPatch || a.member.Element() == nil {
+		return nil
+	}
+	old, wasText := a.set.Doc.ValueAt(layer.Path).Data.(string)
+	if !wasText {
+		return nil
+	}
+	if argo.Templated(old) {
+		return a.optionalParameters(old, value)
+	}
+	name := strings.Map(func(r rune) rune {
+		if r == '_' || (r >= 'A' && r <= 'Z') || (r >= 'a' && r <= 'z') {
+			return r
+		}
+		return -1
+	}, a.edit.Path.Last())
+	for name == "" || slices.ContainsFunc(a.all, func(m *appset.Member) bool { return m.Params[name] != nil }) {
+		name += "Override"
+	}
+	edits := []object.Edit{object.SetTo(a.member.Element().Child(name), value)}
+	if a.set.Spec.GoTemplate {
+		return []route{{edits: append(edits, object.SetTo(layer.Path, "{{ "+appset.Lookup(object.At(name), old)+" }}"))}}
+	}
+	// The default engine has no fallback, so every element needs the key.
+	for _, other := range a.all {
+		if element := other.Element(); other != a.member && element != nil {
+			edits = append(edits, object.SetTo(element.Child(name), old))
+		}
+	}
+	caution := fmt.Sprintf("this template engine has no default values, so every element added later needs the key %s too", name)
+	return []route{{append(edits, object.SetTo(layer.Path, "{{"+name+"}}")), caution}}
+}
+
+var identifier = regexp.MustCompile(`[."]([A-Za-z_]\w*)`)
+
+// optionalParameters gives the element a key that the expression may look for, and so far has done without.
+func (a alone) optionalParameters(expression, value string) (routes []route) {
+	for _, match := range identifier.FindAllStringSubmatch(expression, -1) {
+		if _, has := a.member.Params[match[1]]; !has {
+			routes = append(routes, route{edits: []object.Edit{object.SetTo(a.member.Element().Child(match[1]), value)}})
+		}
+	}
+	return routes
+}
+
+// ownPatch adds to the templatePatch a part that only the member gets.
+func (a alone) ownPatch() []route {
+	condition, unique := a.member.Condition(a.all)
+	wanted, err := a.app.Apply(a.edit)
+	if !unique || err != nil || !a.set.Spec.GoTemplate || argo.Templated(a.edit.Value) {
+		return nil
+	}
+	// A patch replaces a list whole, and removes a key with null.
+	field := outermost(object.Edit{Path: a.edit.Path.Within(a.app)})
+	edit := object.SetTo(field, wanted.ValueAt(field).Data)
+	if patch, _ := a.member.Patch(); patch.Has(field) && a.edit.Verb == object.Set {
+		edit = a.edit
+	}
+	conditions := []string{condition}
+	if strings.Contains(a.set.Spec.TemplatePatch, "if "+condition+" }}") {
+		conditions = []string{"", condition} // the place may be in its own part already
+	}
+	var routes []route
+	for _, condition := range conditions {
+		if text, err := a.member.EditPatch(edit, condition); err == nil {
+			routes = append(routes, route{[]object.Edit{object.SetTo(argo.PathTemplatePatch, text)}, a.recoveredCaution()})
+		}
+	}
+	return routes
+}
+
+func (a alone) recoveredCaution() string {
+	if !a.member.Recovered {
+		return ""
+	}
+	return fmt.Sprintf("the patch picks out %s by parameters read off the live Applications, because %s", a.member.Name, a.member.Obstacle())
+}

@@ -1,0 +1,137 @@
+package fix_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fixture"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/pause"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+const selfHealing = "spec: {syncPolicy: {automated: {selfHeal: true}}}"
+
+var rootKey = argo.ApplicationKey("argocd", "root")
+
+// tower is a set under a parent, under a root that manages itself.
+func tower(t *testing.T, parent string) *fixture.Scene {
+	s := fixture.New(t).Generate(automated)
+	middle := s.Manage("parent", []object.Key{setKey}, parent)
+	s.Manage("root", []object.Key{middle.Key, rootKey}, selfHealing)
+	return s
+}
+
+func pausing(t *testing.T, s *fixture.Scene, name string) report.Fix {
+	t.Helper()
+	trial, err := fix.Pause(s.Target(name).Study(), pause.Record{By: "ann", Reason: "drill"})
+	must(t, err)
+	return trial.Fix
+}
+
+func resume(t *testing.T, s *fixture.Scene, name string) {
+	t.Helper()
+	record, err := pause.Read(s.Target(name).App.Doc)
+	if record == nil {
+		t.Fatalf("%s has lost its record: %v", name, err)
+	}
+	trial, err := fix.Resume(s.Study(), record)
+	must(t, err)
+	steps := trial.Fix.Steps
+	must(t, s.Follow(steps[:len(steps)-1]...))
+	// The last step is sent as a merge patch, since a set may have stripped the record already.
+	s.Amend(s.App.Key, "metadata: {annotations: {"+pause.Annotation+": null}}")
+}
+
+func specs(s *fixture.Scene) string {
+	lines := []string{object.JSON(s.Snapshot.Sets[0].Doc["spec"])}
+	for _, app := range s.Snapshot.Apps {
+		lines = append(lines, object.JSON(app.Doc["spec"]))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestPausesEndInAnyOrderAndLeaveNothing(t *testing.T) {
+	names := []string{"api-prod", "api-test", "parent", "root"}
+	for _, parent := range []string{
+		selfHealing,
+		"spec: {ignoreDifferences: [{kind: Secret, jsonPointers: [/data]}], syncPolicy: {automated: {}, syncOptions: [RespectIgnoreDifferences=true]}}",
+	} {
+		for first := range names {
+			for _, backwards := range []bool{false, true} {
+				s := tower(t, parent)
+				before, order := specs(s), slices.Concat(names[first:], names[:first])
+				for _, name := range order {
+					must(t, s.Follow(pausing(t, s, name).Steps...))
+				}
+				if backwards {
+					slices.Reverse(order)
+				}
+				for _, name := range order {
+					if s.Target(name).App.Doc.Has(argo.PathAutomated) {
+						t.Errorf("%v: the pause of %s did not hold", order, name)
+					}
+					resume(t, s, name)
+				}
+				if after := specs(s); after != before {
+					t.Errorf("resumed as %v, there is\n%s\nwant\n%s", order, after, before)
+				}
+			}
+		}
+	}
+}
+
+func TestPauseShieldsTheOutermostLayerFirst(t *testing.T) {
+	var order []string
+	for _, step := range pausing(t, tower(t, selfHealing), "api-prod").Steps {
+		order = append(order, step.Target.Name)
+	}
+	if want := []string{"root", "parent", "apps", "api-prod"}; !slices.Equal(order, want) {
+		t.Errorf("the order is %v, want %v", order, want)
+	}
+}
+
+func TestPauseAskedForAgainTakesOverWhatTheFirstLeft(t *testing.T) {
+	s := fixture.New(t).Generate(automated)
+	s.Manage("root", []object.Key{setKey}, selfHealing, "metadata: {annotations: {"+object.LastApplied+": '{}'}}")
+	before, steps := specs(s), pausing(t, s, "api-prod").Steps
+	must(t, s.Follow(steps[:len(steps)-1]...))
+	must(t, s.Follow(pausing(t, s, "api-prod").Steps...))
+	resume(t, s, "api-prod")
+	if after := specs(s); after != before {
+		t.Errorf("there is\n%s\nand there was\n%s", after, before)
+	}
+}
+
+func TestPauseWarnsOfRunningSyncs(t *testing.T) {
+	const running = "{operation: {sync: {}}, status: {operationState: {phase: Running}}}"
+	s := fixture.New(t, selfHealing, running)
+	s.Manage("root", []object.Key{s.App.Key}, running)
+	cautions := strings.Join(pausing(t, s, "api").Cautions, "\n")
+	if !strings.Contains(cautions, "a sync is already running") || !strings.Contains(cautions, "argocd/root is syncing") {
+		t.Errorf("the cautions are\n%s", cautions)
+	}
+}
+
+func TestPauseNeedsEveryLayer(t *testing.T) {
+	s := fixture.New(t).Generate(automated)
+	s.Snapshot.Sets, s.Snapshot.UnreadOwners = nil, []object.Key{setKey}
+	if _, err := fix.Pause(s.Study(), pause.Record{}); err == nil {
+		t.Error("a pause is offered under a set that was not read")
+	}
+}
+
+func TestResumeTouchesOnlyTheLayersAbove(t *testing.T) {
+	s := fixture.New(t)
+	other := s.AddApp("other", "spec: {syncPolicy: {syncOptions: [A=true]}}")
+	trial, err := fix.Resume(s.Study(), &pause.Record{
+		Automated: map[string]any{}, Additions: []pause.Addition{{Object: other.Key, List: argo.PathOptions.Pointer(), Item: "A=true"}},
+	})
+	must(t, err)
+	if slices.ContainsFunc(trial.Fix.Steps, func(step report.Step) bool { return step.Target.Name == "other" }) {
+		t.Error("a record made resume patch an unrelated Application")
+	}
+}

@@ -1,0 +1,160 @@
+package fix_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fixture"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var setKey = argo.SetKey("argocd", "apps")
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func plan(t *testing.T, s *fixture.Scene, assignment string, siblings bool) (object.Edit, report.Fix) {
+	t.Helper()
+	edit, err := fix.ParseAssignment(assignment, s.App.Doc, s.Install.Version)
+	must(t, err)
+	trial, err := fix.Set(s.Study(), []object.Edit{edit}, siblings)
+	must(t, err)
+	return edit, trial.Fix
+}
+
+// set follows a plan, checks that it changed just what was asked, and returns where it wrote first.
+func set(t *testing.T, s *fixture.Scene, assignment string, siblings bool) string {
+	t.Helper()
+	edit, planned := plan(t, s, assignment, siblings)
+	wanted := map[object.Key]object.Object{}
+	for _, app := range s.Snapshot.Apps {
+		if wanted[app.Key] = app.Doc; siblings || app == s.App {
+			wanted[app.Key], _ = app.Doc.Apply(edit)
+		}
+	}
+	must(t, s.Follow(planned.Steps...))
+	for _, app := range s.Snapshot.Apps {
+		for _, change := range appset.Changes(app.Doc, wanted[app.Key]) {
+			t.Errorf("after %s, %s of %s is %v, want %v", assignment, change.Path, app.Key.Name, change.Left.Data, change.Right.Data)
+		}
+	}
+	return planned.Steps[0].Target.Path
+}
+
+const (
+	element       = "/spec/generators/0/list/elements/1"
+	templatePatch = "/spec/templatePatch"
+	automated     = "spec: {template: {spec: {syncPolicy: {automated: {}, syncOptions: [A=true]}}}}"
+	switched      = `spec: {generators: [{list: {elements: [{env: test, revision: main, auto: true}, {env: prod, revision: main, auto: false}]}}]}`
+	defaultEngine = `spec: {goTemplate: false, template: {metadata: {name: "api-{{env}}"},
+  spec: {source: {targetRevision: "{{revision}}"}, destination: {namespace: "{{env}}"}}}}`
+)
+
+func patched(text string) string { return "spec: {templatePatch: " + object.JSON(text) + "}" }
+
+func TestSetChangesOneApplication(t *testing.T) {
+	for name, c := range map[string]struct {
+		overlays          []string
+		assignment, where string
+	}{
+		"an element":             {nil, ".spec.source.targetRevision=1.10", element + "/revision"},
+		"part of a value":        {[]string{`spec: {template: {spec: {source: {path: "app/{{.revision}}/x", targetRevision: main}}}}`}, ".spec.source.path=app/b/x", element + "/revision"},
+		"a key that names it":    {nil, ".spec.destination.namespace=live", templatePatch},
+		"a literal":              {nil, `.spec.source.path=a "b" $c`, element + "/path"},
+		"a literal, old engine":  {[]string{defaultEngine}, ".spec.source.path=other", element + "/path"},
+		"a boolean, old engine":  {[]string{defaultEngine, automated}, ".spec.syncPolicy.automated.prune=true", "/spec/ignoreApplicationDifferences"},
+		"a removal":              {[]string{automated}, ".spec.syncPolicy.automated:=null", templatePatch},
+		"an item of a list":      {[]string{automated}, ".spec.syncPolicy.syncOptions[1]=B=true", templatePatch},
+		"a template's own marks": {nil, ".metadata.annotations.note={{.app}}", "/spec/ignoreApplicationDifferences"},
+		"beside a patch":         {[]string{patched("spec:\n  revisionHistoryLimit: 5\n")}, ".metadata.labels.tier=gold", templatePatch},
+		"beside a flow patch":    {[]string{patched("spec: {revisionHistoryLimit: 5}")}, ".spec.syncPolicy.automated:={}", templatePatch},
+		"in a patch":             {[]string{patched("spec:\n  revisionHistoryLimit: 5\n")}, ".spec.revisionHistoryLimit=3", templatePatch},
+		"beside a sibling's part": {
+			[]string{patched("{{- if eq .env \"test\" }}\nspec:\n  revisionHistoryLimit: 5\n{{- end }}\n")}, ".spec.revisionHistoryLimit=3", templatePatch,
+		},
+		"in a patch's empty map": {[]string{patched("spec:\n  syncPolicy:\n    automated: {}\n")}, ".spec.syncPolicy.automated.prune=true", templatePatch},
+		"an optional parameter": {
+			[]string{`spec: {template: {spec: {source: {path: '{{ index . "folder" | default "app" }}'}}}}`}, ".spec.source.path=b", element + "/folder",
+		},
+		"a switch": {
+			[]string{switched, patched("{{- if .auto }}\nspec:\n  syncPolicy:\n    automated: {}\n{{- else }}\n{}\n{{- end }}\n")},
+			".spec.syncPolicy.automated:={}", element + "/auto",
+		},
+		"a boolean printed into a patch": {
+			[]string{switched, patched("spec:\n  syncPolicy:\n    automated:\n      prune: {{ .auto }}\n")}, ".spec.syncPolicy.automated.prune=true", element + "/auto",
+		},
+		"under an exception": {[]string{"spec: {ignoreApplicationDifferences: [{jsonPointers: [/spec/source/path]}]}"}, ".spec.source.path=b", "/spec/source/path"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if where := set(t, fixture.New(t).Generate(c.overlays...), c.assignment, false); where != c.where {
+				t.Errorf("it writes to %s, want %s", where, c.where)
+			}
+		})
+	}
+}
+
+func TestSetOverAndOver(t *testing.T) {
+	s := fixture.New(t).Generate(automated)
+	for _, step := range [][2]string{
+		{"api-prod", ".spec.revisionHistoryLimit=3"}, {"api-prod", ".spec.revisionHistoryLimit=4"}, {"api-prod", ".spec.syncPolicy.automated.prune=true"},
+		{"api-test", ".spec.revisionHistoryLimit=7"}, {"api-test", ".metadata.labels.tier=gold"}, {"api-prod", ".spec.syncPolicy.automated.prune=false"},
+		{"api-prod", ".spec.source.path=a"}, {"api-test", ".spec.source.path=b"}, {"api-prod", ".spec.source.path=c"},
+		{"api-prod", ".spec.revisionHistoryLimit:=null"},
+	} {
+		set(t, s.Target(step[0]), step[1], false)
+	}
+	set(t, s, ".spec.revisionHistoryLimit=9", true)
+	spec := s.Snapshot.Sets[0].Spec
+	if len(spec.Exceptions) > 0 || strings.Count(spec.TemplatePatch, `"prod"`) != 1 {
+		t.Errorf("the set has grown needlessly: %v\n%s", spec.Exceptions, spec.TemplatePatch)
+	}
+}
+
+func TestSetForSiblingsReachesEveryLayer(t *testing.T) {
+	s := fixture.New(t).Generate(patched("{{- if eq .env \"test\" }}\nspec:\n  revisionHistoryLimit: 5\n{{- else }}\n{}\n{{- end }}\n"))
+	if where := set(t, s, ".spec.revisionHistoryLimit=3", true); where != "/spec/template/spec/revisionHistoryLimit" {
+		t.Errorf("it writes to %s first", where)
+	}
+}
+
+func TestSetForSiblingsChangesTheTemplateUnderAnException(t *testing.T) {
+	s := fixture.New(t).Generate("spec: {ignoreApplicationDifferences: [{jsonPointers: [/spec/source/path]}]}")
+	set(t, s, ".spec.source.path=other", true)
+	if got := s.Snapshot.Sets[0].Doc.Text("spec", "template", "spec", "source", "path"); got != "other" {
+		t.Errorf("a new Application would still get %s", got)
+	}
+}
+
+func TestAStalePatchFails(t *testing.T) {
+	for _, assignment := range []string{".spec.source.targetRevision=v1", ".spec.source.path=other", ".spec.revisionHistoryLimit=3"} {
+		s := fixture.New(t).Generate()
+		_, planned := plan(t, s, assignment, false)
+		s.Amend(setKey, `spec: {templatePatch: "{}", generators: [{list: {elements: [{env: prod, revision: main}, {env: test, revision: main}]}}]}`)
+		if s.Follow(planned.Steps...) == nil {
+			t.Errorf("the patch for %s applies to a set that has changed", assignment)
+		}
+	}
+}
+
+func TestAssignmentsThatAreRefused(t *testing.T) {
+	for assignment, reason := range map[string]string{
+		".spec.source.targetrevision=v1":           "did you mean .spec.source.targetRevision",
+		".spec.syncPolicy.automated.prune=yes":     "not true or false",
+		".spec.syncPolicy.automated.enabled=false": "needs Argo CD 3.1",
+		".spec.syncPolicy.syncOptions=A":           "PATH:=JSON",
+		".metadata.name=other":                     "cannot be set",
+	} {
+		s := fixture.New(t).Version("2.14")
+		if _, err := fix.ParseAssignment(assignment, s.App.Doc, s.Install.Version); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("%s: %v, want %q", assignment, err, reason)
+		}
+	}
+}
