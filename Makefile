@@ -6,24 +6,34 @@ TOOLS := $(ARGO_WHY_LAB_HOME)/tools/bin
 EXTRAS := $(ARGO_WHY_LAB_HOME)/extras/bin
 LAB_VERSION := $(lastword $(ARGOCD_VERSIONS))
 
-.PHONY: build test unit e2e installs lab tools lint dist docs examples
+.PHONY: build test unit e2e matrix installs lab tools lint dist docs examples bench
 
 build:
 	go build -o bin/kubectl-argo_why ./cmd/kubectl-argo_why
 
-test: unit e2e
+test: tools unit e2e
 
+# A few tests use the lab's helm and CRDs, and skip without them.
 unit:
-	go test ./...
+	PATH="$(TOOLS):$$PATH" go test ./...
 
 # -count=1: Go's test cache cannot see the plugin's sources, which the harness builds itself.
 e2e: tools
 	go test -tags e2e -count=1 -timeout 30m $(E2E_FLAGS) ./test/e2e
 
+# Every cell of the prediction matrix; e2e runs a sample.
+matrix: tools
+	MATRIX=all go test -tags e2e -count=1 -timeout 60m -v -run Matrix ./test/e2e
+
 # Builds this machine's release archive, and installs it with Krew and with go install.
 installs:
 	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras
 	go test -tags e2e -count=1 -timeout 30m ./test/install
+
+# The table of docs/performance.md, in a lab of its own. It takes about six minutes.
+bench: build
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(LAB_VERSION)
+	go run ./test/bench -argocd $(LAB_VERSION) $(BENCH_FLAGS)
 
 lab:
 	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(LAB_VERSION)

@@ -130,6 +130,8 @@ var ruleCases = []codeCase{
 	{code: "ignore-jq-invalid", name: "single quotes", scene: ruled(onDeployments(`jqPathExpressions: [".spec.x[] | select(.a == 'b')"]`)), patch: `select(.a == \"b\")`},
 	{code: "ignore-jq-invalid", name: "unclear", scene: ruled(onDeployments(`jqPathExpressions: [".spec.ports["]`)), patch: "remove " + firstRule + "/jqPathExpressions"},
 	{code: "ignore-jq-fails", name: "del", scene: ruled(onDeployments(`jqPathExpressions: ["del(.spec.replicas)"]`)), patch: `".spec.replicas"`},
+	{code: "ignore-jq-fails", name: "del twice", scene: ruled(onDeployments(`jqPathExpressions: ["del(.spec.paused), del(.a, .b)"]`)), patch: `".spec.paused, (.a, .b)"`},
+	{code: "ignore-jq-fails", name: "unquoted dots", scene: ruled(onDeployments(`jqPathExpressions: [.metadata.labels.a.b]`)), patch: `.metadata.labels[\"a.b\"]`},
 	{code: "ignore-jq-fails", name: "not a path", scene: ruled(onDeployments(`jqPathExpressions: [".spec.replicas == 1"]`))},
 	{code: "ignore-jq-fails", name: "loops", scene: ruled(onDeployments(`jqPathExpressions: ["def f: f; f"]`))},
 	{code: "ignore-jq-fails", name: "allocates", scene: ruled(onDeployments(`jqPathExpressions: ['select(reduce range(60) as $i ("x"; . + .))']`))},

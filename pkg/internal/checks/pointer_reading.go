@@ -22,8 +22,9 @@ const wildcard = "*"
 
 var (
 	bracketed = regexp.MustCompile(`\[\s*["']?([^\]"']*)["']?\s*\]\??`)
+	quotedKey = regexp.MustCompile(`\.("[^"]*")`)
 	// stringMaps hold strings under keys that often have a slash or a dot in them.
-	stringMaps = []string{"annotations", "labels", "matchLabels", "nodeSelector"}
+	stringMaps = []string{"annotations", "labels"}
 )
 
 // readPointer looks for the usual slips, first in the text and then against real objects.
@@ -60,7 +61,7 @@ func readPointer(pointer string, objects []object.Object) reading {
 // readDotted reads a jq path whose keys were not quoted.
 func readDotted(expression string, objects []object.Object) reading {
 	r := &reading{}
-	r.resolve(splitDotted(strings.TrimPrefix(expression, "$")), ".", objects)
+	r.resolve(splitDotted(quotedKey.ReplaceAllString(strings.TrimPrefix(expression, "$"), "[$1]")), ".", objects)
 	return *r
 }
 
@@ -88,7 +89,7 @@ func bracketName(index string) string {
 func splitDotted(text string) []string {
 	var names []string
 	dots := func(part string) {
-		names = append(names, strings.FieldsFunc(part, func(r rune) bool { return r == '.' })...)
+		names = append(names, strings.FieldsFunc(part, func(r rune) bool { return r == '.' || r == '?' })...)
 	}
 	done := 0
 	for _, span := range bracketed.FindAllStringIndex(text, -1) {
@@ -167,7 +168,7 @@ func (r *reading) nextStep(names []string, separator string, here []any) (object
 			}
 		}
 	}
-	inStringMap := slices.Contains(stringMaps, r.path.Last()) && (r.path.Parent().Last() == "metadata" || r.path.Last() == "matchLabels")
+	inStringMap := r.path.Last() == "matchLabels" || (slices.Contains(stringMaps, r.path.Last()) && r.path.Parent().Last() == "metadata")
 	if last := names[len(names)-1]; strings.Contains(last, wildcard) && (len(names) == 1 || inStringMap) {
 		r.blame("a key has no wildcard")
 	}

@@ -30,8 +30,9 @@ to remove from that object, is not reported.`,
 }
 
 var (
-	wrappedInDel = regexp.MustCompile(`(?s)^(.*\|\s*)?del\s*\((.*)\)$`)
-	plainPath    = regexp.MustCompile(`^[\w.$/*\[\]"'?-]+$`)
+	callsDel  = regexp.MustCompile(`(^\s*|[|,]\s*)del\s*\(`)
+	simpleDel = regexp.MustCompile(`(^|[|,]\s*)del\s*\(([^(),]*)\)`)
+	plainPath = regexp.MustCompile(`^[\w.$/*\[\]"'?-]+$`)
 	// bareObject stands in when there is no real one. Only errors that no data could avoid count.
 	bareObject = object.Object{"apiVersion": "v1", "kind": "Sample", "metadata": map[string]any{"name": "sample"}}
 )
@@ -83,9 +84,9 @@ func reviewUncompiled(r *review, expression string, finding Finding) {
 
 // jqProblem says why an expression that compiles does not do its job, and what would.
 func jqProblem(r *review, expression string) (problem, better string) {
-	if parts := wrappedInDel.FindStringSubmatch(strings.TrimSpace(expression)); parts != nil {
-		inner := phrase.Pick(parts[1] != "" && strings.Contains(parts[2], ","), "("+parts[2]+")", parts[2])
-		return "Argo CD wraps it in del(...) itself", lenient(parts[1] + inner)
+	if callsDel.MatchString(expression) {
+		unwrapped := simpleDel.ReplaceAllString(strings.TrimSpace(expression), "$1$2")
+		return "Argo CD wraps it in del(...) itself", lenient(callsDel.ReplaceAllString(unwrapped, "$1("))
 	}
 	objects := r.objects()
 	if plainPath.MatchString(expression) && len(r.covers(nil, []string{expression})) == 0 {

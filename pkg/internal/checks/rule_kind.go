@@ -68,9 +68,9 @@ func reviewUnmatchedKind(r *review, catalog kinds.Catalog) {
 	unnamed := right
 	unnamed.Name, unnamed.Namespace = "", ""
 	// A group that is not served may be one that is not installed yet.
-	proven := !served && (impossibleGroup(rule.Group) || catalog.ListsAllOf(rule.Group) ||
-		len(phrase.Near(rule.Group, []string{right.Group})) > 0 ||
-		(right.Group == rule.Group && strings.EqualFold(rule.Kind, right.Kind)))
+	complete := catalog.ListsAllOf(rule.Group) && (catalog.Discovered || !rules.IsGlob(rule.Group))
+	misspelt := right.Group == rule.Group && (strings.EqualFold(rule.Kind, right.Kind) || rule.Kind == strings.ToLower(rule.Kind))
+	proven := !served && (complete || misspelt || impossibleGroup(rule.Group) || len(phrase.Near(rule.Group, []string{right.Group})) > 0)
 	if !proven && (slices.Contains(catalog.FailedGroups, rule.Group) || r.sharedWithSibling(rule) || !r.promising(unnamed)) {
 		return
 	}

@@ -20,6 +20,18 @@ const (
 	rolloutCRD      = "---\n{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, spec: {group: argoproj.io, names: {kind: Rollout}}}\n"
 )
 
+const commonRules = `  ignoreDifferences:
+    - {group: argoproj.io, kind: Rollout, jsonPointers: [/spec/replicas, /spec/template/metadata/annotations/kubectl.kubernetes.io~1restartedAt]}
+    - {group: "*", kind: App, jqPathExpressions: ['.metadata.annotations."a.io/b"', '.metadata.labels["a.io/b"]?', '.metadata.labels?.app?']}
+    - {group: apps.kruise.io, kind: StatefulSet, jqPathExpressions: ['.spec.volumeClaimTemplates[]? | (.apiVersion, .kind)', '.. | .creationTimestamp?']}
+    - {group: "", kind: Secret, name: tls, jsonPointers: [/data/tls.crt], jqPathExpressions: ['.data."ca.crt"', '.data | .[keys[] | select(test("^a"))]']}
+    - {group: apps, kind: "*", jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "a") | .env[]? | select(.name | startswith("B"))']}
+    - {group: apiregistration.k8s.io, kind: APIService, name: v1beta1.metrics.k8s.io, jsonPointers: [/spec/insecureSkipTLSVerify]}
+    - {group: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:viewer", jsonPointers: [/rules]}
+    - {group: admissionregistration.k8s.io, kind: MutatingAdmissionPolicy, jsonPointers: [/spec/matchConstraints]}
+    - {group: "*", kind: "*", managedFieldsManagers: [kube-controller-manager]}
+`
+
 func checkText(t testing.TB, text, version string) *report.Report {
 	t.Helper()
 	in := FilesInput{}
@@ -47,6 +59,7 @@ func TestFiles(t *testing.T) {
 		{name: "unknown kind", text: applicationHead + "  ignoreDifferences: [{group: v1.example.com, kind: Service, jsonPointers: [/spec/a]}]\n"},
 		{name: "unknown kind with no group", text: applicationHead + "  ignoreDifferences: [{kind: Rollout, jsonPointers: [/a]}]\n", want: []string{"warning ignore-group-mismatch 6"}},
 		{name: "a CRD in the input", text: applicationHead + "  ignoreDifferences: [{kind: Rollout, jsonPointers: [/a]}]\n" + rolloutCRD, want: []string{"error ignore-group-mismatch 6"}},
+		{name: "rules as people write them", text: applicationHead + commonRules},
 		{name: "a parent of Applications", text: applicationHead + "  ignoreDifferences: [{group: argoproj.io, kind: Application, jsonPointers: [/spec/syncPolicy]}]\n"},
 		{name: "a patch fragment", text: "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: api}\nspec:\n  syncPolicy: {$patch: replace, automated: null}\n"},
 		{name: "a fragment of a set", text: setHead + "  template: {spec: {syncPolicy: {syncOptions: [PruneLast=true]}}}\n"},
