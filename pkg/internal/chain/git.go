@@ -94,7 +94,7 @@ func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []re
 	})
 	base := from.Mark(Ref(key, field))
 	if values := from.Files.ValuesSources(); len(places) == 0 && len(values) > 0 {
-		base.Note = "unproven; Helm takes values from these, and the first wins: " + strings.Join(values, ", ")
+		base.Note = Unproven + "Helm takes values from these, and the first wins: " + strings.Join(values, ", ")
 	} else if err != nil && !errors.Is(err, ErrNoCheckout) {
 		base.Note = err.Error()
 	}

@@ -12,8 +12,11 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// Unknown starts the note of a place behind which a value cannot be followed.
-const Unknown = "unknown: "
+// These start the note of a place behind which a value cannot be followed.
+const (
+	Unknown  = "unknown: "
+	Unproven = "unproven; "
+)
 
 // Origin lists each place that a field of an Application or an ApplicationSet passes, from its
 // source down.

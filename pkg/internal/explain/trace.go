@@ -100,8 +100,9 @@ func (q *inquiry) traceField(s subject, path object.Path, traced *report.Applica
 // provenance names the place that decides a value. Of several in one source, that is the last.
 func provenance(origin []report.Ref) string {
 	first := origin[0]
-	for _, next := range origin[1:] {
-		if first.File == "" || first.Kind == argo.KindSet || (next.File == "" && next.Note == "") {
+	for _, next := range origin[1:max(len(origin)-1, 1)] {
+		inCluster := next.File == "" && next.Kind == first.Kind && next.Name == first.Name
+		if first.File == "" || first.Kind == argo.KindSet || inCluster {
 			break
 		}
 		first = next
@@ -109,8 +110,10 @@ func provenance(origin []report.Ref) string {
 	switch {
 	case strings.HasPrefix(first.Note, chain.Unknown):
 		return fmt.Sprintf("comes by way of %s %s, and beyond that its origin is unknown", first.Kind, first.Name)
+	case strings.HasPrefix(first.Note, chain.Unproven):
+		return "comes from a Helm chart, and which value sets it is unproven"
 	case first.File != "":
-		return fmt.Sprintf("comes from %s:%d", first.File, first.Line)
+		return "comes from " + first.File + phrase.Pick(first.Line > 0, fmt.Sprintf(":%d", first.Line), "")
 	case first.RepoURL != "" && first.Kind != argo.KindSet:
 		return fmt.Sprintf("comes from %s in %s", phrase.Pick(first.SourcePath == "", "the top", first.SourcePath), first.RepoURL)
 	case len(origin) > 1 && first.Path == origin[len(origin)-1].Path && first.Name == origin[len(origin)-1].Name:

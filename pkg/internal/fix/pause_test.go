@@ -106,6 +106,16 @@ func TestPauseAskedForAgainTakesOverWhatTheFirstLeft(t *testing.T) {
 	}
 }
 
+func TestAPausesRuleDoesNotHandTheFieldToTheCluster(t *testing.T) {
+	s := fixture.New(t, selfHealing)
+	s.Manage("root", []object.Key{s.App.Key}, selfHealing)
+	must(t, s.Follow(pausing(t, s, "api").Steps...))
+	_, planned := plan(t, s, ".spec.syncPolicy.retry.limit=3", false)
+	if planned.Steps[0].Command != "" || !strings.Contains(strings.Join(planned.Cautions, "\n"), "only after resume") {
+		t.Errorf("the command is %q, with cautions %q", planned.Steps[0].Command, planned.Cautions)
+	}
+}
+
 func TestPauseWarnsOfRunningSyncs(t *testing.T) {
 	const running = "{operation: {sync: {}}, status: {operationState: {phase: Running}}}"
 	s := fixture.New(t, selfHealing, running)
@@ -121,6 +131,19 @@ func TestPauseNeedsEveryLayer(t *testing.T) {
 	s.Snapshot.Sets, s.Snapshot.UnreadOwners = nil, []object.Key{setKey}
 	if _, err := fix.Pause(s.Study(), pause.Record{}); err == nil {
 		t.Error("a pause is offered under a set that was not read")
+	}
+}
+
+func TestResumeSaysWhatItCannotTakeBack(t *testing.T) {
+	s := fixture.New(t).Generate(automated)
+	must(t, s.Follow(pausing(t, s, "api-prod").Steps...))
+	s.Amend(setKey, "spec: {ignoreApplicationDifferences: [{name: api-prod, jsonPointers: [/spec/syncPolicy/automated, /spec/info]}]}")
+	record, err := pause.Read(s.App.Doc)
+	must(t, err)
+	trial, err := fix.Resume(s.Study(), record)
+	must(t, err)
+	if cautions := strings.Join(trial.Fix.Cautions, "\n"); !strings.Contains(cautions, "has been edited") {
+		t.Errorf("the cautions are\n%s", cautions)
 	}
 }
 

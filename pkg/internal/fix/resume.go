@@ -37,6 +37,9 @@ func Resume(app *analysis.App, record *pause.Record) (Trial, error) {
 			return Trial{}, err
 		}
 	}
+	if len(record.Additions) > 0 && !app.World.Snapshot.AllApps {
+		d.caution("not every Application could be read; if one of those is paused under the same layers, this may end its pause too")
+	}
 	// The set strips the annotation as soon as it stops preserving it, and the copy has followed.
 	doc, _ := d.world.Doc(app.Key).Apply(object.SetTo(pausePath, app.Doc.Annotation(pause.Annotation)))
 	if err := d.world.PutDoc(app.Key, doc); err != nil {
@@ -68,6 +71,9 @@ var pausedLists = []object.Path{argo.PathRules, argo.PathOptions, argo.PathExcep
 func (d *draft) withdraw(addition pause.Addition, shared bool) error {
 	doc, list := d.world.Doc(addition.Object), object.FromPointer(addition.List)
 	at := indexOf(doc, addition)
+	if at < 0 && wasEdited(doc, addition) {
+		d.caution("the pause's entry in %s of %s has been edited, so it stays; remove the pause's pointers from it by hand", list, addition.Object)
+	}
 	if at < 0 || shared {
 		return nil
 	}
@@ -76,6 +82,19 @@ func (d *draft) withdraw(addition pause.Addition, shared bool) error {
 		gone = emptiedBy(doc, gone, object.FromPointer(addition.Created))
 	}
 	return d.write(addition.Object, checks.Direct, object.RemoveAt(gone))
+}
+
+// wasEdited reports whether an entry for the same object still has one of the addition's pointers.
+func wasEdited(doc object.Object, addition pause.Addition) bool {
+	var added argo.IgnoreRule
+	var entries []argo.IgnoreRule
+	if object.Into(addition.Item, &added) != nil || object.Into(doc.ValueAt(object.FromPointer(addition.List)).Data, &entries) != nil {
+		return false // a list of words, which cannot be edited in part
+	}
+	return slices.ContainsFunc(entries, func(entry argo.IgnoreRule) bool {
+		return entry.Kind == added.Kind && entry.Name == added.Name &&
+			slices.ContainsFunc(entry.JSONPointers, func(pointer string) bool { return slices.Contains(added.JSONPointers, pointer) })
+	})
 }
 
 // emptiedBy widens a removal, no further than limit, to the outermost field that it would leave empty.

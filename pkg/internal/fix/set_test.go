@@ -133,6 +133,21 @@ func TestSetForSiblingsChangesTheTemplateUnderAnException(t *testing.T) {
 	}
 }
 
+func TestSetUnderAParentThatIgnoresTheField(t *testing.T) {
+	const rule = "spec: {ignoreDifferences: [{group: argoproj.io, kind: Application, jsonPointers: [/spec/source/targetRevision]}]}"
+	const respect = "spec: {syncPolicy: {syncOptions: [RespectIgnoreDifferences=true]}}"
+	for _, c := range []struct {
+		parent []string
+		live   bool
+	}{{nil, false}, {[]string{rule}, false}, {[]string{respect}, false}, {[]string{rule, respect}, true}} {
+		s := fixture.New(t)
+		s.Manage("root", []object.Key{s.App.Key}, c.parent...)
+		if _, planned := plan(t, s, ".spec.source.targetRevision=v1", false); (planned.Steps[0].Command != "") != c.live {
+			t.Errorf("under %v the command is %q", c.parent, planned.Steps[0].Command)
+		}
+	}
+}
+
 func TestAStalePatchFails(t *testing.T) {
 	for _, assignment := range []string{".spec.source.targetRevision=v1", ".spec.source.path=other", ".spec.revisionHistoryLimit=3"} {
 		s := fixture.New(t).Generate()

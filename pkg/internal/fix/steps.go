@@ -101,7 +101,7 @@ func (d *draft) stepsFor(w write) ([]report.Step, error) {
 	case w.Route == checks.Owned && owner.Unread:
 		d.obstruct(fmt.Errorf("%s names %s as its owner, which could not be read, so a live patch might not last", w.Key, owner.Key))
 		d.caution("%v", d.obstacle)
-	case w.Route == checks.Owned && argo.IsApplication(owner.Key):
+	case w.Route == checks.Owned && argo.IsApplication(owner.Key) && !d.leftToTheCluster(owner.Key, w):
 		return d.gitSteps(d.world.App(owner.Key), w, step)
 	default:
 		step.Command = command(d.world.Hub(), w.Key, "json", patch)

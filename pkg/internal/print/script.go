@@ -64,7 +64,7 @@ func asScript(r *report.Report) string {
 		if len(fix.Steps) == 0 {
 			s.tell("To do by hand: " + fix.Title)
 		}
-		for _, step := range fix.Steps {
+		for n, step := range fix.Steps {
 			switch instructions := byHand(step); {
 			case instructions != nil:
 				s.stop(append(instructions, each(edited, pushReminder)...)...)
@@ -75,6 +75,9 @@ func asScript(r *report.Report) string {
 				}
 			case len(edited) > 0 && startsSync(step):
 				s.stop(append(each(edited, pushReminder), "Until then, a sync would not have them.")...)
+				s.command(step.Command)
+			case n > 0 && fix.Steps[n-1].Diff != "" && fix.Steps[n-1].Target.Kind == "ApplicationSet" && step.Target.Kind == "Application":
+				s.stop(append(each(edited, pushReminder), "Until then, the ApplicationSet would undo the next step.")...)
 				s.command(step.Command)
 			default:
 				s.command(step.Command)
