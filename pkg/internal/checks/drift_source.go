@@ -72,6 +72,8 @@ func awaitsSync(r *drift.Resource) bool {
 func whatMoved(app *analysis.App, resource *drift.Resource) string {
 	now, last := phrase.Revisions(app.Status.Sync.All()), resource.LastSync()
 	switch {
+	case failedToSync(app, resource.Key):
+		return fmt.Sprintf("revision %s failed to sync", now)
 	case last == nil || !resource.SourceMoved():
 		return fmt.Sprintf("revision %s has not been synced", now)
 	case slices.Equal(last.All(), app.Status.Sync.All()):
@@ -80,10 +82,11 @@ func whatMoved(app *analysis.App, resource *drift.Resource) string {
 	return fmt.Sprintf("revision %s is waiting for a sync (the last was of %s)", now, phrase.Revisions(last.All()))
 }
 
-// catchingUp proposes a sync, unless Argo CD is about to run one. A sync that would also undo
-// someone's edit is the user's choice.
+// catchingUp proposes a sync, unless Argo CD is about to run one or the same one has just failed. A
+// sync that would also undo someone's edit is the user's choice.
 func catchingUp(app *analysis.App, resources []*drift.Resource) []Proposal {
-	if app.Forecast.Move != forecast.Rest || app.Operating() {
+	resources = slices.DeleteFunc(slices.Clone(resources), func(r *drift.Resource) bool { return failedToSync(app, r.Key) })
+	if app.Forecast.Move != forecast.Rest || app.Operating() || len(resources) == 0 {
 		return nil
 	}
 	proposal := syncing(resources...)

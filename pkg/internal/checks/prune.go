@@ -151,9 +151,16 @@ func unconfirmed(app *analysis.App, _ []*drift.Resource, finding Finding) Findin
 func pending(app *analysis.App, group []*drift.Resource, finding Finding) Finding {
 	switch {
 	case terminating(group[0]):
-		finding.Message += "is being deleted"
+		finding.Message += "the deletion has begun"
+		if finalizers := group[0].Live.List("metadata", "finalizers"); len(finalizers) > 0 {
+			finding.Message += ", but the finalizer " + phrase.List(finalizers) + " holds it"
+		}
+		return finding
 	case group[0].Live == nil:
 		finding.Message += "the next sync prunes it, unless the live object, which was not read, protects itself"
+	case group[0].Options.Has(options.PruneConfirm):
+		finding.Message += "its deletion is approved"
+		finding = finding.as(report.Info)
 	default:
 		finding.Message += phrase.Pick(app.Operating(), "the running", "the next") + " sync prunes it"
 	}

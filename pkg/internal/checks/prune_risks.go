@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
@@ -38,7 +39,8 @@ var pruneRisks = Check{Codes: []*Code{pruneInUse, pruneMass}, App: func(app *ana
 	}
 	managed := len(app.Where(func(r *drift.Resource) bool { return r.Presence == drift.Paired || r.Presence == drift.Extra }))
 	if len(doomed) > 0 && (len(doomed) == managed || (len(doomed) >= fewestForMass && 2*len(doomed) > managed)) {
-		found = append(found, pruneMass.at(onApp(app, nil), "a sync with pruning would delete %d of the Application's %s", len(doomed), phrase.Count(managed, "object")).
+		share := phrase.Pick(len(doomed) == managed, "every object of the Application", fmt.Sprintf("%d of the Application's %d objects", len(doomed), managed))
+		found = append(found, pruneMass.at(onApp(app, nil), "a sync with pruning would delete %s", share).
 			note("check that the source's path and revision are right"))
 	}
 	return found

@@ -40,8 +40,13 @@ var missingResources = Check{Codes: []*Code{resourceMissing}, App: func(app *ana
 	if missing := app.Where(func(r *drift.Resource) bool { return r.Presence == drift.Missing }); len(missing) > 0 {
 		finding := resourceMissing.at(Subject{Key: missing[0].Key, In: OnLive}, "%s %s in Git and not in the cluster",
 			phrase.List(analysis.Keys(missing)), phrase.Pick(len(missing) == 1, "is", "are"))
-		if missing[0].LastSync() != nil && !missing[0].SourceMoved() {
-			finding = finding.note("this revision was synced, so it was deleted since")
+		switch {
+		case app.Operating():
+			finding = finding.note("a sync is running")
+		case failedToSync(app, missing[0].Key):
+			finding = finding.note("the last sync failed to create %s", missing[0].Key)
+		case missing[0].LastSync() != nil && !missing[0].SourceMoved():
+			finding = finding.note("this revision was synced, so %s was deleted since", missing[0].Key)
 		}
 		found = append(found, finding.fix(catchingUp(app, missing)...))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -59,6 +60,7 @@ var (
 	tooLong     = regexp.MustCompile(`metadata\.annotations: Too long`)
 	immutable   = regexp.MustCompile(`is immutable|may not change once set|updates to \w+ spec for fields other than|cannot change roleRef`)
 	noKind      = regexp.MustCompile(`could not find [^ ]*/\w+ for requested resource|no matches for kind|could not find version|Make sure the "\w+" CRD is installed|server could not find the requested resource`)
+	rpcNoise    = regexp.MustCompile(`rpc error: code = \w+ desc = `)
 	// kubectl puts the whole patch before the reason.
 	patchDump = regexp.MustCompile(`(?s)error when applying patch:.*for: "[^"]*": |error when \w+ "[^"]*": `)
 )
@@ -72,7 +74,7 @@ var failedSync = Check{Codes: []*Code{namespaceMissing, annotationTooLong, immut
 	moved := false
 	if result := last.SyncResult; result != nil {
 		failures = slices.DeleteFunc(slices.Clone(result.Resources), func(r argo.ResourceResult) bool { return !r.Failed() })
-		moved = !slices.Equal(result.All(), app.Status.Sync.All()) || !app.SameSources(result.Sourced)
+		moved = movedSince(app, result)
 	}
 	if len(failures) == 0 {
 		failures = []argo.ResourceResult{{Message: last.Message}}
@@ -93,6 +95,25 @@ var failedSync = Check{Codes: []*Code{namespaceMissing, annotationTooLong, immut
 	return found
 }}
 
+func movedSince(app *analysis.App, result *argo.SyncResult) bool {
+	return !slices.Equal(result.All(), app.Status.Sync.All()) || !app.SameSources(result.Sourced)
+}
+
+// failedToSync reports whether the last sync, of what Git still holds, failed on an object.
+func failedToSync(app *analysis.App, key object.Key) bool {
+	result := app.Status.LastResult()
+	return result != nil && !movedSince(app, result) &&
+		slices.ContainsFunc(result.Resources, func(r argo.ResourceResult) bool { return r.Is(key) && r.Failed() })
+}
+
+// again offers another try, for when the cause was outside Git and has gone.
+func again(app *analysis.App, title string, role Role) []Proposal {
+	if app.Operating() || app.Forecast.Move != forecast.Rest {
+		return nil
+	}
+	return []Proposal{{Title: title, Role: role, Sync: &Sync{}, Unprovable: true}}
+}
+
 func explainFailure(app *analysis.App, failure argo.ResourceResult) Finding {
 	subject, what := Subject{app.Key, operationPath, Direct}, "an object"
 	for _, resource := range app.Resources {
@@ -104,6 +125,7 @@ func explainFailure(app *analysis.App, failure argo.ResourceResult) Finding {
 		subject, what = Subject{Key: failure.Key, In: OnLive}, failure.Key.String()
 	}
 	reason := phrase.Clip(patchDump.ReplaceAllString(failure.Message, ""), 400)
+	retry := again(app, "sync again, once the cause is gone", Choice)
 	switch {
 	case noNamespace.MatchString(failure.Message):
 		namespace := noNamespace.FindStringSubmatch(failure.Message)[1]
@@ -122,14 +144,18 @@ func explainFailure(app *analysis.App, failure argo.ResourceResult) Finding {
 		return immutableField.at(subject, "the last sync failed because Git changes a field of %s that cannot change", what).note("%s", reason).
 			note("revert the change, rename the object, or delete it so that a sync creates it again; Replace=true alone does not help")
 	case noKind.MatchString(failure.Message):
-		return crdMissing.at(subject, "the last sync failed because the cluster does not serve the kind or version of %s", what).note("%s", reason).
-			note("install its CustomResourceDefinition first, or add that to this Application")
+		finding := crdMissing.at(subject, "the last sync failed because the cluster did not serve the kind or version of %s", what).note("%s", reason)
+		status, _ := app.Status.Resource(failure.Key)
+		if kind, served := app.Cluster.Catalog.Find(failure.GroupKind()); served && kind.Version == status.Version {
+			return finding.note("the cluster serves it now").fix(again(app, "sync again", Remedy)...)
+		}
+		return finding.note("install its CustomResourceDefinition first, or add that to this Application")
 	case failure.HookType != "":
-		return syncFailed.at(subject, "the last sync failed in the %s hook %s: %s", failure.HookType, what, reason)
+		return syncFailed.at(subject, "the last sync failed in the %s hook %s: %s", failure.HookType, what, reason).fix(retry...)
 	case failure.Name != "":
-		return syncFailed.at(subject, "the last sync failed on %s: %s", what, reason)
+		return syncFailed.at(subject, "the last sync failed on %s: %s", what, reason).fix(retry...)
 	}
-	return syncFailed.at(subject, "the last sync failed: %s", reason)
+	return syncFailed.at(subject, "the last sync failed: %s", reason).fix(retry...)
 }
 
 // retryWith proposes an option and the sync that must follow: a change of options starts none.
@@ -160,7 +186,7 @@ func annotateInGit(app *analysis.App, key object.Key, option string) []Proposal 
 var failedComparison = Check{Codes: []*Code{comparisonFailed}, App: func(app *analysis.App) []Finding {
 	subject := Subject{app.Key, object.At("status", "conditions"), Direct}
 	if condition, failing := app.Status.ComparisonError(); failing {
-		return []Finding{comparisonFailed.at(subject, "Argo CD cannot compare it: %s", phrase.Clip(condition.Message, 600))}
+		return []Finding{comparisonFailed.at(subject, "Argo CD cannot compare it: %s", phrase.Clip(rpcNoise.ReplaceAllString(condition.Message, ""), 600))}
 	}
 	if app.Status.Sync.Status == argo.Unknown {
 		return []Finding{comparisonFailed.at(subject, "Argo CD cannot compare it, and gives no reason").

@@ -31,7 +31,7 @@ var syncWaiting = &Code{
 other starts, so a commit that mends the cause waits too. argocd app terminate-op ends it.`,
 }
 
-var operationPath = object.At("status", "operationState")
+var operationPath, replicas = object.At("status", "operationState"), object.At("spec", "replicas")
 
 var selfHealing = Check{Codes: []*Code{selfHealReverted}, App: func(app *analysis.App) []Finding {
 	const often, lately = 3, 10 * time.Minute
@@ -47,7 +47,7 @@ var selfHealing = Check{Codes: []*Code{selfHealReverted}, App: func(app *analysi
 		names = phrase.List(last.Operation.Sync.Resources)
 	}
 	subject := Subject{app.Key, operationPath, Direct}
-	finding := selfHealReverted.at(subject, "self-heal put %s back as Git has it at %s", names, last.StartedAt.UTC().Format(time.RFC3339)).
+	finding := selfHealReverted.at(subject, "self-heal reverted a change to %s at %s", names, last.StartedAt.UTC().Format(time.RFC3339)).
 		note("to make an edit last, commit it, or pause the Application first")
 	futile := len(healed) > 0 && !slices.ContainsFunc(healed, func(r *drift.Resource) bool {
 		return r.Presence != drift.Extra && !slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool { return f.Cause.Recurs() || f.Cause == drift.FrozenList })
@@ -64,6 +64,9 @@ var selfHealing = Check{Codes: []*Code{selfHealReverted}, App: func(app *analysi
 	for _, resource := range healed {
 		if fields := resource.Caused(drift.Autoscaled, drift.OtherController); len(fields) > 0 {
 			finding = finding.note("Argo CD and %s are fighting over %s", fields[0].Writer, fields[0].Path)
+		} else if scaler, found := resource.Autoscaler(); found && resource.Target.Has(replicas) && !resource.Ignores(replicas) {
+			finding = finding.note("%s scales %s, and Git sets %s too", scaler, resource.Key, replicas).
+				fix(ignoring(app, resource, []drift.Field{{Path: replicas}}, true).unprovable())
 		}
 	}
 	return []Finding{finding.as(report.Warning)}

@@ -37,6 +37,12 @@ const (
 // Recurs reports whether the API server brings the difference back on every write.
 func (c Cause) Recurs() bool { return c == EmptyValue || c == ServerDefault || c == Equivalent }
 
+// Permanent reports whether no sync changes the live value. One does undo a controller's respelling,
+// if only until that controller writes again.
+func (f Field) Permanent() bool {
+	return f.Cause.Recurs() && (f.Cause != Equivalent || !f.Writer.foreign())
+}
+
 // LastSync returns the sync that last applied the object, or nil when none is on record.
 func (r *Resource) LastSync() *argo.Deployment {
 	status := r.comparer.App.Status
@@ -82,7 +88,7 @@ func (r *Resource) historyOf(f Field) history {
 }
 
 func (r *Resource) cause(f Field) (Cause, string) {
-	past, foreign := r.historyOf(f), f.Writer.Kind != ArgoCD && f.Writer.Kind != Nobody
+	past, foreign := r.historyOf(f), f.Writer.foreign()
 	if r.onMark(f) {
 		if _, contested := r.Rival(); contested {
 			return Shared, ""
@@ -95,7 +101,7 @@ func (r *Resource) cause(f Field) (Cause, string) {
 		return FrozenList, ""
 	}
 	if past.gitChanged && (past.untouched || !foreign) {
-		return r.renderChanged(past)
+		return r.renderChanged(f, past)
 	}
 	if cause, detail := r.noise(f, past); cause != "" {
 		return cause, detail
@@ -126,8 +132,10 @@ func (r *Resource) frozen(f Field) bool {
 }
 
 // renderChanged explains a rendered value that is not the one last applied.
-func (r *Resource) renderChanged(past history) (Cause, string) {
+func (r *Resource) renderChanged(f Field, past history) (Cause, string) {
 	switch {
+	case r.SourceMoved() && r.mayRenderDifferently() && r.looksGenerated(f):
+		return GitAhead, "if the difference comes back after a sync, the chart renders differently each time"
 	case r.SourceMoved():
 		return GitAhead, ""
 	case !r.mayRenderDifferently():
@@ -136,6 +144,14 @@ func (r *Resource) renderChanged(past history) (Cause, string) {
 		return UnstableRender, ""
 	}
 	return UnstableRender, "an admission webhook that rewrites the value would look the same"
+}
+
+// looksGenerated picks out what charts make up: passwords, certificates, tokens and timestamps.
+func (r *Resource) looksGenerated(f Field) bool {
+	const shortest = 16
+	desired, _ := f.Desired.Data.(string)
+	live, _ := f.Live.Data.(string)
+	return f.Path.Last() != "image" && desired != "" && live != "" && (r.Key.IsSecret() || (len(desired) == len(live) && len(live) >= shortest))
 }
 
 // mayRenderDifferently is false when every source is plain files or Kustomize, which are repeatable.
@@ -207,16 +223,20 @@ func (r *Resource) withoutOtherWriter(f Field, past history) (Cause, string) {
 	switch {
 	case dropped && !f.Live.Present:
 		return Unexplained, "the schema of this kind has no such field, so the API server discards it on every sync"
+	case !past.known && r.SourceMoved() && !f.Live.Present:
+		return GitAhead, "there is no last-applied record, so a field that was removed by hand would look the same"
 	case !past.known && r.SourceMoved():
-		return GitAhead, ""
+		return r.renderChanged(f, past)
 	case !f.Live.Present:
 		return Unexplained, "it was removed after the last sync or while being saved, and Kubernetes keeps no record of who removes a field"
 	case f.Writer.Kind == Nobody && len(r.ownership().entries) == 0:
 		return Unexplained, "the object has no managedFields to name a writer"
 	case !r.Target.Has(f.Path):
 		return ServerDefault, "it appeared as Argo CD saved the object, so an admission webhook may be what adds it"
+	case f.Writer.Kind == Nobody:
+		return Unexplained, "no manager owns the value, so it may be a default that replaced a removed field"
 	case !past.known && r.mayRenderDifferently():
-		return r.renderChanged(past)
+		return r.renderChanged(f, past)
 	}
 	return Unexplained, "it changed as Argo CD saved the object, which an admission webhook can do"
 }

@@ -25,6 +25,20 @@ type Comparer struct {
 	Settings *rules.Settings
 	// Rules holds the Application's own rules, then those of argocd-cm.
 	Rules []rules.Rule
+
+	// unannotated is shared by the objects with no options of their own, which is nearly all.
+	unannotated *options.Effective
+}
+
+func (c *Comparer) options(r *Resource) options.Effective {
+	list, version := c.App.Spec.SyncPolicy.SyncOptions, c.Install.Version
+	if r.Target.Annotation(argo.AnnotationSyncOptions) != "" || r.Live.Annotation(argo.AnnotationSyncOptions) != "" {
+		return options.For(list, version, r.Target, r.Live)
+	}
+	if c.unannotated == nil {
+		c.unannotated = new(options.For(list, version, nil, nil))
+	}
+	return *c.unannotated
 }
 
 // All compares every object that the Application's status or evidence names.
@@ -34,19 +48,19 @@ func (c *Comparer) All() []*Resource {
 		read[resource.Key] = resource
 	}
 	var all []*Resource
-	for _, status := range c.App.Status.Resources {
-		all = append(all, c.Compare(status, read[status.Key]))
+	for i, status := range c.App.Status.Resources {
+		all = append(all, c.Compare(&c.App.Status.Resources[i], read[status.Key]))
 		delete(read, status.Key)
 	}
 	for key, unlisted := range read {
-		all = append(all, c.Compare(argo.ResourceStatus{Key: key, Status: argo.Unknown}, unlisted))
+		all = append(all, c.Compare(&argo.ResourceStatus{Key: key, Status: argo.Unknown}, unlisted))
 	}
 	slices.SortFunc(all, func(a, b *Resource) int { return a.Key.Compare(b.Key) })
 	return all
 }
 
 // Compare compares one object. read is zero when nothing was read of it.
-func (c *Comparer) Compare(status argo.ResourceStatus, read snapshot.Resource) *Resource {
+func (c *Comparer) Compare(status *argo.ResourceStatus, read snapshot.Resource) *Resource {
 	r := &Resource{Key: status.Key, Status: status, Target: read.Target, Live: read.Live, Health: status.Health, comparer: c}
 	if read.Health.Status != "" {
 		r.Health = read.Health
@@ -55,7 +69,7 @@ func (c *Comparer) Compare(status argo.ResourceStatus, read snapshot.Resource) *
 	if r.Presence == Paired && !c.App.Evidence.Exact() {
 		r.Target = r.lastApplied()
 	}
-	r.Options = options.For(c.App.Spec.SyncPolicy.SyncOptions, c.Install.Version, r.Target, r.Live)
+	r.Options = c.options(r)
 	if r.Live != nil {
 		r.Schema = c.Cluster.Schemas[snapshot.SchemaName(r.Live)]
 	}
@@ -70,6 +84,8 @@ func (c *Comparer) Compare(status argo.ResourceStatus, read snapshot.Resource) *
 	case r.Presence != Paired:
 	case r.Live == nil:
 		r.Unknown = "the live object was not read"
+	case r.Target == nil && c.blind(status):
+		r.Unknown = "Argo CD could not render the source"
 	case r.Target == nil:
 		r.Unknown = "the object keeps no record of what Argo CD last applied"
 	default:
@@ -78,11 +94,20 @@ func (c *Comparer) Compare(status argo.ResourceStatus, read snapshot.Resource) *
 	return r
 }
 
-func (c *Comparer) presence(status argo.ResourceStatus, read snapshot.Resource) Presence {
+// blind reports whether Argo CD failed to load one side. It then lists every object as one to prune,
+// or as missing, and means neither.
+func (c *Comparer) blind(status *argo.ResourceStatus) bool {
+	_, failed := c.App.Status.ComparisonError()
+	return failed && status.Status == argo.Unknown
+}
+
+func (c *Comparer) presence(status *argo.ResourceStatus, read snapshot.Resource) Presence {
 	wasRead := read.Key == status.Key
 	switch {
 	case status.Hook || status.Status == "":
 		return Uncompared
+	case c.blind(status):
+		return Paired
 	case wasRead && c.App.Evidence.Exact() && read.Target == nil:
 		if read.Live == nil {
 			return Uncompared // pruned since Argo CD looked

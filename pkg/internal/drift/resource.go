@@ -29,8 +29,9 @@ const (
 
 // Resource is one object of an Application, compared.
 type Resource struct {
-	Key      object.Key
-	Status   argo.ResourceStatus
+	Key object.Key
+	// Status is shared with the Application, since a fleet has a hundred thousand of them.
+	Status   *argo.ResourceStatus
 	Presence Presence
 	// Target is nil when it is not known. Under inferred evidence it is what Argo CD last applied.
 	Target, Live object.Object
@@ -115,6 +116,12 @@ func (r *Resource) HiddenBy(f Field) (rules.Rule, bool) {
 		}
 	}
 	return rules.Rule{}, false
+}
+
+// Ignores reports whether a rule's pointer or jq path covers a field.
+func (r *Resource) Ignores(path object.Path) bool {
+	_, hidden := r.HiddenBy(Field{Path: path})
+	return hidden
 }
 
 // WouldHide returns the drifted fields that a rule would hide, if it were added.

@@ -35,7 +35,8 @@ func (r *Resource) AfterSync() (after object.Object, err error) {
 		}
 	}
 	if r.Live != nil && !r.Options.Has(options.Replace) && r.Options.Has(options.ServerSideApply) {
-		result, err := diff.StructuredMergeDiff(sent.Unstructured(), r.Live.Unstructured(), kinds.Parser(sent.GVK(), r.Schema), syncManager)
+		// It changes the objects that it is given.
+		result, err := diff.StructuredMergeDiff(sent.Clone().Unstructured(), r.Live.Clone().Unstructured(), kinds.Parser(sent.GVK(), r.Schema), syncManager)
 		if err != nil {
 			return nil, err
 		}
@@ -105,6 +106,12 @@ func (r *Resource) coveredLists() []object.Path {
 		}
 	}
 	return lists
+}
+
+// InAtomicList reports whether a field is inside a list that a patch replaces whole.
+func (r *Resource) InAtomicList(path object.Path) bool {
+	list, inList := path.FirstList()
+	return inList && r.isAtomic(list)
 }
 
 // isAtomic reports whether a patch replaces a list whole, where it would otherwise merge by key.
@@ -203,7 +210,7 @@ func (r *Resource) Overwrites(after object.Object, f Field) bool {
 		return true
 	}
 	live := r.Live.ValueAt(f.Path)
-	return !f.Cause.Recurs() && !after.ValueAt(f.Path).Equal(live) &&
+	return !f.Permanent() && !after.ValueAt(f.Path).Equal(live) &&
 		(!live.Present || !kinds.Stored(after, r.Schema).ValueAt(f.Path).Equal(live))
 }
 

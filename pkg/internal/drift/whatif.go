@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	gescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v4/typed"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -23,20 +26,20 @@ func (r *Resource) IfEdited(path object.Path) (*Resource, Field, error) {
 		return nil, Field{}, errors.New(r.Unknown)
 	}
 	path = r.firstLeaf(path.Within(r.Live))
-	values := []any{"edited", int64(1), true} // the type of an absent field is found by trying
+	values := kinds.Samples(r.Live, r.Schema, path)
 	if live := r.Live.ValueAt(path); live.Data != nil {
 		values = []any{another(live.Data, r.Key.IsSecret())}
 	}
-	failure := errors.New("no value fits there")
+	failure := errors.New("this kind has no such field, or the list is too short")
 	for _, value := range values {
 		live, err := r.Live.Apply(object.Edit{Verb: object.Set, Path: path, Value: value})
 		if err != nil {
 			return nil, Field{}, err
 		}
-		live.Unstructured().SetManagedFields(r.disowned(path))
-		status := r.Status
+		live.Unstructured().SetManagedFields(append(r.disowned(path), r.editorOf(live)...))
+		status := *r.Status
 		status.Status = argo.OutOfSync
-		edited := r.comparer.Compare(status, snapshot.Resource{Key: r.Key, Target: r.Target, Live: live})
+		edited := r.comparer.Compare(&status, snapshot.Resource{Key: r.Key, Target: r.Target, Live: live})
 		if edited.Unknown != "" {
 			failure = errors.New(edited.Unknown)
 			continue
@@ -78,6 +81,32 @@ func (r *Resource) disowned(path object.Path) []metav1.ManagedFieldsEntry {
 		kind, _ := kindOfManager(entry.Manager)
 		return kind != ArgoCD && slices.ContainsFunc(claims, func(c claim) bool { return c.entry.Manager == entry.Manager })
 	})
+}
+
+// editorOf returns the managedFields entry that an edit leaves. Without an owner, server-side apply
+// would sweep an added field away. A failure leaves none, and the comparison then fails the same way.
+func (r *Resource) editorOf(edited object.Object) []metav1.ManagedFieldsEntry {
+	kind := gescheme.ResolveParseableType(edited.GVK(), kinds.Parser(edited.GVK(), r.Schema))
+	if kind == nil {
+		kind = &typed.DeducedParseableType
+	}
+	before, errBefore := kind.FromUnstructured(map[string]any(r.Live))
+	after, errAfter := kind.FromUnstructured(map[string]any(edited))
+	if errBefore != nil || errAfter != nil {
+		return nil
+	}
+	changes, err := before.Compare(after)
+	if err != nil {
+		return nil
+	}
+	fields, err := changes.Added.Union(changes.Modified).ToJSON()
+	if err != nil {
+		return nil
+	}
+	return []metav1.ManagedFieldsEntry{{
+		Manager: "kubectl-argo-why", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: edited.Text("apiVersion"),
+		FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{Raw: fields},
+	}}
 }
 
 func another(value any, base64 bool) any {

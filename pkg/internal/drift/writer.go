@@ -38,6 +38,8 @@ type Writer struct {
 	Scaler object.Key
 }
 
+func (w Writer) foreign() bool { return w.Kind != ArgoCD && w.Kind != Nobody }
+
 const syncManager = "argocd-controller"
 
 // A field manager is the client's own name for itself, and that name is all the evidence there is of
@@ -131,6 +133,16 @@ func (r *Resource) scalerToZero(path object.Path) Writer {
 	return Writer{Kind: Unidentified}
 }
 
+// Autoscaler returns what scales the object, whether or not its last write still stands.
+func (r *Resource) Autoscaler() (object.Key, bool) {
+	for _, autoscaler := range r.comparer.Cluster.Autoscalers {
+		if autoscaler.Scales == r.Key {
+			return autoscaler.Key, true
+		}
+	}
+	return object.Key{}, false
+}
+
 // Managers lists every field manager of the live object.
 func (r *Resource) Managers() []string {
 	var names []string
@@ -210,6 +222,8 @@ const (
 type claim struct {
 	entry    metav1.ManagedFieldsEntry
 	strength strength
+	// below is how many steps the field lies under what the entry names.
+	below int
 }
 
 // claims lists the owners of a field, likeliest writer first. A value that Argo CD shares with
@@ -220,9 +234,14 @@ func (o *ownership) claims(path object.Path) []claim {
 	}
 	var claims []claim
 	for i, set := range o.sets {
-		if strength := strengthOf(set, path, map[string]any(o.live)); strength != ownsNothing {
-			claims = append(claims, claim{o.entries[i], strength})
+		if strength, below := strengthOf(set, path, map[string]any(o.live)); strength != ownsNothing {
+			claims = append(claims, claim{o.entries[i], strength, below})
 		}
+	}
+	// A manager that has lost all of a map's fields still owns the map, which says nothing of them.
+	if len(claims) > 0 {
+		nearest := slices.MinFunc(claims, func(a, b claim) int { return a.below - b.below }).below
+		claims = slices.DeleteFunc(claims, func(c claim) bool { return c.below > nearest })
 	}
 	rank := func(c claim) int {
 		if kind, _ := kindOfManager(c.entry.Manager); kind == ArgoCD {
@@ -243,9 +262,9 @@ func ptrTime(t *metav1.Time) time.Time {
 	return t.Time
 }
 
-func strengthOf(set *fieldpath.Set, path object.Path, parent any) strength {
+func strengthOf(set *fieldpath.Set, path object.Path, parent any) (_ strength, below int) {
 	if len(path) == 0 {
-		return ownsBeneath
+		return ownsBeneath, 0
 	}
 	value, _ := path[:1].In(parent)
 	element := fieldpath.PathElement{FieldName: &path[0].Name}
@@ -256,13 +275,13 @@ func strengthOf(set *fieldpath.Set, path object.Path, parent any) strength {
 	children, hasChildren := set.Children.Get(element)
 	switch {
 	case member && len(path) == 1:
-		return ownsExactly
+		return ownsExactly, 0
 	case hasChildren:
 		return strengthOf(children, path[1:], value)
 	case member:
-		return ownsAbove
+		return ownsAbove, len(path) - 1
 	}
-	return ownsNothing
+	return ownsNothing, 0
 }
 
 // itemElement finds how a field set names a list item: by its key fields, or by its value.

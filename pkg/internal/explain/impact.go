@@ -65,8 +65,14 @@ func timing(app *analysis.App) string {
 		return "; none is due"
 	case f.State == report.AutoSyncOff:
 		return "; automated sync is off"
+	case f.State == report.AutoSyncUnknown:
+		return "; whether it starts by itself is unknown"
+	case f.State == report.AutoSyncRolling:
+		return "; its ApplicationSet starts it"
+	case app.Operating():
+		return "; one is running"
 	}
-	return "; automated sync is " + string(app.Forecast.State)
+	return "; automated sync is blocked"
 }
 
 func action(app *analysis.App, resource *drift.Resource, impact forecast.Impact) report.Action {
@@ -92,7 +98,7 @@ func inBrief(actions []report.Action) string {
 		format string
 	}{
 		{report.EffectCreate, "create %s"}, {report.EffectOverwrite, "overwrite %s"}, {report.EffectReplace, "replace %s"}, {report.EffectPrune, "prune %s"},
-		{report.EffectDelete, "delete %s"}, {report.EffectWait, "wait for approval to delete %s"}, {report.EffectUnknown, "do what is unknown to %s"},
+		{report.EffectDelete, "delete %s"}, {report.EffectWait, "wait for approval to delete %s"}, {report.EffectUnknown, "have an unknown effect on %s"},
 	} {
 		if count := len(slices.DeleteFunc(slices.Clone(actions), func(a report.Action) bool { return a.Action != effect.Effect })); count > 0 {
 			parts = append(parts, fmt.Sprintf(effect.format, phrase.Count(count, "object")))

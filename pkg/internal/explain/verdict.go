@@ -16,6 +16,9 @@ func verdict(s subject, findings []checks.Finding) string {
 	name := s.Key.Name + " is"
 	if len(s.via) > 0 {
 		name = fmt.Sprintf("%s belongs to %s, which is", s.via[len(s.via)-1], s.Key.Name)
+		if own := s.Resource(s.via[0]); own != nil && s.Status.Sync.Status == argo.OutOfSync && own.Status.Status == argo.Synced && !own.OutOfSync() {
+			name = fmt.Sprintf("%s is in sync, but belongs to %s, which is", s.via[0], s.Key.Name)
+		}
 	}
 	status, health := s.Status.Sync.Status, s.Status.Health
 	switch {
@@ -57,12 +60,10 @@ func mainCause(s subject, findings []checks.Finding) string {
 	if cause := named("prune-awaits-confirmation", "sync-waiting"); cause != "" {
 		return cause
 	}
-	differs := func(f checks.Finding) bool {
-		return (f.Alarming() && (f.Code.Family == checks.Differences || f.Code.Family == checks.Resources)) ||
-			(f.Code.Name == string(drift.FrozenList) && f.Severity == report.Error)
-	}
+	differs := func(f checks.Finding) bool { return explainsStatus(s, f) }
 	if cause := first(differs); cause != "" {
-		return cause + aftermath(s, findings)
+		others := len(slices.DeleteFunc(slices.Clone(findings), func(f checks.Finding) bool { return !differs(f) })) - 1
+		return cause + aftermath(s, findings) + phrase.Pick(others > 0, " (and "+phrase.Count(others, "other cause")+")", "")
 	}
 	if s.Status.Sync.Status == argo.OutOfSync {
 		return phrase.Pick(s.Evidence.Exact() && !slices.ContainsFunc(s.Resources, (*drift.Resource).OutOfSync),
@@ -71,11 +72,28 @@ func mainCause(s subject, findings []checks.Finding) string {
 	return whileSynced(s, named("self-heal-reverted"), first(checks.Finding.Alarming))
 }
 
+// explainsStatus tells a reason for being out of sync from a risk, or from a remark on an object that
+// does not count.
+func explainsStatus(s subject, f checks.Finding) bool {
+	switch f.Code.Name {
+	case "prune-in-use", "prune-mass":
+		return false
+	case "resource-copied-tracking":
+		resource := s.Resource(f.Subject.Key)
+		return resource != nil && resource.OutOfSync()
+	case "resource-missing":
+		return f.Subject.Key != s.Install.SettingsKey()
+	case string(drift.FrozenList):
+		return f.Severity == report.Error
+	}
+	return f.Alarming() && (f.Code.Family == checks.Differences || f.Code.Family == checks.Resources)
+}
+
 // aftermath adds why Argo CD has not dealt with a difference, where that is not plain.
 func aftermath(s subject, findings []checks.Finding) string {
 	switch {
 	case slices.ContainsFunc(findings, func(f checks.Finding) bool { return f.Unmasks }):
-		return ", and the rule meant to ignore that does not"
+		return ", and the rule meant to ignore that misses it"
 	case s.Forecast.State == report.AutoSyncBlockedWindow:
 		return "; a sync window holds automated sync back"
 	case s.Status.Sync.Status == argo.Synced:

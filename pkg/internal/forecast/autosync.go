@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
@@ -73,20 +74,20 @@ func (f *Forecast) obstacle(set *argo.Set, policy argo.Automated) (report.AutoSy
 	case !f.Automated:
 		return report.AutoSyncOff, f.whyOff()
 	case failing:
-		return report.AutoSyncBlockedError, "nothing syncs until this is mended: " + phrase.Clip(problem.Message, 300)
+		return report.AutoSyncBlockedError, fmt.Sprintf("the Application has a condition of type %s, and nothing syncs until its cause is mended", problem.Type)
 	case app.Status.Sync.Status == argo.Unknown:
 		return report.AutoSyncBlockedError, "the sync status is Unknown, and nothing syncs until Argo CD can compare again"
 	case f.Gate.Closed:
 		f.Until = f.Gate.Opens
 		return report.AutoSyncBlockedWindow, f.Gate.String()
 	case app.Operating():
-		return report.AutoSyncBlockedOperation, "a sync is running, and no other starts until it ends or is terminated"
+		return report.AutoSyncBlockedOperation, f.whyBusy()
 	case app.Deleting():
 		return report.AutoSyncBlockedOperation, "the Application is being deleted"
 	case f.attempted() && last.Failed():
 		return report.AutoSyncBlockedFailedSync, fmt.Sprintf(
 			"the sync of %s failed, and neither automated sync nor self-heal tries it again; push a commit or sync by hand",
-			phrase.Revisions(app.Status.Sync.All()))
+			f.revision())
 	case policy.Prune && !policy.AllowEmpty && f.onlyExtras():
 		return report.AutoSyncBlockedEmpty, "the source renders nothing, so a sync would prune every object; restore the manifests, or set allowEmpty"
 	}
@@ -111,8 +112,20 @@ func (f *Forecast) whyOff() string {
 	return reason
 }
 
+func (f *Forecast) whyBusy() string {
+	doing := ""
+	if last := f.app.Status.OperationState; last.Running() && strings.HasPrefix(last.Message, "waiting for") {
+		doing = " (" + phrase.Clip(last.Message, 160) + ")"
+	} else if last.Running() && last.RetryCount > 0 {
+		doing = fmt.Sprintf(" (it failed, and is on retry %d)", last.RetryCount)
+	}
+	return "a sync is running" + doing + ", and no other starts until it ends or is terminated"
+}
+
+// onlyExtras counts a hook that a sync left behind as an extra, as the controller does.
 func (f *Forecast) onlyExtras() bool {
-	return len(f.resources) > 0 && !slices.ContainsFunc(f.resources, func(r *drift.Resource) bool { return r.Presence != drift.Extra })
+	return slices.ContainsFunc(f.resources, countedExtra) &&
+		!slices.ContainsFunc(f.resources, func(r *drift.Resource) bool { return r.Presence != drift.Extra && !r.Status.RequiresPruning })
 }
 
 // attempted reports whether the last operation already tried this revision of these sources.
@@ -124,25 +137,48 @@ func (f *Forecast) attempted() bool {
 	return slices.Equal(result.All(), f.app.Status.Sync.All()) && f.app.SameSources(result.Sourced)
 }
 
-func (f *Forecast) nextMove() string {
-	app := f.app
-	differs := slices.ContainsFunc(f.resources, func(r *drift.Resource) bool { return r.OutOfSync() && r.Presence != drift.Extra })
-	extras := slices.ContainsFunc(f.resources, countedExtra)
-	sameRevisions := app.Status.LastResult() != nil && slices.Equal(app.Status.LastResult().All(), app.Status.Sync.All())
+func (f *Forecast) revision() string { return phrase.Revisions(f.app.Status.Sync.All()) }
+
+// differs reports whether an object that is in Git is out of sync.
+func (f *Forecast) differs() bool {
+	return slices.ContainsFunc(f.resources, func(r *drift.Resource) bool { return r.OutOfSync() && r.Presence != drift.Extra })
+}
+
+// fullSyncDue reports whether being out of sync is enough to start a sync, whatever selfHeal says.
+func (f *Forecast) fullSyncDue() bool { return !f.attempted() && f.exemption() == "" }
+
+// exemption says why a revision or source that was never synced may still start no sync.
+func (f *Forecast) exemption() string {
+	app, result := f.app, f.app.Status.LastResult()
+	if f.SelfHeal || result == nil || f.attempted() {
+		return ""
+	}
+	sameRevisions := slices.Equal(result.All(), app.Status.Sync.All())
 	switch {
-	case !differs && !extras:
-		return phrase.Pick(f.SelfHeal, "a commit is synced, and an edit that Argo CD sees is reverted", "a commit is synced; self-heal is off")
-	case !differs && !f.Prune:
-		return "only objects that left Git are out of sync, and prune is off, so no sync starts"
-	case app.MultiSource() && !f.SelfHeal && sameRevisions && !f.attempted() && !f.install.Version.Does(argo.SyncsMultiSourceSpecEdits):
+	case app.MultiSource() && sameRevisions && !f.install.Version.Does(argo.SyncsMultiSourceSpecEdits):
 		return "before 3.2, a change to spec.sources alone starts no sync while self-heal is off; push a commit or sync by hand"
-	case !f.attempted() && app.Doc.Annotation(argo.AnnotationGeneratePaths) != "" && app.Status.LastResult() != nil && !f.SelfHeal:
+	case app.Doc.Annotation(argo.AnnotationGeneratePaths) != "" && app.SameSources(result.Sourced):
 		return "a sync starts if a commit touched the manifest-generate-paths; self-heal is off"
+	}
+	return ""
+}
+
+func (f *Forecast) nextMove() string {
+	differs, extras, metadata := f.differs(), slices.ContainsFunc(f.resources, countedExtra), f.app.NamespaceMetadataChanged()
+	switch {
+	case !differs && !extras && !metadata:
+		return phrase.Pick(f.SelfHeal, "Argo CD syncs each commit, and reverts any edit that it sees", "Argo CD syncs each commit; self-heal is off")
+	case !differs && !f.Prune && extras:
+		return "only objects that left Git are out of sync, and prune is off, so no sync starts"
+	case !differs && !f.Prune:
+		return "only the namespace's metadata differs, and with prune off no sync starts for that; sync by hand"
+	case f.exemption() != "":
+		return f.exemption()
 	case !f.attempted():
 		f.Move = FullSync
-		return fmt.Sprintf("revision %s has not been synced yet, so a full sync is about to start", phrase.Revisions(app.Status.Sync.All()))
+		return fmt.Sprintf("revision %s has not been synced yet, so a full sync is about to start", f.revision())
 	case !f.SelfHeal:
-		return "this revision is synced already and self-heal is off, so nothing happens until a commit in any source, or a manual sync"
+		return "this revision was synced already and self-heal is off, so nothing happens until a commit in any source, or a manual sync"
 	}
 	f.Move = Heal
 	if at := f.healAt(); at.After(f.now) {
@@ -155,7 +191,7 @@ func (f *Forecast) nextMove() string {
 func (f *Forecast) healAt() time.Time {
 	const cooldown = 330 * time.Second
 	last, install := f.app.Status.OperationState, f.install
-	if last == nil {
+	if !f.attempted() {
 		return f.now
 	}
 	seconds := float64(install.Number(argo.ParamHealTimeout, 0))

@@ -1,8 +1,11 @@
 package forecast
 
 import (
+	"fmt"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -27,9 +30,9 @@ func (f *Forecast) Fates(r *drift.Resource, fields ...drift.Field) []Outcome {
 	for i, field := range fields {
 		switch {
 		case err != nil:
-			outcomes[i] = Outcome{report.FateUnknown, "a sync could not be played through: " + err.Error()}
+			outcomes[i] = Outcome{report.FateUnknown, "its fate is unknown, because a sync could not be played through: " + err.Error()}
 		case r.Inferred() && r.SourceMoved():
-			outcomes[i] = Outcome{report.FateUnknown, "the source changed since the last sync, and inferred evidence cannot see how"}
+			outcomes[i] = Outcome{report.FateUnknown, "its fate is unknown, because the source changed since the last sync, and inferred evidence cannot see how"}
 		case r.Overwrites(after, field):
 			outcomes[i] = f.overwritten(r, field)
 		default:
@@ -54,27 +57,58 @@ func whyKept(r *drift.Resource, field drift.Field) string {
 }
 
 func (f *Forecast) overwritten(r *drift.Resource, field drift.Field) Outcome {
-	healed := f.SelfHeal && r.OutOfSync() && field.Cause != drift.GitAhead
-	verb := "reverts"
-	if field.Cause == drift.GitAhead {
-		verb = "updates"
-	}
-	next := func(rest string) Outcome { return Outcome{report.FateNextSync, "the next sync " + verb + " it" + rest} }
+	// A new revision gets a full sync, unless a partial one has already counted as its attempt.
+	healed := f.SelfHeal && r.OutOfSync() && (field.Cause != drift.GitAhead || f.attempted())
+	verb := phrase.Pick(field.Cause == drift.GitAhead || field.Cause == drift.UnstableRender, "updates", "reverts")
 	switch {
 	case healed && f.State == report.AutoSyncUnknown:
-		return Outcome{report.FateUnknown, "self-heal reverts it, unless a sync window of the unread project holds it back"}
+		return Outcome{report.FateUnknown, "self-heal " + verb + " it, unless a sync window of the unread project holds it back"}
 	case healed && f.State == report.AutoSyncOn:
-		return Outcome{report.FateSelfHeal, "self-heal reverts it " + f.whenHealed()}
-	case f.Move == FullSync:
-		return next(", and is about to start")
-	case healed:
-		return next("; self-heal is held back")
-	case !r.OutOfSync() && r.Options.Has(options.OutOfSyncOnly):
-		return next(", if this object is out of sync by then")
-	case field.State == report.Undeclared && r.Options.Has(options.Replace):
-		return next(", because Replace=true writes the whole object")
-	case f.Automated:
-		return next(", and any commit that changes the Application, in any source, starts one")
+		return Outcome{report.FateSelfHeal, "self-heal " + verb + " it " + f.whenHealed()}
+	case healed && f.healingNow():
+		return Outcome{report.FateSelfHeal, "self-heal is running, and " + verb + " it"}
 	}
-	return next("")
+	reason := "the next sync " + verb + " it"
+	switch {
+	case !r.OutOfSync() && r.Options.Has(options.OutOfSyncOnly):
+		return Outcome{report.FateNextSync, reason + ", if this object is out of sync by then"}
+	case field.State == report.Undeclared && r.Options.Has(options.Replace):
+		reason += ", because Replace=true writes the whole object"
+	case field.State == report.Undeclared && r.InAtomicList(field.Path):
+		reason += ", because a sync writes this list whole"
+	}
+	if start := f.whatStartsASync(r); start != "" {
+		reason += "; " + start
+	}
+	return Outcome{report.FateNextSync, reason}
+}
+
+// healingNow is false once a heal has failed and is being retried, since it may never succeed.
+func (f *Forecast) healingNow() bool {
+	last := f.app.Status.OperationState
+	return f.State == report.AutoSyncBlockedOperation && last.Running() && last.SelfHeal() && last.RetryCount == 0
+}
+
+// whatStartsASync is empty when only a person does. r may hold an edit that has not been made yet.
+func (f *Forecast) whatStartsASync(r *drift.Resource) string {
+	held := phrase.Pick(f.SelfHeal, "self-heal", "automated sync")
+	switch {
+	case !f.Automated:
+		return ""
+	case f.State == report.AutoSyncBlockedFailedSync:
+		return held + " stopped when the last sync failed, and any new commit starts it again"
+	case f.State == report.AutoSyncBlockedWindow:
+		return held + " waits for the sync window"
+	case f.State == report.AutoSyncBlockedOperation:
+		return held + " waits for the running operation"
+	case f.State != report.AutoSyncOn && f.State != report.AutoSyncUnknown:
+		return held + " is not running now"
+	case f.Move == FullSync:
+		return "one is about to start"
+	case r.OutOfSync() && f.State == report.AutoSyncOn && f.fullSyncDue():
+		return fmt.Sprintf("one starts within seconds even with self-heal off, because revision %s has never been synced", f.revision())
+	case !f.SelfHeal && (r.OutOfSync() || f.differs()):
+		return "self-heal is off, but any new commit, in any source, starts one"
+	}
+	return "any commit that changes a manifest, in any source, starts one"
 }

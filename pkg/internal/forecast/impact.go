@@ -63,7 +63,7 @@ func (f *Forecast) onApply(r *drift.Resource) Impact {
 	effect, reason := report.EffectLeave, "nothing in it changes"
 	switch {
 	case len(changed) > 0:
-		effect, reason = report.EffectOverwrite, "it sets "+phrase.List(changed)+" as Git has it"
+		effect, reason = report.EffectOverwrite, "it changes "+phrase.List(changed)
 	case !known && r.OutOfSync():
 		effect, reason = report.EffectOverwrite, "it is out of sync, in fields that could not be read"
 	case !known && (len(r.Rules) > 0 || r.Status.Status != argo.Synced):
@@ -71,7 +71,7 @@ func (f *Forecast) onApply(r *drift.Resource) Impact {
 	}
 	if r.Options.Has(options.Replace) {
 		effect = report.EffectReplace
-		reason = phrase.Pick(r.Options.Has(options.Force), "Replace=true with Force=true deletes it and creates it again", "Replace=true writes it whole; "+reason)
+		reason = phrase.Pick(r.Options.Has(options.Force), "Replace=true with Force=true deletes it and creates it again", "Replace=true writes it whole, and "+reason)
 	}
 	return Impact{effect, effect, reason}
 }
@@ -91,7 +91,7 @@ func (f *Forecast) onPrune(r *drift.Resource) Impact {
 	case f.Prune || (last.Running() && last.Operation.Sync.Prune):
 		return Impact{report.EffectPrune, report.EffectPrune, "it left Git" + PruneManner(r)}
 	}
-	return Impact{report.EffectLeave, report.EffectPrune, "it left Git, and only a sync with pruning deletes it" + PruneManner(r)}
+	return Impact{report.EffectLeave, report.EffectPrune, "it left Git, and " + phrase.Pick(f.Automated, "prune is off", "a sync prunes only when asked to") + PruneManner(r)}
 }
 
 // PruneManner adds to a sentence whatever is unusual about how an object would be pruned.
@@ -109,7 +109,7 @@ func PruneManner(r *drift.Resource) string {
 		manner += "; what it owns is deleted in the background"
 	}
 	if finalizers := r.Live.List("metadata", "finalizers"); len(finalizers) > 0 {
-		manner += fmt.Sprintf("; it stays until the finalizer %s is removed", phrase.List(finalizers))
+		manner += fmt.Sprintf("; the finalizer %s holds its deletion until it is removed", phrase.List(finalizers))
 	}
 	return manner
 }
@@ -125,6 +125,7 @@ func Cascades(app *argo.Application) bool {
 func (f *Forecast) OnDelete(r *drift.Resource) Impact {
 	impact := func(effect report.Effect, reason string) Impact { return Impact{Next: effect, Reason: reason} }
 	_, contested := r.Rival()
+	_, marked := f.install.Tracking(r.Live).Claimant(r.Live)
 	switch {
 	case r.Presence == drift.Missing:
 		return impact(report.EffectLeave, "it does not exist")
@@ -138,6 +139,10 @@ func (f *Forecast) OnDelete(r *drift.Resource) Impact {
 		return impact(report.EffectUnknown, "the live object, which may protect itself, was not read")
 	case contested:
 		return impact(report.EffectLeave, "it carries the tracking mark of another Application")
+	case len(r.Live.List("metadata", "ownerReferences")) > 0:
+		return impact(report.EffectUnknown, "it has an owner, so Argo CD passes over it, and it goes only if that owner does")
+	case !marked:
+		return impact(report.EffectLeave, "it does not carry the Application's tracking mark")
 	case r.Options.Has(options.DeleteFalse):
 		return impact(report.EffectLeave, "Delete=false protects it")
 	case r.Live.Annotation("helm.sh/resource-policy") == "keep":

@@ -61,7 +61,7 @@ func gateOf(app *argo.Application, install *argo.Install, now time.Time) (Gate, 
 		return Gate{}, true
 	}
 	gate := Gate{Closed: true, Opens: opening(windows, now), Manual: !slices.ContainsFunc(blocking, func(w window) bool { return !w.ManualSync })}
-	gate.Reason = fmt.Sprintf("%s is %s; it applies through %s", blocking[0],
+	gate.Reason = fmt.Sprintf("%s is %s, and matches through %s", blocking[0],
 		phrase.Pick(blocking[0].Kind == "deny", "active", "not open"), phrase.List(blocking[0].matched))
 	return gate, true
 }
@@ -110,7 +110,7 @@ func matchedSelectors(w argo.Window, app *argo.Application) []string {
 }
 
 func (w window) String() string {
-	return fmt.Sprintf("the %s window %q for %s of project %s", w.Kind, w.Schedule, w.Duration, w.project)
+	return fmt.Sprintf("project %s's %s window (%q for %s)", w.project, w.Kind, w.Schedule, w.Duration)
 }
 
 func (w *window) parse() (err error) {

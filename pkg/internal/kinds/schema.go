@@ -3,6 +3,7 @@ package kinds
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	gescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -92,6 +93,32 @@ func Stored(manifest object.Object, custom *Schema) object.Object {
 	stored := manifest.Clone()
 	custom.fillDefaults(map[string]any(stored))
 	return stored
+}
+
+// Samples returns values that the API server would accept, and keep, at a path that an object lacks.
+func Samples(o object.Object, custom *Schema, path object.Path) []any {
+	named := map[string]any{"name": "edited"}
+	field, dropped := custom.At(path)
+	var fitting []any
+	for _, sample := range []struct {
+		types string
+		value any
+	}{
+		{"string", "1111"}, // also a quantity, and base64
+		{"integer number", int64(1)}, {"boolean", true}, {"object", named}, {"array", []any{"edited"}}, {"array", []any{named}},
+	} {
+		edited, err := o.Apply(object.SetTo(path, sample.value))
+		fits := err == nil
+		if typed, err := clientscheme.Scheme.New(o.GVK()); fits && err == nil {
+			fits = object.Into(edited, typed) == nil && Stored(edited, nil).Has(path)
+		} else if fits && path[0].Name != "metadata" {
+			fits = !dropped && (field == nil || strings.Contains(sample.types, field.Type))
+		}
+		if fits {
+			fitting = append(fitting, sample.value)
+		}
+	}
+	return fitting
 }
 
 func (s *Schema) fillDefaults(value any) {
