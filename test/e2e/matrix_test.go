@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -215,7 +216,16 @@ func (r *trial) judge(p prediction, fate report.Fate) {
 
 func (r *trial) answer(evidence report.Evidence, args ...string) report.Application {
 	var answer report.Report
-	r.check(json.Unmarshal([]byte(r.MustRun(pluginName, append(args, "--evidence", string(evidence), "-o", "json")...)), &answer))
+	var result Result
+	r.await(func() error { // on a busy machine the plugin may give up on the port-forward
+		if result = r.Run(pluginName, append(args, "--evidence", string(evidence), "-o", "json")...); strings.Contains(result.Stderr, "no answer within") {
+			return errors.New(result.Stderr)
+		}
+		return nil
+	})
+	if err := json.Unmarshal([]byte(result.Stdout), &answer); err != nil || result.Status != 0 {
+		r.t.Fatalf("argo-why %s ended with status %d: %s", args, result.Status, result.Stderr)
+	}
 	if len(answer.Applications) != 1 || answer.Applications[0].Evidence != evidence {
 		r.t.Fatalf("want one Application with %s evidence: %+v", evidence, answer)
 	}

@@ -133,6 +133,9 @@ func unconfirmed(app *analysis.App, _ []*drift.Resource, finding Finding) Findin
 	last := app.Status.OperationState
 	if !last.Running() {
 		finding.Message += options.PruneConfirm + " will hold the next sync until the deletion is approved"
+		if !app.Forecast.Prune {
+			finding = finding.note("even then, only a manual sync with pruning deletes it")
+		}
 		return finding
 	}
 	finding.Message += options.PruneConfirm + " holds the running sync until the deletion is approved"

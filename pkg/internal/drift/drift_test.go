@@ -112,3 +112,15 @@ func TestEditOfAnAbsentFieldTakesItsType(t *testing.T) {
 		t.Error("a field that the kind lacks was edited")
 	}
 }
+
+func TestServerSideApplyKeepsAFieldThatIsYetToBeAdded(t *testing.T) {
+	s := fixture.New(t, "spec: {syncPolicy: {syncOptions: [ServerSideApply=true]}}").Deploy(fixture.Deployment)
+	delete(s.Last().Live.Map("metadata", "annotations"), object.LastApplied)
+	edited, field, err := s.Study().Resources[0].IfEdited(object.At("spec", "minReadySeconds"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if after, err := edited.AfterSync(); err != nil || edited.Overwrites(after, field) {
+		t.Errorf("%s\nbecomes %s, %v", object.JSON(edited.Live), object.JSON(after), err)
+	}
+}

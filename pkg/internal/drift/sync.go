@@ -218,7 +218,7 @@ func (r *Resource) Overwrites(after object.Object, f Field) bool {
 // takes over what an earlier manager wrote, and then drops what Git does not have. kubectl's code does
 // that in every release, whatever the options, for the manager of the last-applied annotation.
 func (r *Resource) Migrates(f Field) bool {
-	if f.State != report.Undeclared || !r.Options.Has(options.ServerSideApply) {
+	if f.State != report.Undeclared || f.Writer.Manager == "" || !r.Options.Has(options.ServerSideApply) {
 		return false
 	}
 	named := cmp.Or(r.comparer.App.Doc.Annotation("argocd.argoproj.io/client-side-apply-migration-manager"), "kubectl-client-side-apply")

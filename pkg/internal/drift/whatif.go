@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	gescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/structured-merge-diff/v4/typed"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
@@ -36,7 +34,7 @@ func (r *Resource) IfEdited(path object.Path) (*Resource, Field, error) {
 		if err != nil {
 			return nil, Field{}, err
 		}
-		live.Unstructured().SetManagedFields(append(r.disowned(path), r.editorOf(live)...))
+		live.Unstructured().SetManagedFields(r.disowned(path))
 		status := *r.Status
 		status.Status = argo.OutOfSync
 		edited := r.comparer.Compare(&status, snapshot.Resource{Key: r.Key, Target: r.Target, Live: live})
@@ -81,32 +79,6 @@ func (r *Resource) disowned(path object.Path) []metav1.ManagedFieldsEntry {
 		kind, _ := kindOfManager(entry.Manager)
 		return kind != ArgoCD && slices.ContainsFunc(claims, func(c claim) bool { return c.entry.Manager == entry.Manager })
 	})
-}
-
-// editorOf returns the managedFields entry that an edit leaves. Without an owner, server-side apply
-// would sweep an added field away. A failure leaves none, and the comparison then fails the same way.
-func (r *Resource) editorOf(edited object.Object) []metav1.ManagedFieldsEntry {
-	kind := gescheme.ResolveParseableType(edited.GVK(), kinds.Parser(edited.GVK(), r.Schema))
-	if kind == nil {
-		kind = &typed.DeducedParseableType
-	}
-	before, errBefore := kind.FromUnstructured(map[string]any(r.Live))
-	after, errAfter := kind.FromUnstructured(map[string]any(edited))
-	if errBefore != nil || errAfter != nil {
-		return nil
-	}
-	changes, err := before.Compare(after)
-	if err != nil {
-		return nil
-	}
-	fields, err := changes.Added.Union(changes.Modified).ToJSON()
-	if err != nil {
-		return nil
-	}
-	return []metav1.ManagedFieldsEntry{{
-		Manager: "kubectl-argo-why", Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: edited.Text("apiVersion"),
-		FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{Raw: fields},
-	}}
 }
 
 func another(value any, base64 bool) any {
