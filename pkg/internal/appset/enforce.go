@@ -53,7 +53,8 @@ func (m *Member) Enforce(live object.Object) (object.Object, error) {
 		return nil, err
 	}
 	var edits []object.Edit
-	for _, owned := range []object.Path{object.At("spec"), object.At("metadata", "labels"), object.At("metadata", "annotations"), object.At("metadata", "finalizers")} {
+	for _, pointer := range []string{"/spec", "/metadata/labels", "/metadata/annotations", "/metadata/finalizers"} {
+		owned := object.FromPointer(pointer)
 		edits = append(edits, object.Become(owned, generated.ValueAt(owned)))
 	}
 	for _, path := range Preserved(set, install) {

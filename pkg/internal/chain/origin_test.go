@@ -51,10 +51,13 @@ func TestOrigin(t *testing.T) {
 		arrange func(*fixture.Scene)
 		want    string
 	}{
-		"no owner":      {func(*fixture.Scene) {}, ""},
-		"an element":    {generated(), "apps/spec/generators/0/list/elements/1/revision " + inTemplate},
-		"an exception":  {generated("spec: {ignoreApplicationDifferences: [{jsonPointers: [" + revision + "]}]}"), ""},
-		"a patch's key": {generated(`spec: {templatePatch: "spec: {source: {targetRevision: {{.env}} }}"}`), "apps/spec/generators/0/list/elements/1/env apps/spec/templatePatch"},
+		"no owner":     {func(*fixture.Scene) {}, ""},
+		"an element":   {generated(), "apps/spec/generators/0/list/elements/1/revision " + inTemplate},
+		"an exception": {generated("spec: {ignoreApplicationDifferences: [{jsonPointers: [" + revision + "]}]}"), ""},
+		"a patch's key": {
+			generated(`spec: {templatePatch: "spec: {source: {targetRevision: {{.env}} }}"}`),
+			"apps/spec/generators/0/list/elements/1/env apps/spec/templatePatch",
+		},
 		"a branch of a patch": {
 			generated(`spec: {templatePatch: "{{if eq .env \"prod\"}}\nspec: {source: {targetRevision: v1}}\n{{else}}\n{}\n{{end}}"}`), "apps/spec/templatePatch",
 		},
@@ -103,7 +106,8 @@ func TestOrigin(t *testing.T) {
 		},
 		"a parent's file": {
 			func(s *fixture.Scene) {
-				s.Clone(map[string]string{"root/api.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: api}\nspec:\n  source:\n    targetRevision: main\n"})
+				s.Clone(map[string]string{"root/api.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\n" +
+					"metadata: {name: api}\nspec:\n  source:\n    targetRevision: main\n"})
 				s.Manage("root", []object.Key{s.App.Key})
 			},
 			"root/api.yaml:6",

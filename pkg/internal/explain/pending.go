@@ -59,7 +59,8 @@ func lagging(app *analysis.App) string {
 
 // healable is false for a difference that self-heal tries for ever and never clears.
 func healable(r *drift.Resource) bool {
-	return r.Presence == drift.Missing || slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool { return !f.Cause.Recurs() && f.Cause != drift.FrozenList })
+	return r.Presence == drift.Missing ||
+		slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool { return !f.Cause.Recurs() && f.Cause != drift.FrozenList })
 }
 
 func behindItsSet(app *analysis.App) bool {

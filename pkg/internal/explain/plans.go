@@ -55,7 +55,8 @@ func (q *inquiry) planned() string {
 	case fixes == 0:
 		return fmt.Sprintf("There is no patch to offer, and %s %s.", left, phrase.Pick(len(q.report.Deferred) == 1, "stands", "stand"))
 	}
-	return fmt.Sprintf("The plan has %d %s%s.", fixes, phrase.Pick(fixes == 1, "fix", "fixes"), phrase.Pick(len(q.report.Deferred) == 0, "", ", and leaves "+left+" standing"))
+	return fmt.Sprintf("The plan has %d %s%s.", fixes, phrase.Pick(fixes == 1, "fix", "fixes"),
+		phrase.Pick(len(q.report.Deferred) == 0, "", ", and leaves "+left+" standing"))
 }
 
 // one returns the single Application that a command acts on.
@@ -108,7 +109,8 @@ func Set(in Input, assignments []string, siblings bool) (*report.Report, error) 
 	if first.File == "" && first.RepoURL != "" {
 		where += " in Git"
 	}
-	q.conclude(s, trial, fmt.Sprintf("To %s so that it lasts, edit %s; that changes %s.", trial.Fix.Title, where, phrase.Count(len(trial.Fix.Affects), "Application")))
+	q.conclude(s, trial, fmt.Sprintf("To %s so that it lasts, edit %s; that changes %s.",
+		trial.Fix.Title, where, phrase.Count(len(trial.Fix.Affects), "Application")))
 	q.addImpact(s.App, trial, &q.report.Applications[0])
 	for _, sibling := range q.world.Children(cmp.Or(s.Set, &argo.Set{}).Key) {
 		if sibling.Key != s.Key && slices.Contains(trial.Fix.Affects, sibling.Key.QualifiedName()) {
@@ -126,9 +128,11 @@ func Set(in Input, assignments []string, siblings bool) (*report.Report, error) 
 func (q *inquiry) addImpact(before *analysis.App, trial fix.Trial, into *report.Application) {
 	after, plan := trial.World.Study(before.Key), &q.report.Fixes[0]
 	if !after.SameSources(before.Status.Sync.ComparedTo.Sourced) || after.Spec.Destination != before.Spec.Destination {
-		sameRevisions := slices.EqualFunc(before.Sources(), after.Sources(), func(a, b argo.Source) bool { return a.Spec.Text("targetRevision") == b.Spec.Text("targetRevision") })
+		sameRevisions := slices.EqualFunc(before.Sources(), after.Sources(),
+			func(a, b argo.Source) bool { return a.Spec.Text("targetRevision") == b.Spec.Text("targetRevision") })
 		merged, err := after.AsMerged()
-		if err != nil || !sameRevisions || after.Spec.Destination.Server+after.Spec.Destination.Name != before.Spec.Destination.Server+before.Spec.Destination.Name {
+		from, to := before.Spec.Destination, after.Spec.Destination
+		if err != nil || !sameRevisions || to.Server+to.Name != from.Server+from.Name {
 			unknown := "what a sync would do with the new source or destination is not known"
 			unknown += phrase.Pick(after.Forecast.Automated, ", and automated sync starts one at once", "")
 			if !slices.Contains(plan.Cautions, unknown) {
@@ -140,7 +144,8 @@ func (q *inquiry) addImpact(before *analysis.App, trial fix.Trial, into *report.
 	}
 	into.Actions = syncActions(after)
 	for _, taken := range into.Actions {
-		if resource := before.Resource(keyOf(taken.Resource)); after.Forecast.Prune && (taken.Action == report.EffectPrune || taken.Action == report.EffectUnknown) &&
+		resource := before.Resource(keyOf(taken.Resource))
+		if after.Forecast.Prune && (taken.Action == report.EffectPrune || taken.Action == report.EffectUnknown) &&
 			after.Resource(keyOf(taken.Resource)).Status.RequiresPruning && (resource == nil || before.Forecast.OnSync(resource).Next != report.EffectPrune) {
 			plan.Destructive = true
 		}

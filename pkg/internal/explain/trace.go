@@ -93,7 +93,8 @@ func (q *inquiry) traceField(s subject, path object.Path, traced *report.Applica
 	case field.State == report.Drifted || field.State == report.Ignored:
 		from += ", but the cluster differs"
 	}
-	traced.Summary = fmt.Sprintf("%s of %s %s; if you %s it in the cluster, %s.", path, holder, from, phrase.Pick(from == "is not set", "set", "edit"), field.FateReason)
+	traced.Summary = fmt.Sprintf("%s of %s %s; if you %s it in the cluster, %s.",
+		path, holder, from, phrase.Pick(from == "is not set", "set", "edit"), field.FateReason)
 	return nil
 }
 
@@ -127,7 +128,8 @@ func provenance(origin []report.Ref) string {
 // of an edit.
 func resourceField(app *analysis.App, resource *drift.Resource, path object.Path) report.Field {
 	path = path.Within(resource.Live)
-	field := drift.Field{Path: path, Desired: resource.Target.ValueAt(path), Live: resource.Live.ValueAt(path), State: report.Same, Writer: resource.WriterOf(path)}
+	field := drift.Field{Path: path, Desired: resource.Target.ValueAt(path), Live: resource.Live.ValueAt(path),
+		State: report.Same, Writer: resource.WriterOf(path)}
 	if at := slices.IndexFunc(resource.Fields, func(f drift.Field) bool { return f.Path.Overlaps(path) }); at >= 0 {
 		field.State, field.Cause = resource.Fields[at].State, resource.Fields[at].Cause
 		if found := resource.Fields[at]; !found.Cause.Recurs() && path.HasPrefix(found.Path) {
@@ -183,7 +185,8 @@ func (q *inquiry) underSet(app *analysis.App, path object.Path, field *report.Fi
 	case stalled:
 		field.Fate, field.FateReason = report.FateNextSync, fmt.Sprintf("%s undoes that once it can generate again", set)
 	case path[0].Name == "metadata" && path[1].Name != "finalizers":
-		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once: it strips every label and annotation that is not in its template or preservedFields", set)
+		field.Fate = report.FateSelfHeal
+		field.FateReason = fmt.Sprintf("%s undoes that at once: it strips every label and annotation that is not in its template or preservedFields", set)
 	case path.HasPrefix(argo.PathAutomated) && app.Install.RollsOut(app.Set):
 		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once: its RollingSync strategy keeps automated sync off", set)
 	default:
@@ -231,7 +234,8 @@ func (q *inquiry) listGenerated(set *argo.Set) {
 	}
 	for _, generator := range slices.Sorted(maps.Keys(rendering.Obstacles)) {
 		q.report.Unread = append(q.report.Unread, report.Unread{
-			What: fmt.Sprintf("the output of generator %d of %s", generator, set.Key), Reason: rendering.Obstacles[generator] + "; the live Applications stand in for it",
+			What:   fmt.Sprintf("the output of generator %d of %s", generator, set.Key),
+			Reason: rendering.Obstacles[generator] + "; the live Applications stand in for it",
 		})
 	}
 	if failure != nil {

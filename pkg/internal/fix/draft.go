@@ -149,7 +149,8 @@ func sharedEdits(set *argo.Set, install *argo.Install, edits []object.Edit) []ob
 		_, has := object.At(appset.GeneratorType(generator), "template", "spec").In(generator)
 		return has
 	}
-	if !appset.Absolute(set, install) || set.Spec.TemplatePatch != "" || install.RollsOut(set) || slices.ContainsFunc(set.Doc.List("spec", "generators"), ownTemplate) {
+	if !appset.Absolute(set, install) || set.Spec.TemplatePatch != "" || install.RollsOut(set) ||
+		slices.ContainsFunc(set.Doc.List("spec", "generators"), ownTemplate) {
 		return nil
 	}
 	var shared []object.Edit

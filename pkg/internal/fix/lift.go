@@ -1,7 +1,9 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
@@ -37,20 +39,49 @@ func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
 		d.caution("%s is stalled, and passes the change on only once it is mended", set.Key)
 	}
 	lifted, err := inSet(set, member, edit, overwrite)
+	candidates := slices.Concat([]object.Edit{lifted}, printedWhole(set, member, edit))
 	if err != nil {
-		candidates := elementEdits(set, newInputs(member, edit))
-		if len(candidates) == 0 {
-			return fmt.Errorf("%s of %s cannot be changed in %s: %w", edit.Path, key.Name, set.Key, err)
+		candidates = slices.Concat(elementEdits(set, newInputs(member, edit)), candidates[1:])
+		err = fmt.Errorf("%s of %s cannot be changed in %s: %w", edit.Path, key.Name, set.Key, err)
+	}
+	for _, candidate := range candidates {
+		attempt := d.fork()
+		failure := attempt.write(set.Key, checks.Owned, candidate)
+		if failure == nil && appset.Same(attempt.world.Doc(key), wanted, outermost(edit)) {
+			*d = *attempt
+			return nil
 		}
-		lifted = candidates[0]
+		err = cmp.Or(err, failure, fmt.Errorf("a change to %s of %s does not reach %s", candidate.Path, set.Key, key.Name))
 	}
-	if err := d.write(set.Key, checks.Owned, lifted); err != nil {
-		return err
+	return err
+}
+
+// printedWhole moves an edit into each map or list of the generator that a templatePatch may have
+// printed around the field, as toYaml does.
+func printedWhole(set *argo.Set, member *appset.Member, edit object.Edit) []object.Edit {
+	const most = 16
+	rendered, err := member.Application()
+	if err != nil || set.Spec.TemplatePatch == "" {
+		return nil
 	}
-	if !appset.Same(d.world.Doc(key), wanted, outermost(edit)) {
-		return fmt.Errorf("a change to %s of %s does not reach %s", lifted.Path, set.Key, key.Name)
+	base := member.Element()
+	if base == nil {
+		base = member.GeneratorPath()
 	}
-	return nil
+	var edits []object.Edit
+	var found []object.Path
+	object.Walk(set.Doc.ValueAt(base).Data, func(leaf object.Path, _ any) {
+		for place := base.Join(leaf).Parent(); len(place) > len(base); place = place.Parent() {
+			for depth := len(edit.Path); depth > 1 && !slices.ContainsFunc(found, place.Equal); depth-- {
+				if set.Doc.ValueAt(place).Equal(rendered.ValueAt(edit.Path[:depth])) {
+					moved := edit
+					moved.Path = place.Join(edit.Path[depth:])
+					edits, found = append(edits, moved), append(found, place)
+				}
+			}
+		}
+	})
+	return edits[:min(len(edits), most)]
 }
 
 // outermost widens an edit's path to its list, in which positions may have shifted.

@@ -42,7 +42,8 @@ func Set(app *analysis.App, edits []object.Edit, siblings bool) (Trial, error) {
 		if err != nil {
 			return Trial{}, err
 		}
-		titles = append(titles, phrase.Pick(edit.Verb == object.Remove, "remove "+edit.Path.String(), fmt.Sprintf("set %s to %s", edit.Path, object.JSON(edit.Value))))
+		titles = append(titles, phrase.Pick(edit.Verb == object.Remove, "remove "+edit.Path.String(),
+			fmt.Sprintf("set %s to %s", edit.Path, object.JSON(edit.Value))))
 	}
 	after := d.world.Study(d.app)
 	if after.Forecast.Automated && !app.Forecast.Automated {
@@ -62,8 +63,8 @@ func (d *draft) inForce(key object.Key, edit object.Edit) bool {
 
 func (d *draft) setForAll(edit object.Edit) error {
 	set := d.world.SetOf(d.world.App(d.app))
-	if argo.Templated(set.Doc.ValueAt(argo.PathTemplate.Join(edit.Path)).Data) {
-		d.caution("this replaces the expression %s, so the generator no longer decides %s", object.JSON(set.Doc.ValueAt(argo.PathTemplate.Join(edit.Path)).Data), edit.Path)
+	if written := set.Doc.ValueAt(argo.PathTemplate.Join(edit.Path)).Data; argo.Templated(written) {
+		d.caution("this replaces the expression %s, so the generator no longer decides %s", object.JSON(written), edit.Path)
 	}
 	if err := d.setUnenforced(set, edit); err != nil {
 		return err
@@ -136,7 +137,7 @@ func (d *draft) setAlone(edit object.Edit) (*draft, error) {
 	}
 	way := alone{set, member, app.Doc, edit, d.members(set)}
 	var routes []route
-	for _, element := range elementEdits(set, inputs) {
+	for _, element := range slices.Concat(elementEdits(set, inputs), printedWhole(set, member, edit)) {
 		shared := phrase.Pick(member.GeneratorPath().Last() == "list", "", "an Application that is generated from this element later gets the value too")
 		routes = append(routes, route{[]object.Edit{element}, shared})
 	}
@@ -203,7 +204,8 @@ func (d *draft) setByException(set *argo.Set, edit object.Edit) error {
 	for len(field) > 2 && !doc.Has(field.Parent()) {
 		field = field.Parent() // an exception does not protect the map around its field
 	}
-	if err := d.write(set.Key, checks.Owned, object.AppendTo(argo.PathExceptions, argo.Exception{Name: d.app.Name, JSONPointers: []string{field.Pointer()}})); err != nil {
+	exception := argo.Exception{Name: d.app.Name, JSONPointers: []string{field.Pointer()}}
+	if err := d.write(set.Key, checks.Owned, object.AppendTo(argo.PathExceptions, exception)); err != nil {
 		return err
 	}
 	member, err := d.world.Member(d.world.App(d.app))

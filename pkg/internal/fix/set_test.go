@@ -65,8 +65,11 @@ func TestSetChangesOneApplication(t *testing.T) {
 		overlays          []string
 		assignment, where string
 	}{
-		"an element":             {nil, ".spec.source.targetRevision=1.10", element + "/revision"},
-		"part of a value":        {[]string{`spec: {template: {spec: {source: {path: "app/{{.revision}}/x", targetRevision: main}}}}`}, ".spec.source.path=app/b/x", element + "/revision"},
+		"an element": {nil, ".spec.source.targetRevision=1.10", element + "/revision"},
+		"part of a value": {
+			[]string{`spec: {template: {spec: {source: {path: "app/{{.revision}}/x", targetRevision: main}}}}`},
+			".spec.source.path=app/b/x", element + "/revision",
+		},
 		"a key that names it":    {nil, ".spec.destination.namespace=live", templatePatch},
 		"a literal":              {nil, `.spec.source.path=a "b" $c`, element + "/path"},
 		"a literal, old engine":  {[]string{defaultEngine}, ".spec.source.path=other", element + "/path"},
@@ -84,12 +87,20 @@ func TestSetChangesOneApplication(t *testing.T) {
 		"an optional parameter": {
 			[]string{`spec: {template: {spec: {source: {path: '{{ index . "folder" | default "app" }}'}}}}`}, ".spec.source.path=b", element + "/folder",
 		},
+		"a map printed whole": {
+			[]string{
+				"spec: {generators: [{list: {elements: [{env: test, revision: main, tags: {a: b}}, {env: prod, revision: main, tags: {a: b}}]}}]}",
+				patched("metadata:\n  labels: {{ toJson .tags }}\n"),
+			},
+			".metadata.labels.tier=gold", element + "/tags/tier",
+		},
 		"a switch": {
 			[]string{switched, patched("{{- if .auto }}\nspec:\n  syncPolicy:\n    automated: {}\n{{- else }}\n{}\n{{- end }}\n")},
 			".spec.syncPolicy.automated:={}", element + "/auto",
 		},
 		"a boolean printed into a patch": {
-			[]string{switched, patched("spec:\n  syncPolicy:\n    automated:\n      prune: {{ .auto }}\n")}, ".spec.syncPolicy.automated.prune=true", element + "/auto",
+			[]string{switched, patched("spec:\n  syncPolicy:\n    automated:\n      prune: {{ .auto }}\n")},
+			".spec.syncPolicy.automated.prune=true", element + "/auto",
 		},
 		"under an exception": {[]string{"spec: {ignoreApplicationDifferences: [{jsonPointers: [/spec/source/path]}]}"}, ".spec.source.path=b", "/spec/source/path"},
 	} {
