@@ -31,7 +31,7 @@ func (a *App) AsMerged() (*App, error) {
 		}
 	}
 	for _, resource := range a.Resources {
-		target, status := targets[resource.Key], resource.Status
+		target, status := targets[resource.Key], *resource.Status
 		delete(targets, resource.Key)
 		if resource.Key.IsSecret() && target != nil && resource.Target != nil {
 			target = resource.Target
@@ -39,7 +39,7 @@ func (a *App) AsMerged() (*App, error) {
 		status.RequiresPruning = target == nil
 		switch {
 		case resource.Presence == drift.Uncompared:
-			add(resource.Status, nil)
+			add(*resource.Status, nil)
 		case target == nil && (resource.Presence == drift.Missing || resource.Key.GroupKind() == kinds.CRD):
 			// It was never created or, having no tracking mark, is simply let go.
 		case resource.Live == nil && resource.Presence != drift.Missing:
