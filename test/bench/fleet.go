@@ -1,0 +1,197 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/argo-why/kubectl-argo-why/test/lab"
+)
+
+const (
+	appName = "specimen"
+	// One Application in this many drifts.
+	driftsEvery = 20
+)
+
+// part is four of the Application's twenty objects.
+const part = `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: NAME, labels: {app: NAME}}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: NAME}}
+  template:
+    metadata: {labels: {app: NAME}}
+    spec:
+      serviceAccountName: NAME
+      containers:
+        - name: main
+          image: example.com/NAME:1
+          ports: [{containerPort: 8080}]
+          envFrom: [{configMapRef: {name: NAME}}]
+          resources: {requests: {cpu: 100m, memory: 128Mi}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: NAME}, spec: {selector: {app: NAME}, ports: [{port: 80, targetPort: 8080}]}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}, data: {LOG_LEVEL: info, PORT: "8080"}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: NAME}}
+`
+
+const application = `apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: %[1]s, namespace: argocd}
+spec:
+  project: default
+  source: {repoURL: "file://%[2]s", targetRevision: main, path: .}
+  destination: {server: "https://kubernetes.default.svc", namespace: %[1]s}
+  syncPolicy: {automated: {}, syncOptions: [CreateNamespace=true]}
+`
+
+// specimen is the JSON of an Application, and of its entries in Redis by key.
+type specimen struct {
+	application []byte
+	entries     map[string][]byte
+}
+
+func (b *bench) applications() dynamic.ResourceInterface {
+	return b.lab.Client.Resource(schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}).Namespace(lab.Namespace)
+}
+
+func (b *bench) redis() *redis.Client {
+	return redis.NewClient(&redis.Options{Addr: b.lab.Redis, Password: b.lab.RedisPassword})
+}
+
+func (b *bench) do(words ...string) error {
+	_, err := b.run(command{kubeconfig: b.lab.Kubeconfig, words: words})
+	return err
+}
+
+// deploy has the real controller sync one Application, and then find it drifted.
+func (b *bench) deploy() (err error) {
+	repo, file := filepath.Join(b.lab.Dir, "repo"), filepath.Join(b.lab.Dir, "application.yaml")
+	var manifests string
+	for _, name := range []string{"api", "web", "worker", "mailer", "search"} {
+		manifests += strings.ReplaceAll(part, "NAME", name)
+	}
+	err = errors.Join(
+		b.do("git", "init", "--initial-branch", "main", repo),
+		os.WriteFile(filepath.Join(repo, "all.yaml"), []byte(manifests), 0o600),
+		b.do("git", "-C", repo, "add", "."),
+		b.do("git", "-C", repo, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit", "--message", "Deploy"),
+		os.WriteFile(file, fmt.Appendf(nil, application, appName, repo), 0o600),
+		b.do("kubectl", "apply", "--filename", file),
+	)
+	if err != nil {
+		return err
+	}
+	if b.synced, err = b.capture("Synced"); err != nil {
+		return err
+	}
+	if err := b.do("kubectl", "--namespace", appName, "scale", "deployment/api", "--replicas", "3"); err != nil {
+		return err
+	}
+	b.drifted, err = b.capture("OutOfSync")
+	return err
+}
+
+// capture waits until the Application has had this status, unchanged, for a whole poll.
+func (b *bench) capture(status string) (s specimen, err error) {
+	var app *unstructured.Unstructured
+	err = wait.PollUntilContextTimeout(b.ctx, 2*time.Second, 3*time.Minute, false, func(ctx context.Context) (bool, error) {
+		before := app
+		if app, err = b.applications().Get(ctx, appName, metav1.GetOptions{}); err != nil {
+			return false, err
+		}
+		now, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
+		return now == status && app.Object["operation"] == nil && before != nil && before.GetResourceVersion() == app.GetResourceVersion(), nil
+	})
+	if err != nil {
+		return s, fmt.Errorf("waiting for %s to be %s: %w", appName, status, err)
+	}
+	app.SetResourceVersion("")
+	app.SetUID("")
+	if s.application, err = app.MarshalJSON(); err != nil {
+		return s, err
+	}
+	client := b.redis()
+	defer client.Close()
+	s.entries = map[string][]byte{}
+	for _, sort := range []string{"managed-resources", "resources-tree"} {
+		key := "app|" + sort + "|" + appName + "|1.8.3.gz"
+		stored, err := client.Get(b.ctx, key).Bytes()
+		if err != nil {
+			return s, fmt.Errorf("reading %s: %w", key, err)
+		}
+		unzipped, err := gzip.NewReader(bytes.NewReader(stored))
+		if err != nil {
+			return s, err
+		}
+		if s.entries[key], err = io.ReadAll(unzipped); err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// grow copies the specimen, under other names, until there are this many Applications.
+func (b *bench) grow(applications int) error {
+	if b.copies+1 >= applications {
+		return nil
+	}
+	log.Printf("growing the fleet to %d Applications", applications)
+	client := b.redis()
+	defer client.Close()
+	group, ctx := errgroup.WithContext(b.ctx)
+	group.SetLimit(4)
+	for b.copies+1 < applications {
+		b.copies++
+		model, name := b.synced, fmt.Sprintf("app-%05d", b.copies)
+		if b.copies%driftsEvery == 0 {
+			model = b.drifted
+		}
+		group.Go(func() error { return b.plant(ctx, client, model, name) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// The lab's own watchers take a while to digest that.
+	time.Sleep(10 * time.Second)
+	return nil
+}
+
+func (b *bench) plant(ctx context.Context, client *redis.Client, model specimen, name string) error {
+	renamed := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(appName), []byte(name)) }
+	for key, entry := range model.entries {
+		var stored bytes.Buffer
+		zipper := gzip.NewWriter(&stored)
+		_, err := zipper.Write(renamed(entry))
+		if err = errors.Join(err, zipper.Close(), client.Set(ctx, string(renamed([]byte(key))), stored.Bytes(), 0).Err()); err != nil {
+			return err
+		}
+	}
+	app := &unstructured.Unstructured{}
+	if err := app.UnmarshalJSON(renamed(model.application)); err != nil {
+		return err
+	}
+	_, err := b.applications().Create(ctx, app, metav1.CreateOptions{})
+	return err
+}

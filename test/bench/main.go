@@ -1,0 +1,167 @@
+// Command bench measures the plugin beside its peers, in a lab of its own, and prints the table of
+// docs/performance.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/test/lab"
+)
+
+var (
+	plugin  = flag.String("plugin", "bin/kubectl-argo_why", "the built plugin")
+	version = flag.String("argocd", "", "the Argo CD version; the lab's newest by default")
+	size    = flag.Int("applications", 5000, "the size of the fleet")
+	keep    = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
+)
+
+// A figure is the median of this many runs.
+const (
+	quickRuns = 11
+	slowRuns  = 3
+)
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type bench struct {
+	ctx  context.Context
+	lab  *lab.Lab
+	path string
+	rows []string
+	// synced and drifted are what the real controller made of one Application, to be copied.
+	synced, drifted specimen
+	copies          int
+}
+
+func run(ctx context.Context) (err error) {
+	binDir, err := filepath.Abs(filepath.Dir(*plugin))
+	if err != nil {
+		return err
+	}
+	l, err := lab.Start(ctx, lab.Options{Version: *version})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.Stop()) }()
+	b := &bench{ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator))}
+	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.fleet} {
+		if err = step(); err != nil {
+			break
+		}
+	}
+	fmt.Printf("Argo CD %s, %s/%s, %d cores\n\n", l.Version, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Printf("| Work | Plugin | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|\n%s\n", strings.Join(b.rows, "\n"))
+	if *keep {
+		log.Printf("KUBECONFIG=%s (process %d)", l.Kubeconfig, os.Getpid())
+		<-ctx.Done()
+	}
+	return err
+}
+
+func (b *bench) row(work, unit string, ours float64, peer string, theirs, target float64) {
+	format := map[string]string{"s": "%.2f s", "MiB": "%.0f MiB"}[unit]
+	verdict := map[bool]string{true: "met", false: "missed"}[ours/theirs <= target]
+	row := fmt.Sprintf("| %s | "+format+" | %s, "+format+" | %.2f | %g | %s |", work, ours, peer, theirs, ours/theirs, target, verdict)
+	load, _ := os.ReadFile("/proc/loadavg") // Linux only
+	log.Printf("%s load %.4s", row, load)
+	b.rows = append(b.rows, row)
+}
+
+// Each command must show the drift, so that a quick failure cannot pass for speed.
+func explain(kubeconfig, evidence string) command {
+	return command{kubeconfig, []string{"kubectl", "argo-why", appName, "-o", "json"}, []string{`"/spec/replicas"`, `"evidence": "` + evidence + `"`}, 0}
+}
+
+func argoDiff(kubeconfig string) command {
+	return command{kubeconfig, []string{"argocd", "--core", "app", "diff", appName}, []string{"replicas: 3"}, 1}
+}
+
+func (b *bench) one() error {
+	distant, err := b.lab.DistantProxy(50 * time.Millisecond)
+	if err != nil {
+		return err
+	}
+	defer distant.Close()
+	for _, way := range []struct {
+		name, kubeconfig string
+		target           float64
+	}{{"loopback", b.lab.ArgoKubeconfig, 0.25}, {"50 ms round trips", distant.Kubeconfig, 0.35}} {
+		costs, err := b.measure(quickRuns, explain(way.kubeconfig, "cache"), argoDiff(way.kubeconfig))
+		if err != nil {
+			return err
+		}
+		b.row("explain one Application, "+way.name, "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds, way.target)
+	}
+	return nil
+}
+
+func (b *bench) blocked() error {
+	proxy, err := b.lab.FaultyProxy(func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/portforward") {
+			<-r.Context().Done()
+		} else {
+			apiServer.ServeHTTP(w, r)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer proxy.Close()
+	costs, err := b.measure(slowRuns, explain(proxy.Kubeconfig, "inferred"))
+	if err == nil {
+		b.row("explain, with a port-forward that hangs", "s", costs[0].seconds, "the limit", 3, 1)
+	}
+	return err
+}
+
+func (b *bench) fleet() error {
+	// Two cores cannot reconcile thousands of Applications, so the fleet is copied and left alone.
+	b.lab.StopControllers()
+	// With no namespace in the context, the name has to be searched for among all the others.
+	byName := explain(b.lab.Kubeconfig, "cache")
+	scan := command{b.lab.Kubeconfig, []string{"kubectl", "argo-why", "-A", "-o", "json"}, []string{`"/spec/replicas"`, `"evidence": "cache"`, `"unread": []`}, 0}
+	list := command{b.lab.Kubeconfig, []string{"kubectl", "get", "applications", "-A", "-o", "json"}, []string{`"OutOfSync"`}, 0}
+	var alone, tenth, whole, among []cost
+	var err error
+	step := func(applications, runs int, costs *[]cost, commands ...command) {
+		if err == nil {
+			err = b.grow(applications)
+		}
+		if err == nil {
+			*costs, err = b.measure(runs, commands...)
+		}
+	}
+	step(1, quickRuns, &alone, byName)
+	step(*size/10, slowRuns, &tenth, scan)
+	step(*size, slowRuns, &whole, scan, list)
+	step(*size, quickRuns, &among, byName)
+	if err != nil {
+		return err
+	}
+	work, peer := fmt.Sprintf("`-A -o json`, %d Applications", *size), "`kubectl get applications -A -o json`"
+	b.row(work+", time", "s", whole[0].seconds, peer, whole[1].seconds, 0.25)
+	b.row(work+", memory", "MiB", whole[0].mebibytes, peer, whole[1].mebibytes, 0.3)
+	b.row(work+", growth", "s", whole[0].seconds, fmt.Sprintf("%d Applications", *size/10), tenth[0].seconds, 11)
+	b.row(fmt.Sprintf("explain one Application among %d", *size), "s", among[0].seconds, "alone", alone[0].seconds, 1.2)
+	return nil
+}
