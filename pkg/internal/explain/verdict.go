@@ -112,7 +112,7 @@ func whileSynced(s subject, healed, alarm string) string {
 			return healed
 		}
 	}
-	if ill := unhealthy(s.App); len(ill) > 0 && (alarm == "" || s.Status.Health.Status == "Degraded") {
+	if ill := unhealthy(s.App); len(ill) > 0 && (alarm == "" || !s.Status.Health.Working()) {
 		return fmt.Sprintf("%s is %s%s", ill[0].Key, ill[0].Health.Status, phrase.Pick(ill[0].Health.Message == "", "", " ("+ill[0].Health.Message+")"))
 	}
 	return phrase.Pick(alarm != "", alarm, healed)

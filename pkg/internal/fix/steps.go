@@ -58,7 +58,17 @@ func (d *draft) changesTo(key object.Key) []object.Difference {
 	if before == nil {
 		return nil
 	}
-	return slices.DeleteFunc(appset.Changes(before, after), func(c object.Difference) bool { return c.Path[0].Name == "operation" })
+	var changes []object.Difference
+	for _, change := range appset.Changes(before, after) {
+		// An item whose name changed comes as one added and one removed, at the same position.
+		twin := slices.IndexFunc(changes, func(c object.Difference) bool { return !c.Left.Present && c.Path.Pointer() == change.Path.Pointer() })
+		if twin >= 0 {
+			changes[twin].Left = change.Left
+		} else if change.Path[0].Name != "operation" {
+			changes = append(changes, change)
+		}
+	}
+	return changes
 }
 
 // Raw writes a value for a report, or nothing when it is absent.

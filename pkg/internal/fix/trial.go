@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -49,7 +50,7 @@ func (p Patient) Try(proposal checks.Proposal, targets ...checks.Finding) (Trial
 	if proposal.Sync != nil {
 		d.sync(*proposal.Sync, codes)
 	}
-	after := checks.Around(d.world.Study(d.app))
+	after := checks.Around(d.restudy(p.App))
 	for _, target := range targets {
 		if target.Code.Past {
 			d.unsure = true
@@ -75,6 +76,23 @@ func (d *draft) trustOwnComparison(studied *analysis.App) {
 			app.Resources[i].Recorded = nil
 		}
 	}
+}
+
+// restudy analyses the changed Application. Inferred evidence leans on Argo CD's status, so that is
+// brought up to date for each object whose differences the change has all cleared.
+func (d *draft) restudy(before *analysis.App) *analysis.App {
+	after := d.world.Study(d.app)
+	if before.Evidence.Exact() {
+		return after
+	}
+	statuses := d.editApp().Status.Resources
+	for i, status := range statuses {
+		was, now := before.Resource(status.Key), after.Resource(status.Key)
+		if was.Compared && !now.Compared && !now.SourceMoved() {
+			statuses[i].Status = argo.Synced
+		}
+	}
+	return d.world.Study(d.app)
 }
 
 func countLike(finding checks.Finding, among []checks.Finding) int {
