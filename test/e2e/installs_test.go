@@ -119,12 +119,13 @@ func TestInstallsAsTheyCome(t *testing.T) {
 			{"redis-ha", stagedInstall{pods: map[string]bool{"argocd-redis-ha-haproxy": true, "argocd-redis-ha": false, "argocd-redis": false}}, whole},
 			{"database by flag", stagedInstall{container: `args: [--redisdb=5]`, db: 5}, whole},
 			{"key prefix", stagedInstall{container: `env: [{name: ARGOCD_REDIS_KEY_PREFIX, value: "blue:"}]`, prefix: "blue:"}, whole},
-			{"external Redis", stagedInstall{container: `env: [{name: REDIS_SERVER, value: "cache.example.com:6379"}]`}, fallsBack("cache.example.com")},
+			{"external Redis", stagedInstall{container: `env: [{name: REDIS_SERVER, value: "cache.example.com:6379"}]`}, fallsBack("cache.example.com.* no argocd login")},
 			{"TLS by flag", stagedInstall{container: `args: [--redis-use-tls]`}, fallsBack("only TLS")},
 			{"TLS unannounced", stagedInstall{pods: map[string]bool{"argocd-redis": false}}, fallsBack("reading Redis failed")},
 			{"no Redis", stagedInstall{pods: map[string]bool{}}, fallsBack("no ready Redis pod")},
 			{"password elsewhere", stagedInstall{secret: "other"}, fallsBack("rejected the password")},
-			{"missing entry", stagedInstall{store: func([]byte) []byte { return nil }}, fallsBack("no entry")},
+			// argocd-server is not tried, as it would answer the miss with a refresh.
+			{"missing entry", stagedInstall{store: func([]byte) []byte { return nil }}, fallsBack("^Redis has no entry for it$")},
 			{"stale entry", stagedInstall{store: func(entry []byte) []byte {
 				return gzipped(bytes.ReplaceAll(entry, []byte(`"modified":true`), []byte(`"modified":false`)))
 			}}, fallsBack("out of date")},
