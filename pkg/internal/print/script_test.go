@@ -71,16 +71,19 @@ func TestScriptKeepsEveryByte(t *testing.T) {
 func TestScriptStopsAtAStepThatFailsOrCannotRun(t *testing.T) {
 	sync := writes("synced", "x")
 	sync.Patch = []report.Operation{{Op: "add", Path: "/operation"}}
+	exception, excepted := report.Step{Diff: addsAwkwardLines, Checkout: "."}, writes("synced", "x")
+	exception.Target.Kind, excepted.Target.Kind = "ApplicationSet", "Application"
 	for name, c := range map[string]struct {
 		steps []report.Step
 		says  string
 	}{
-		"a failure":              {[]report.Step{{Command: "echo refused; false"}}, "refused"},
-		"a failure before &&":    {[]report.Step{{Command: "echo refused && false && true"}}, "refused"},
-		"a stale diff":           {[]report.Step{{Diff: strings.Replace(addsAwkwardLines, "first", "other", 1), Checkout: "."}}, "file"},
-		"an edit in Git":         {[]report.Step{inGit}, `set .spec.ignoreDifferences[0].group to "apps"`},
-		"a masked credential":    {[]report.Step{writes("url", "https://bot:hunter2@example.com")}, "Edit by hand"},
-		"a sync before the push": {[]report.Step{{Diff: addsAwkwardLines, Checkout: "."}, sync}, "commit and push"},
+		"a failure":                    {[]report.Step{{Command: "echo refused; false"}}, "refused"},
+		"a failure before &&":          {[]report.Step{{Command: "echo refused && false && true"}}, "refused"},
+		"a stale diff":                 {[]report.Step{{Diff: strings.Replace(addsAwkwardLines, "first", "other", 1), Checkout: "."}}, "file"},
+		"an edit in Git":               {[]report.Step{inGit}, `set .spec.ignoreDifferences[0].group to "apps"`},
+		"a masked credential":          {[]report.Step{writes("url", "https://bot:hunter2@example.com")}, "Edit by hand"},
+		"a patch before its exception": {[]report.Step{exception, excepted}, "would undo"},
+		"a sync before the push":       {[]report.Step{{Diff: addsAwkwardLines, Checkout: "."}, sync}, "commit and push"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSandbox(t)
