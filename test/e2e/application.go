@@ -20,11 +20,18 @@ const refreshAnnotation = "argocd.argoproj.io/refresh"
 // Refresh has Argo CD compare the Application with the newest commit, and returns the result.
 func (s *Story) Refresh(app string) (refreshed *unstructured.Unstructured) {
 	s.Helper()
-	s.await(func() error {
-		return s.patchApp(app, map[string]any{"metadata": map[string]any{"annotations": map[string]string{refreshAnnotation: "normal"}}})
-	})
+	annotate := func(value any) error {
+		return s.patchApp(app, map[string]any{"metadata": map[string]any{"annotations": map[string]any{refreshAnnotation: value}}})
+	}
+	s.await(func() error { return annotate("normal") })
+	asked := time.Now()
 	s.await(func() (err error) {
 		if refreshed, err = s.getApp(app); err == nil && refreshed.GetAnnotations()[refreshAnnotation] != "" {
+			// The controller misses a request that lands just as it clears the one before.
+			if time.Since(asked) > 20*time.Second {
+				s.check(errors.Join(annotate(nil), annotate("normal")))
+				asked = time.Now()
+			}
 			return errors.New("the controller has not refreshed " + refreshed.GetName())
 		}
 		return err
