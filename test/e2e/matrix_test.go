@@ -92,7 +92,7 @@ func (r *trial) play() {
 	r.deploy()
 	for _, c := range cells {
 		for _, evidence := range evidences {
-			traced := r.answer(evidence, "trace", r.typeOf(c)+"/"+c.name, "-n", r.Story.Name, "--field", c.pointer).Fields[0]
+			traced := r.answer(evidence, "trace", r.typeOf(c)+"/"+c.name, "-n", r.Name, "--field", c.pointer).Fields[0]
 			r.predictions = append(r.predictions, prediction{c, evidence, "before", traced.Fate, traced.FateReason})
 		}
 	}
@@ -165,7 +165,7 @@ func (r *trial) settle() {
 }
 
 func (r *trial) predictAfter(evidence report.Evidence, standing []cell) {
-	app := r.answer(evidence, r.Story.Name)
+	app := r.answer(evidence, r.Name)
 	status, err := r.getApp("")
 	r.check(err)
 	for _, c := range standing {
@@ -238,7 +238,7 @@ func (r *trial) typeOf(c cell) string {
 
 func (r *trial) client(c cell) dynamic.ResourceInterface {
 	plural, group, _ := strings.Cut(r.typeOf(c), ".")
-	return r.Lab.Client.Resource(resource(group+"/v1", plural)).Namespace(r.Story.Name)
+	return r.Lab.Client.Resource(resource(group+"/v1", plural)).Namespace(r.Name)
 }
 
 func (r *trial) get(c cell) *unstructured.Unstructured {

@@ -47,6 +47,8 @@ func OfApp(app *analysis.App, global bool) []Finding {
 	return oneCauseEach(found)
 }
 
+const meantToBeIgnored = "a dead rule was meant to ignore this field; once that is mended, the edit no longer makes the Application OutOfSync"
+
 // oneCauseEach keeps a dead rule from also being reported by its symptoms, and from being answered
 // with a second rule beside it.
 func oneCauseEach(found []Finding) []Finding {
@@ -59,6 +61,9 @@ func oneCauseEach(found []Finding) []Finding {
 			hidden := slices.ContainsFunc(dead.wouldHide, func(s Subject) bool { return s.Key == f.Subject.Key && s.Path.Equal(f.Subject.Path) })
 			if hidden && (f.Code == autoscaled || f.Code == otherController || f.Code == unstableRender) && len(f.Fixes) > 0 && f.Fixes[0].Role != Repair {
 				found[i].Fixes = slices.Insert(slices.Clone(f.Fixes), 0, dead.Fixes[0])
+			}
+			if hidden && f.Code == manualEdit && !slices.Contains(f.Notes, meantToBeIgnored) {
+				found[i] = f.note(meantToBeIgnored)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ var checkoutStep = Check{Codes: []*Code{outOfStep}, App: func(app *analysis.App)
 			if tree != nil && source.Resolved != "" && !source.IsChart() && tree.Head() != source.Resolved {
 				found = append(found, outOfStep.at(Subject{key, source.Path.Child("targetRevision"), Direct},
 					"the checkout is at %s, and Argo CD resolved %s for %s", phrase.Revision(tree.Head()), phrase.Revision(source.Resolved), key.Name).
-					note("a commit may not be pushed, or the checkout may be behind or on another branch"))
+					note("a commit may not be pushed, Argo CD may not have polled yet, or the checkout may be behind or on another branch"))
 			}
 		}
 	}

@@ -42,7 +42,11 @@ var foreignWrites = Check{Codes: []*Code{manualEdit, autoscaled, otherController
 	var found []Finding
 	for _, resource := range app.Resources {
 		for _, fields := range byManager(resource.Caused(drift.ManualEdit)) {
-			found = append(found, written(manualEdit, resource, fields).fix(syncing(resource).as(KeepGit), adopting(resource, fields).as(KeepLive)))
+			choices := []Proposal{syncing(resource).as(KeepGit), adopting(resource, fields).as(KeepLive)}
+			if app.Forecast.Pause != nil {
+				slices.Reverse(choices) // a pause is there to keep the edit
+			}
+			found = append(found, written(manualEdit, resource, fields).fix(choices...))
 		}
 		for _, fields := range byManager(resource.Caused(drift.Autoscaled)) {
 			found = append(found, written(autoscaled, resource, fields).fix(yielding(app, resource, fields)...))

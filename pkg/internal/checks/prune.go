@@ -99,7 +99,7 @@ func unpruned(app *analysis.App, group []*drift.Resource, finding Finding) Findi
 		finding.Message += "prune is off"
 		always := editing(onApp(app, nil), "turn on automated.prune", object.SetTo(argo.PathAutomated.Child("prune"), true)).as(Choice)
 		always.Destructive = true
-		finding = finding.fix(always)
+		finding = finding.fix(always.caution("automated sync then deletes %s, and whatever leaves Git later", phrase.List(analysis.Keys(group))))
 	}
 	return finding
 }
@@ -129,7 +129,7 @@ func protected(app *analysis.App, group []*drift.Resource, finding Finding) Find
 	return finding.fix(keep, release)
 }
 
-func unconfirmed(app *analysis.App, _ []*drift.Resource, finding Finding) Finding {
+func unconfirmed(app *analysis.App, group []*drift.Resource, finding Finding) Finding {
 	last := app.Status.OperationState
 	if !last.Running() {
 		finding.Message += options.PruneConfirm + " will hold the next sync until the deletion is approved"
@@ -139,9 +139,11 @@ func unconfirmed(app *analysis.App, _ []*drift.Resource, finding Finding) Findin
 		return finding
 	}
 	finding.Message += options.PruneConfirm + " holds the running sync until the deletion is approved"
+	finding = finding.note("the sync started at %s, and no other starts until it ends", last.StartedAt.UTC().Format(time.RFC3339)).
+		note("to keep the object instead, put it back in Git and end the sync with argocd app terminate-op")
 	approval := argo.AnnotationPath(argo.AnnotationDeletionApproved)
 	at := slices.MaxFunc([]time.Time{app.World.Now(), last.StartedAt}, time.Time.Compare).UTC().Format(time.RFC3339)
-	approve := editing(Subject{Key: app.Key, In: Direct}, "approve the deletion", object.SetTo(approval, at))
+	approve := editing(Subject{Key: app.Key, In: Direct}, "approve the deletion of "+phrase.List(analysis.Keys(group)), object.SetTo(approval, at))
 	approve.Destructive = true
 	if app.Set != nil && appset.Updates(app.Set, app.Install) && !slices.ContainsFunc(appset.Preserved(app.Set, app.Install), approval.Equal) {
 		keep := Change{Key: app.Set.Key, Route: Direct, Edits: []object.Edit{object.AppendTo(argo.PathPreservedAnnotations, argo.AnnotationDeletionApproved)}}

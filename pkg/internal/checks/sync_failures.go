@@ -122,7 +122,7 @@ func explainFailure(app *analysis.App, failure argo.ResourceResult) Finding {
 		}
 	}
 	if failure.Name != "" {
-		subject, what = Subject{Key: failure.Key, In: OnLive}, failure.Key.String()
+		subject, what = Subject{Key: failure.Key, In: OnLive}, failure.String()
 	}
 	reason := phrase.Clip(patchDump.ReplaceAllString(failure.Message, ""), 400)
 	retry := again(app, "sync again, once the cause is gone", Choice)

@@ -48,6 +48,7 @@ var selfHealing = Check{Codes: []*Code{selfHealReverted}, App: func(app *analysi
 	}
 	subject := Subject{app.Key, operationPath, Direct}
 	finding := selfHealReverted.at(subject, "self-heal reverted a change to %s at %s", names, last.StartedAt.UTC().Format(time.RFC3339)).
+		note("the revert erased which field that was, and who changed it").
 		note("to make an edit last, commit it, or pause the Application first")
 	futile := len(healed) > 0 && !slices.ContainsFunc(healed, func(r *drift.Resource) bool {
 		return r.Presence != drift.Extra && !slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool { return f.Cause.Recurs() || f.Cause == drift.FrozenList })

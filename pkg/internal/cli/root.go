@@ -90,7 +90,7 @@ func (p *program) suggestCommand(root *cobra.Command, args []string, err error) 
 	for _, command := range root.Commands() {
 		names = append(names, command.Name())
 	}
-	if near := phrase.Near(args[0], names); len(near) > 0 {
+	if near := phrase.Guesses(args[0], names); len(near) > 0 {
 		return fmt.Errorf("%w (for the command, type `%s %s`)", err, p.name, near[0])
 	}
 	return err
@@ -115,7 +115,7 @@ func (p *program) flagError(cmd *cobra.Command, err error) error {
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-	if near := phrase.Near(name, names); unknown && len(near) > 0 {
+	if near := phrase.Guesses(name, names); unknown && len(near) > 0 {
 		return fmt.Errorf("%w; did you mean --%s?", err, near[0])
 	}
 	return usageError(cmd, "%v", err)

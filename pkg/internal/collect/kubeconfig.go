@@ -62,7 +62,11 @@ func (k *kubeconfig) unknownContext(name string) error {
 }
 
 func suggestion(name string, names []string) string {
-	if near := phrase.Related(name, names); len(near) > 0 {
+	near := phrase.Related(name, names)
+	if len(near) == 0 {
+		near = phrase.Guesses(name, names)
+	}
+	if len(near) > 0 {
 		return "; did you mean " + phrase.Or(near) + "?"
 	}
 	return ""

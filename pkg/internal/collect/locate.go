@@ -13,6 +13,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -32,8 +33,7 @@ func (c *collector) locate(kind kinds.Kind, namespace, name string) (snapshot.Ta
 	go c.argoHomes()
 	named, err := home.get(key, "")
 	if errors.Is(err, kube.ErrNotFound) {
-		names, _ := namesIn(home.client, kube.RefTo(kind, namespace, "")) // only for a suggestion
-		return snapshot.Target{}, missing("there is no " + key.String() + suggestion(name, names))
+		return snapshot.Target{}, missing("there is no " + key.String() + home.insteadOf(kind, key))
 	}
 	if err != nil {
 		return snapshot.Target{}, fmt.Errorf("cannot read %s: %w", key, err)
@@ -72,6 +72,23 @@ func (c *collector) locate(kind kinds.Kind, namespace, name string) (snapshot.Ta
 		return snapshot.Target{}, cannot("tell which Application manages "+key.String(), argo.KindApplication, doubt)
 	}
 	return snapshot.Target{Via: []object.Key{key}, Unmanaged: unmanaged(via, err == nil)}, nil
+}
+
+// insteadOf suggests what the user may have meant by an object that does not exist. A list that fails
+// only costs the suggestion.
+func (cl *cluster) insteadOf(kind kinds.Kind, key object.Key) string {
+	if kind.Namespaced {
+		namesakes, _ := listMetadata(cl.client, kube.RefTo(kind, "", ""), byName(key.Name))
+		var flags []string
+		for _, namesake := range namesakes {
+			flags = append(flags, "-n "+namesake.Namespace)
+		}
+		if len(flags) > 0 {
+			return "; did you mean " + phrase.Or(flags) + "?"
+		}
+	}
+	names, _ := namesIn(cl.client, kube.RefTo(kind, key.Namespace, ""))
+	return suggestion(key.Name, names)
 }
 
 func unmanaged(via []object.Key, searched bool) string {

@@ -26,8 +26,8 @@ func TestWriters(t *testing.T) {
 		manager, pointer, writer string
 		cause                    drift.Cause
 	}{
-		{"kubectl-edit", image, "someone using kubectl edit", drift.ManualEdit},
-		{"kubectl-client-side-apply", image, "someone using kubectl apply", drift.ManualEdit},
+		{"kubectl-edit", image, "someone using `kubectl edit`", drift.ManualEdit},
+		{"kubectl-client-side-apply", image, "someone using `kubectl apply`", drift.ManualEdit},
 		{"kubectl", "/spec/replicas", "someone using kubectl", drift.ManualEdit},
 		{"argocd-server", image, "someone using the Argo CD UI or CLI", drift.ManualEdit},
 		{"k9s", "/spec/replicas", "someone using k9s", drift.ManualEdit},

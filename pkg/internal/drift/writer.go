@@ -79,8 +79,8 @@ func (w Writer) String() string {
 		return ""
 	case w.Kind == ArgoCD:
 		return "Argo CD"
-	case w.Kind == Person && tool == "kubectl":
-		return "someone using " + strings.Replace(strings.Replace(w.Manager, "client-side-", "", 1), "-", " ", 1)
+	case w.Kind == Person && tool == "kubectl" && w.Manager != tool:
+		return "someone using `" + strings.Replace(strings.Replace(w.Manager, "client-side-", "", 1), "-", " ", 1) + "`"
 	case w.Kind == Person:
 		return "someone using " + tool
 	case w.Kind == Autoscaler && w.Scaler.Name != "":

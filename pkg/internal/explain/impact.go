@@ -70,7 +70,7 @@ func timing(app *analysis.App) string {
 	case f.State == report.AutoSyncRolling:
 		return "; its ApplicationSet starts it"
 	case app.Operating():
-		return "; one is running"
+		return "; a sync is running now"
 	}
 	return "; automated sync is blocked"
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -46,7 +47,8 @@ func lagging(app *analysis.App) string {
 	for _, source := range app.Sources() {
 		tree := app.World.Checkout(source.RepoURL())
 		if tree != nil && !source.IsChart() && !broken && tree.Follows(source.Spec.Text("targetRevision")) && tree.Head() != source.Resolved {
-			return fmt.Sprintf("has not seen the checkout's commit %s", phrase.Revision(tree.Head()))
+			return fmt.Sprintf("has not seen the checkout's commit %s; once that is pushed, this makes Argo CD look: %s",
+				phrase.Revision(tree.Head()), fix.Refresh(app.World.Hub(), app.Key))
 		}
 	}
 	for _, resource := range app.Resources {

@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/pause"
@@ -30,7 +31,11 @@ func Fix(in Input, keep string, destructive bool) *report.Report {
 	}
 	plan := fix.NewPlan(q.world, troubled, fix.Preferences{Keep: keep, Destructive: destructive, Wanted: q.wanted})
 	q.report.Fixes = append(q.report.Fixes, plan.Fixes...)
+	var flags []string
 	for _, standing := range plan.Standing {
+		if flag := standing.Flag(); flag != "" && !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
 		deferred := report.Deferred{Code: standing.Finding.Code.Name, Reason: standing.Reason, Subject: q.ref(standing.App, standing.Finding.Subject)}
 		if !slices.Contains(q.report.Deferred, deferred) {
 			q.report.Deferred = append(q.report.Deferred, deferred)
@@ -41,11 +46,12 @@ func Fix(in Input, keep string, destructive bool) *report.Report {
 			q.report.Deferred = append(q.report.Deferred, report.Deferred{Code: finding.Code, Reason: "it has no patch: " + finding.Message, Subject: finding.Subject})
 		}
 	}
-	q.report.Summary = q.planned()
+	q.report.Summary = q.planned(flags)
 	return q.report
 }
 
-func (q *inquiry) planned() string {
+// planned sums a plan up. flags are those that would let it do more.
+func (q *inquiry) planned(flags []string) string {
 	fixes, left := len(q.report.Fixes), phrase.Count(len(q.report.Deferred), "finding")
 	switch {
 	case len(q.subjects) == 0:
@@ -53,7 +59,8 @@ func (q *inquiry) planned() string {
 	case fixes == 0 && len(q.report.Deferred) == 0:
 		return "There is nothing to fix" + phrase.Pick(len(q.report.Unread) == 0, ".", " in what could be read.")
 	case fixes == 0:
-		return fmt.Sprintf("There is no patch to offer, and %s %s.", left, phrase.Pick(len(q.report.Deferred) == 1, "stands", "stand"))
+		why := phrase.Pick(len(flags) == 0, "There is no patch to offer", "No fix is planned without "+phrase.Or(flags))
+		return fmt.Sprintf("%s, and %s %s.", why, left, phrase.Pick(len(q.report.Deferred) == 1, "stands", "stand"))
 	}
 	return fmt.Sprintf("The plan has %d %s%s.", fixes, phrase.Pick(fixes == 1, "fix", "fixes"),
 		phrase.Pick(len(q.report.Deferred) == 0, "", ", and leaves "+left+" standing"))
@@ -89,7 +96,8 @@ func Set(in Input, assignments []string, siblings bool) (*report.Report, error) 
 		return nil, err
 	}
 	if len(s.via) > 0 {
-		return nil, fmt.Errorf("set changes an Application; %s belongs to %s, and fix --keep live puts its live values in Git", s.via[0], s.Key.Name)
+		return nil, fmt.Errorf("set changes an Application, and %s is an object of %s; pause keeps an edit to it for a while, and fix --keep live puts one in Git",
+			s.via[0], s.Key.Name)
 	}
 	edits := make([]object.Edit, len(assignments))
 	for i, text := range assignments {
@@ -143,6 +151,9 @@ func (q *inquiry) addImpact(before *analysis.App, trial fix.Trial, into *report.
 		after = merged
 	}
 	into.Actions = syncActions(after)
+	if after.Forecast.Prune && !before.Forecast.Prune && !slices.ContainsFunc(after.Resources, func(r *drift.Resource) bool { return r.Presence == drift.Extra }) {
+		q.report.Notices = append(q.report.Notices, before.Key.Name+" has no object that would be pruned now")
+	}
 	for _, taken := range into.Actions {
 		resource := before.Resource(keyOf(taken.Resource))
 		if after.Forecast.Prune && (taken.Action == report.EffectPrune || taken.Action == report.EffectUnknown) &&
@@ -170,7 +181,7 @@ func Pause(in Input, reason string, until time.Time) (*report.Report, error) {
 	case s.Forecast.State == report.AutoSyncRolling:
 		return nil, fmt.Errorf("%s cannot be paused alone: %s; a deny sync window stops those syncs", s.Key.Name, s.Forecast.Reason)
 	case !s.Forecast.Automated && record != nil:
-		return q.conclude(s, fix.Trial{}, fmt.Sprintf("%s is paused already, by %s: %s.", s.Key.Name, record.By, record.Reason)), nil
+		return q.conclude(s, fix.Trial{}, fmt.Sprintf("%s is already %s.", s.Key.Name, record)), nil
 	case !s.Forecast.Automated:
 		return q.conclude(s, fix.Trial{}, s.Key.Name+" has no automated sync to pause."), nil
 	}
@@ -182,7 +193,7 @@ func Pause(in Input, reason string, until time.Time) (*report.Report, error) {
 }
 
 func inOrder(steps []report.Step) string {
-	return phrase.Pick(len(steps) == 1, "this step", fmt.Sprintf("these %d steps in order", len(steps)))
+	return phrase.Pick(len(steps) == 1, "this command", fmt.Sprintf("these %d commands in order", len(steps)))
 }
 
 // Resume gives the patches that undo a pause.

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,5 +28,31 @@ func TestARenamedRuleIsOneChange(t *testing.T) {
 	changes := Fix(Input{Snapshot: deadRuleScene(t).Snapshot}, "", false).Fixes[0].Changes
 	if len(changes) != 1 || changes[0].Before == nil || changes[0].After == nil {
 		t.Fatalf("got %+v", changes)
+	}
+}
+
+func TestTurningPruneOnSaysWhenNothingWouldGo(t *testing.T) {
+	for _, extra := range []bool{false, true} {
+		scene := fixture.New(t, "spec: {syncPolicy: {automated: {}}}").Deploy(fixture.Deployment).Deploy(fixture.Deployment, "metadata: {name: old}")
+		if extra {
+			scene.LeaveGit()
+		}
+		r, err := Set(Input{Snapshot: scene.Snapshot}, []string{".spec.syncPolicy.automated.prune=true"}, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if reassured := strings.Contains(strings.Join(r.Notices, ""), "no object that would be pruned"); reassured == extra {
+			t.Errorf("with an extra object: %t; notices %q", extra, r.Notices)
+		}
+	}
+}
+
+func TestAnEditUnderADeadRuleSaysThatTheRepairHidesIt(t *testing.T) {
+	const spec = "spec: {ignoreDifferences: [{kind: Deployment, jsonPointers: [/spec/replicas]}]}"
+	scene := fixture.New(t, spec).Deploy(fixture.Deployment).Edit("kubectl-edit", "/spec/replicas", 3)
+	findings := Explain(Input{Snapshot: scene.Snapshot}).Findings
+	at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == "drift-manual-edit" })
+	if at < 0 || !strings.Contains(strings.Join(findings[at].Notes, ""), "a dead rule was meant to ignore this field") {
+		t.Fatalf("got %+v", findings)
 	}
 }

@@ -31,10 +31,16 @@ func verdict(s subject, findings []checks.Finding) string {
 	case status == argo.Synced && health.Status != "":
 		status += phrase.Pick(health.Working(), " and ", " but ") + health.Status
 	}
+	sentence := name + " " + status
 	if cause := mainCause(s, findings); cause != "" {
-		return fmt.Sprintf("%s %s: %s.", name, status, phrase.Clip(cause, 320))
+		// A revert that is over is news, but no reason for ill health.
+		past := !health.Working() && slices.ContainsFunc(findings, func(f checks.Finding) bool { return f.Message == cause && !f.Alarming() })
+		sentence += phrase.Pick(past, "; earlier, ", ": ") + phrase.Clip(cause, 320)
 	}
-	return fmt.Sprintf("%s %s.", name, status)
+	if pause := s.Forecast.Pause; pause != nil {
+		sentence += "; automated sync is " + phrase.Clip(pause.String(), 160)
+	}
+	return sentence + "."
 }
 
 func mainCause(s subject, findings []checks.Finding) string {

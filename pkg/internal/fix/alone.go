@@ -95,15 +95,15 @@ func (a alone) ownPatch() []route {
 	var routes []route
 	for _, condition := range conditions {
 		if text, err := a.member.EditPatch(edit, condition); err == nil {
-			routes = append(routes, route{[]object.Edit{object.SetTo(argo.PathTemplatePatch, text)}, a.recoveredCaution()})
+			routes = append(routes, route{[]object.Edit{object.SetTo(argo.PathTemplatePatch, text)}, a.patchCaution()})
 		}
 	}
 	return routes
 }
 
-func (a alone) recoveredCaution() string {
+func (a alone) patchCaution() string {
 	if !a.member.Recovered {
-		return ""
+		return fmt.Sprintf("no parameter can carry this value, so the set's templatePatch gives it to %s alone", a.member.Name)
 	}
 	return fmt.Sprintf("the patch picks out %s by parameters read off the live Applications, because %s", a.member.Name, a.member.Obstacle())
 }

@@ -58,7 +58,7 @@ func ApplicationField(path object.Path, version argo.Version) (*argo.Field, erro
 	field := argo.Schema(argo.KindApplication)
 	for i, step := range path {
 		child := field.Child(step.Name)
-		switch near := phrase.Near(step.Name, field.Keys()); {
+		switch near := phrase.Guesses(step.Name, field.Keys()); {
 		case field.Shape == argo.List && !step.InList:
 			return nil, fmt.Errorf("%s is a list; give a position, as in %s", path[:i], path[:i].Item(0))
 		case child == nil && len(near) > 0:

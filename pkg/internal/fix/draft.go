@@ -29,6 +29,8 @@ type draft struct {
 	// unsure is set when some effect could not be played on the copy.
 	unsure      bool
 	destructive bool
+	// inCheckout is set when a checkout turned out to hold a change already.
+	inCheckout bool
 	// obstacle is why the steps cannot simply be run, if they cannot.
 	obstacle error
 }

@@ -10,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
@@ -116,6 +117,12 @@ func command(cluster *snapshot.Cluster, key object.Key, patchType string, patch 
 	}
 	resource := strings.TrimSuffix(kind.Plural+"."+key.Group, ".") + "/" + key.Name
 	return shellescape.QuoteCommand(append(words, "patch", resource, "--type", patchType, "-p", printable(object.JSON(patch))))
+}
+
+// Refresh is the command that makes Argo CD read an Application's source now, and not at its next poll.
+func Refresh(hub *snapshot.Cluster, app object.Key) string {
+	return shellescape.QuoteCommand(slices.Concat([]string{"kubectl"}, hub.Flags,
+		[]string{"-n", app.Namespace, "annotate", "--overwrite", "applications." + argo.Group + "/" + app.Name, argo.AnnotationRefresh + "=normal"}))
 }
 
 // printable escapes what a terminal would act on, in a way that leaves JSON meaning the same.

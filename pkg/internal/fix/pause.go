@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
@@ -43,6 +44,9 @@ func Pause(app *analysis.App, record pause.Record) (Trial, error) {
 	}
 	if err := s.writeRepeatable(edits...); err != nil {
 		return Trial{}, err
+	}
+	if !record.Until.IsZero() {
+		s.caution("nothing resumes by itself: from %s on, explain and check only warn that the pause is overdue", record.Until.Format(time.RFC3339))
 	}
 	if app.Operating() {
 		s.caution("a sync is already running, and a pause does not stop it; argocd app terminate-op does")

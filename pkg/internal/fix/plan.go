@@ -1,7 +1,7 @@
 package fix
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
@@ -26,6 +26,16 @@ type Standing struct {
 	App     *analysis.App
 	Finding checks.Finding
 	Reason  string
+}
+
+const (
+	needsKeep        = "only you can say which value is right: --keep git syncs it away, and --keep live puts it in Git"
+	needsDestructive = "the fix deletes something; pass --destructive to plan it"
+)
+
+// Flag names the flag without which the plan holds the finding's fix back, or is "".
+func (s Standing) Flag() string {
+	return map[string]string{needsKeep: "--keep", needsDestructive: "--destructive"}[s.Reason]
 }
 
 // Plan is fixes in order, each computed on the result of those before it.
@@ -75,13 +85,13 @@ func (v *visit) examine() (Patient, []checks.Finding) {
 func (p Preferences) refusal(proposal checks.Proposal) string {
 	switch {
 	case proposal.Role == checks.KeepGit && p.Keep == "", proposal.Role == checks.KeepLive && p.Keep == "":
-		return "only you can say which value is right: --keep git syncs it away, and --keep live puts it in Git"
+		return needsKeep
 	case proposal.Role == checks.KeepGit && p.Keep != "git", proposal.Role == checks.KeepLive && p.Keep != "live":
 		return "--keep " + p.Keep + " rules out the sync that would clear it"
 	case proposal.Role == checks.Choice:
 		return "the way out is your choice; explain shows the alternatives"
 	case proposal.Destructive && !p.Destructive:
-		return "the fix deletes something; pass --destructive to plan it"
+		return needsDestructive
 	}
 	return ""
 }
@@ -118,7 +128,7 @@ func (v *visit) take(patient Patient, proposal checks.Proposal, findings ...chec
 		err = trial.Obstacle
 	}
 	if err == nil && trial.Fix.Destructive && !v.plan.Destructive {
-		err = fmt.Errorf("%s", v.plan.refusal(checks.Proposal{Destructive: true}))
+		err = errors.New(needsDestructive)
 	}
 	if err != nil {
 		for _, finding := range findings {

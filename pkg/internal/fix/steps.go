@@ -151,6 +151,7 @@ func (d *draft) gitSteps(owner *snapshot.App, w write, step report.Step) ([]repo
 		d.caution("the same change alters %s", phrase.List(change.AlsoChanges))
 	}
 	d.unsure = d.unsure || !change.Proven
+	d.inCheckout = d.inCheckout || len(change.Files)+len(change.SpecEdits) == 0
 	var steps []report.Step
 	for _, file := range change.Files {
 		step.Target.File, step.Target.Line, step.Target.Note = file.Path, 0, ""

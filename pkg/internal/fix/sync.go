@@ -27,6 +27,9 @@ func (d *draft) sync(request checks.Sync, intended []*checks.Code) {
 		d.obstruct(err)
 		d.caution("%v", err)
 	}
+	if pause := app.Forecast.Pause; pause != nil {
+		d.caution("%s is %s, and this sync goes ahead all the same", app.Key.Name, pause)
+	}
 	covered := app.Where(func(r *drift.Resource) bool {
 		return len(request.Resources) == 0 || slices.Contains(request.Resources, r.Key)
 	})

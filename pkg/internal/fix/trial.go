@@ -9,6 +9,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -62,7 +63,7 @@ func (p Patient) Try(proposal checks.Proposal, targets ...checks.Finding) (Trial
 	d.cautionSiblings()
 	fix, err := d.finish(proposal.Title)
 	if err == nil && len(fix.Steps) == 0 {
-		err = errors.New("there is nothing left to change")
+		err = errors.New(phrase.Pick(d.inCheckout, "the checkout has this change already, and Argo CD has yet to get it", "there is nothing left to change"))
 	}
 	return Trial{fix, d.world, d.obstacle}, err
 }

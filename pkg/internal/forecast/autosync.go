@@ -12,6 +12,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/pause"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -35,6 +36,8 @@ type Forecast struct {
 	Gate Gate
 	// Automated is set when the policy is on, whatever blocks it now.
 	Automated bool
+	// Pause is the record of the pause that turned the policy off, if one did.
+	Pause *pause.Record
 
 	app       *argo.Application
 	install   *argo.Install
@@ -47,6 +50,9 @@ func For(app *argo.Application, set *argo.Set, install *argo.Install, resources 
 	f := &Forecast{app: app, install: install, resources: resources, now: now}
 	policy, automated := app.Automated(install.Version)
 	f.Automated, f.SelfHeal, f.Prune = automated, automated && policy.SelfHeal, automated && policy.Prune
+	if !automated {
+		f.Pause, _ = pause.Read(app.Doc) // a check reports a record that cannot be read
+	}
 	var gateKnown bool
 	f.Gate, gateKnown = gateOf(app, install, now)
 	f.State, f.Reason = f.obstacle(set, policy)
@@ -104,8 +110,11 @@ func (g Gate) String() string {
 }
 
 func (f *Forecast) whyOff() string {
-	reason := phrase.Pick(f.app.Spec.SyncPolicy.Automated == nil, "syncPolicy.automated is not set", "syncPolicy.automated.enabled is false") +
-		", so only a manual sync changes anything"
+	reason := phrase.Pick(f.app.Spec.SyncPolicy.Automated == nil, "syncPolicy.automated is not set", "syncPolicy.automated.enabled is false")
+	if f.Pause != nil {
+		reason = "automated sync is " + f.Pause.String()
+	}
+	reason += ", so only a manual sync changes anything"
 	if f.Gate.Closed {
 		reason += "; " + f.Gate.String()
 	}

@@ -28,6 +28,15 @@ type Record struct {
 	Additions []Addition `json:"additions,omitempty"`
 }
 
+// String says who paused, until when and why.
+func (r Record) String() string {
+	until := ""
+	if !r.Until.IsZero() {
+		until = " until " + r.Until.Format(time.RFC3339)
+	}
+	return fmt.Sprintf("paused by %s%s (%s)", r.By, until, r.Reason)
+}
+
 // Addition is one item put in a list. It is found again by its value, since others may edit the list.
 type Addition struct {
 	Object object.Key `json:"object"`

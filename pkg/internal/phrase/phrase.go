@@ -55,7 +55,13 @@ func Clip(text string, width int) string {
 }
 
 // Near returns the candidates that word may be a slip for, closest first.
-func Near(word string, candidates []string) []string {
+func Near(word string, candidates []string) []string { return within(4, word, candidates) }
+
+// Guesses is Near for a "did you mean", where a wrong guess costs little: it also serves short words.
+func Guesses(word string, candidates []string) []string { return within(3, word, candidates) }
+
+// within allows one edit for so many letters, and two at most.
+func within(letters int, word string, candidates []string) []string {
 	distances := map[string]int{}
 	var near []string
 	for _, candidate := range candidates {
@@ -63,7 +69,7 @@ func Near(word string, candidates []string) []string {
 			continue
 		}
 		distances[candidate] = levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
-		if distances[candidate] <= min(2, max(len(word), len(candidate))/4) {
+		if distances[candidate] <= min(2, max(len(word), len(candidate))/letters) {
 			near = append(near, candidate)
 		}
 	}

@@ -16,7 +16,8 @@ func (p *page) findings(r *report.Report) {
 	printed := map[string]report.Finding{}
 	wasBrief := false
 	for _, finding := range r.Findings {
-		brief := finding.Severity == report.Info && !p.Verbose
+		next := p.nextCommands(r, finding)
+		brief := finding.Severity == report.Info && !p.Verbose && len(next) == 0
 		if !brief || !wasBrief {
 			p.paragraph()
 		}
@@ -41,6 +42,9 @@ func (p *page) findings(r *report.Report) {
 			}
 		}
 		p.remedies(finding, printed)
+		for i, command := range next {
+			p.line(indent + pad(p.paint(green, phrase.Pick(i == 0, "next:", "")), labelWidth) + p.paint(cyan, command))
+		}
 	}
 }
 

@@ -62,7 +62,11 @@ func (p *page) causes(heading string, causes []cause, limit int) {
 	slices.SortStableFunc(causes, func(a, b cause) int { return len(b.applications) - len(a.applications) })
 	shown, more := first(p, causes, limit)
 	for _, c := range shown {
-		p.wrap(indent, indent+indent, plain, join(": ", p.list(shortNames(c.applications), 2), p.clip(c.message, messageLength)))
+		names := p.list(shortNames(c.applications), 2)
+		if strings.HasPrefix(c.message, names+" ") {
+			names = ""
+		}
+		p.wrap(indent, indent+indent, plain, join(": ", names, p.clip(c.message, messageLength)))
 	}
 	p.more(indent, more, "cause")
 }

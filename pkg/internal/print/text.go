@@ -63,6 +63,7 @@ func (p *page) application(r *report.Report, app report.Application) {
 		p.tree(app)
 		p.origin(app.Origin)
 		p.facts(app)
+		p.offerPause(app)
 	}
 }
 

@@ -128,6 +128,8 @@ func (f *kustomizeFiles) prepare(name string, data []byte) ([]byte, error) {
 
 // modernise respells deprecated fields that have an exact equivalent, since Kustomize prints a
 // warning for each on every build.
+//
+//nolint:staticcheck // Reading the deprecated fields is the point.
 func (f *kustomizeFiles) modernise(dir string, k *types.Kustomization) {
 	if len(k.CommonLabels) > 0 {
 		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
