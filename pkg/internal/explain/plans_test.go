@@ -32,8 +32,9 @@ func TestARenamedRuleIsOneChange(t *testing.T) {
 }
 
 func TestTurningPruneOnSaysWhenNothingWouldGo(t *testing.T) {
+	const compared = `status: {sync: {comparedTo: {source: {repoURL: "https://example.com/deploy.git", targetRevision: main, path: app}}}}`
 	for _, extra := range []bool{false, true} {
-		scene := fixture.New(t, "spec: {syncPolicy: {automated: {}}}").Deploy(fixture.Deployment).Deploy(fixture.Deployment, "metadata: {name: old}")
+		scene := fixture.New(t, "spec: {syncPolicy: {automated: {}}}", compared).Deploy(fixture.Deployment).Deploy(fixture.Deployment, "metadata: {name: old}")
 		if extra {
 			scene.LeaveGit()
 		}
