@@ -97,10 +97,10 @@ func TestTerminal(t *testing.T) {
 		}
 	}
 
-	// Argo CD never sees this commit, so --wait shows its progress until Ctrl-C.
-	s.Git("switch", "--create", "unmerged")
-	s.Commit()
-	term.press("clear; kubectl argo-why $NAME-prod --wait --repo $REPO", "Enter")
+	// This commit is never pushed, so --wait shows its progress until Ctrl-C.
+	s.MustRun("git", "clone", "--quiet", "file://$REPO", "clone")
+	s.MustRun("git", "-C", "clone", "commit", "--allow-empty", "--message", "Unpushed")
+	term.press("clear; kubectl argo-why $NAME-prod --wait --repo clone", "Enter")
 	term.shows("waiting: ")
 	term.press("C-c")
 	term.shows("error: interrupted")
