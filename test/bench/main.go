@@ -127,9 +127,11 @@ func (b *bench) blocked() error {
 		return err
 	}
 	defer proxy.Close()
-	costs, err := b.measure(slowRuns, explain(proxy.Kubeconfig, "inferred"))
+	untried := explain(proxy.Kubeconfig, "inferred")
+	untried.words = append(untried.words, "--evidence", "inferred")
+	costs, err := b.measure(slowRuns, explain(proxy.Kubeconfig, "inferred"), untried)
 	if err == nil {
-		b.row("explain, with a port-forward that hangs", "s", costs[0].seconds, "the limit", 3, 1)
+		b.row("time added by a port-forward that hangs", "s", costs[0].seconds-costs[1].seconds, "the limit", 3, 1)
 	}
 	return err
 }
