@@ -30,7 +30,7 @@ installs:
 	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras
 	go test -tags e2e -count=1 -timeout 30m ./test/install
 
-# The table of docs/performance.md, in a lab of its own. It takes about six minutes.
+# The table of docs/performance.md, in a lab of its own.
 bench: build
 	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(LAB_VERSION)
 	go run ./test/bench -argocd $(LAB_VERSION) $(BENCH_FLAGS)
