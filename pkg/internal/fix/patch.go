@@ -107,6 +107,16 @@ func (p *patcher) emit(op, pointer string, value any) {
 
 // command writes the kubectl line that sends a patch of type json or merge.
 func command(cluster *snapshot.Cluster, key object.Key, patchType string, patch any) string {
+	return kubectl(cluster, key, []string{"patch"}, "--type", patchType, "-p", printable(object.JSON(patch)))
+}
+
+// Refresh is the command that makes Argo CD read an Application's source now, and not at its next poll.
+func Refresh(hub *snapshot.Cluster, app object.Key) string {
+	return kubectl(hub, app, []string{"annotate", "--overwrite"}, argo.AnnotationRefresh+"=normal")
+}
+
+// kubectl writes a line that acts on one object.
+func kubectl(cluster *snapshot.Cluster, key object.Key, verb []string, args ...string) string {
 	kind, found := cluster.Catalog.With(kinds.BuiltIn().Kinds...).Find(key.GroupKind())
 	if !found || kind.Plural == "" {
 		kind.Plural = strings.ToLower(key.Kind)
@@ -116,13 +126,7 @@ func command(cluster *snapshot.Cluster, key object.Key, patchType string, patch 
 		words = append(words, "-n", key.Namespace)
 	}
 	resource := strings.TrimSuffix(kind.Plural+"."+key.Group, ".") + "/" + key.Name
-	return shellescape.QuoteCommand(append(words, "patch", resource, "--type", patchType, "-p", printable(object.JSON(patch))))
-}
-
-// Refresh is the command that makes Argo CD read an Application's source now, and not at its next poll.
-func Refresh(hub *snapshot.Cluster, app object.Key) string {
-	return shellescape.QuoteCommand(slices.Concat([]string{"kubectl"}, hub.Flags,
-		[]string{"-n", app.Namespace, "annotate", "--overwrite", "applications." + argo.Group + "/" + app.Name, argo.AnnotationRefresh + "=normal"}))
+	return shellescape.QuoteCommand(slices.Concat(words, verb, []string{resource}, args))
 }
 
 // printable escapes what a terminal would act on, in a way that leaves JSON meaning the same.
