@@ -107,7 +107,12 @@ func storedSettings(namespace string, settings object.Object) object.Object {
 	if len(marks) > 0 {
 		metadata["annotations"] = map[string]any(marks)
 	}
-	return object.Object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+	stored := object.Object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
+	// A stock 2.x argocd-cm has no data, and a patch that adds a key must know to create it.
+	if settings.Map("data") != nil {
+		stored["data"] = data
+	}
+	return stored
 }
 
 // newestFields names, for each release that added one, a field of the Application's spec.
