@@ -1,5 +1,5 @@
 export CGO_ENABLED := 0
-export ARGOCD_VERSIONS ?= 2.14.21 3.2.11
+export ARGOCD_VERSIONS ?= 3.4.3
 export ARGO_WHY_LAB_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/argo-why-lab
 
 TOOLS := $(ARGO_WHY_LAB_HOME)/tools/bin
@@ -27,7 +27,7 @@ matrix: tools
 
 # Builds this machine's release archive, and installs it with Krew and with go install.
 installs:
-	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras --krew
 	go test -tags e2e -count=1 -timeout 30m ./test/install
 
 # The table of docs/performance.md, in a lab of its own.

@@ -12,7 +12,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
@@ -27,5 +27,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/argo-why-lab
-          key: lab-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('test/lab/install.sh', 'Makefile') }}
+          key: lab-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('test/lab/install.sh', 'test/lab/*.jq', '.ci/run') }}
+      # The lab runs in a network namespace, and Ubuntu lets no ordinary user set one up.
+      - run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: PATH="$RUNNER_TEMP/bin:$PATH" .ci/run

@@ -22,7 +22,7 @@ import (
 
 var (
 	plugin  = flag.String("plugin", "bin/kubectl-argo_why", "the built plugin")
-	version = flag.String("argocd", "", "the Argo CD version; the lab's newest by default")
+	version = flag.String("argocd", lab.DefaultVersion, "the Argo CD version")
 	size    = flag.Int("applications", 5000, "the size of the fleet")
 	keep    = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
 )
@@ -35,6 +35,9 @@ const (
 
 func main() {
 	flag.Parse()
+	if err := lab.Isolate(*version); err != nil {
+		log.Fatal(err)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
 	stop()

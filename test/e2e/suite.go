@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -36,8 +37,14 @@ var suite struct {
 }
 
 func openSuite() (err error) {
+	if err := downloadPluginModules(); err != nil {
+		return err
+	}
 	suite.labs = map[string]func() (*lab.Lab, error){}
 	if file := os.Getenv("ARGO_WHY_LAB_ENV"); file != "" {
+		if err := enterLab(file); err != nil {
+			return err
+		}
 		l, err := lab.AttachEnvFile(file)
 		if err != nil {
 			return err
@@ -47,7 +54,10 @@ func openSuite() (err error) {
 	} else {
 		suite.versions = strings.Fields(strings.ReplaceAll(os.Getenv("ARGOCD_VERSIONS"), ",", " "))
 		if len(suite.versions) == 0 {
-			suite.versions = lab.Versions
+			suite.versions = []string{lab.DefaultVersion}
+		}
+		if err := lab.Isolate(suite.versions...); err != nil {
+			return err
 		}
 		for _, version := range suite.versions {
 			suite.labs[version] = sync.OnceValues(func() (*lab.Lab, error) { return startLab(lab.Options{Version: version}) })
@@ -55,6 +65,25 @@ func openSuite() (err error) {
 	}
 	suite.binDir, err = os.MkdirTemp("", "argo-why-bin-")
 	return err
+}
+
+// downloadPluginModules comes first, because the plugin is built where only loopback can be reached.
+func downloadPluginModules() error {
+	if os.Getenv("ARGO_WHY") != "" {
+		return nil
+	}
+	list := exec.Command("go", "list", "-deps", "./cmd/"+pluginName)
+	list.Dir, list.Env, list.Stderr = moduleRoot, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return list.Run()
+}
+
+// enterLab starts this program again through exec.sh, unless that is how it was started.
+func enterLab(envFile string) error {
+	if os.Getenv("ARGO_WHY_LAB_ENTERED") == envFile {
+		return nil
+	}
+	script := filepath.Join(moduleRoot, "test", "lab", "exec.sh")
+	return syscall.Exec(script, append([]string{script, envFile}, os.Args...), os.Environ())
 }
 
 func closeSuite() error {

@@ -10,7 +10,7 @@ import (
 )
 
 // Exports are the shell lines that point a person's tools at the lab. The argocd-server login is
-// left as a comment, because setting it changes which evidence the plugin can use.
+// not under argocd's own names, because setting those changes which evidence the plugin can use.
 func (l *Lab) Exports(ctx context.Context) (string, error) {
 	token, err := l.AdminToken(ctx)
 	if err != nil {
@@ -22,11 +22,12 @@ export KUBECONFIG=%s
 export PATH=%s:"$PATH"
 export ARGO_WHY_LAB_DIR=%s
 export ARGO_WHY_LAB_PID=%d
-# For argocd --core, which needs a context with namespace argocd:
-#   export KUBECONFIG=%s
-# For argocd-server:
-#   export ARGOCD_SERVER=%s ARGOCD_OPTS=%s
-#   export ARGOCD_AUTH_TOKEN=%s
+# The KUBECONFIG for argocd --core, which needs a context with namespace argocd.
+export ARGO_KUBECONFIG=%s
+# The ARGOCD_SERVER, ARGOCD_OPTS and ARGOCD_AUTH_TOKEN for argocd-server.
+export LAB_SERVER=%s
+export LAB_OPTS=%s
+export LAB_TOKEN=%s
 `, l.Version, quote(l.Kubeconfig), quote(l.Path), quote(l.Dir), os.Getpid(),
 		quote(l.ArgoKubeconfig), l.Server, quote("--server-crt "+l.ServerCert), token), nil
 }

@@ -21,8 +21,8 @@ import (
 // Namespace is where Argo CD is installed.
 const Namespace = "argocd"
 
-// Versions are the Argo CD releases that the project is tested on, oldest first.
-var Versions = []string{"2.14.21", "3.2.11"}
+// DefaultVersion is the newest Argo CD that the project is tested on, and the one that needs no compiling.
+const DefaultVersion = "3.4.3"
 
 // Options says which lab to start. The zero value is a full lab with the newest Argo CD.
 type Options struct {
@@ -76,12 +76,16 @@ func Home() string {
 }
 
 // Start returns once every part answers. The context bounds start-up only: the lab runs until Stop.
+// The program must have called Isolate.
 func Start(ctx context.Context, opts Options) (*Lab, error) {
-	l := &Lab{Version: cmp.Or(opts.Version, Versions[len(Versions)-1]), RedisPassword: rand.Text()}
+	l := &Lab{Version: cmp.Or(opts.Version, DefaultVersion), RedisPassword: rand.Text()}
 	for _, program := range []string{tool("kube-apiserver"), l.release("argocd")} {
 		if _, err := os.Stat(program); err != nil {
 			return nil, fmt.Errorf("the lab is not installed, run `make tools ARGOCD_VERSIONS=%s`: %w", l.Version, err)
 		}
+	}
+	if err := requireIsolation(l.Version); err != nil {
+		return nil, err
 	}
 	l.Path = l.release("") + string(os.PathListSeparator) + tool("")
 

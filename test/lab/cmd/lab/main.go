@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -17,7 +18,7 @@ import (
 
 func main() {
 	opts := lab.Options{Params: map[string]string{}}
-	flag.StringVar(&opts.Version, "argocd", lab.Versions[len(lab.Versions)-1], "Argo CD `version`: "+strings.Join(lab.Versions, " or "))
+	flag.StringVar(&opts.Version, "argocd", lab.DefaultVersion, "Argo CD `version`")
 	flag.BoolVar(&opts.NoControllers, "no-controllers", false, "leave out the application and ApplicationSet controllers")
 	flag.Func("param", "`KEY=VALUE` for argocd-cmd-params-cm; repeatable", func(param string) error {
 		key, value, ok := strings.Cut(param, "=")
@@ -27,7 +28,7 @@ func main() {
 		opts.Params[key] = value
 		return nil
 	})
-	envFile := flag.String("env-file", "", "`file` that holds the exports for as long as the lab is ready")
+	envFile := flag.String("env-file", "bin/lab.env", "`file` for exec.sh, which exists for as long as the lab is ready")
 	flag.Parse()
 
 	if err := run(opts, *envFile); err != nil {
@@ -37,6 +38,9 @@ func main() {
 }
 
 func run(opts lab.Options, envFile string) (err error) {
+	if err := lab.Isolate(opts.Version); err != nil {
+		return err
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	starting, cancel := context.WithTimeout(ctx, 5*time.Minute)
@@ -51,14 +55,23 @@ func run(opts lab.Options, envFile string) (err error) {
 	if err != nil {
 		return err
 	}
-	if envFile != "" {
-		// Renamed into place, so that a script waiting for the file never reads half of it.
-		if err := errors.Join(os.WriteFile(envFile+".tmp", []byte(exports), 0o600), os.Rename(envFile+".tmp", envFile)); err != nil {
-			return err
-		}
-		defer func() { _ = os.Remove(envFile) }()
+	if err := writeAtomically(envFile, exports); err != nil {
+		return err
 	}
-	fmt.Print(exports)
+	defer func() { _ = os.Remove(envFile) }()
+	fmt.Printf("Argo CD %s is ready, with logs in %s. Ctrl-C stops it. In another terminal:\n", l.Version, l.Dir)
+	fmt.Printf("  test/lab/exec.sh %s kubectl -n argocd get applications\n", envFile)
 	<-ctx.Done()
 	return nil
+}
+
+// writeAtomically keeps a script that waits for the file from reading half of it.
+func writeAtomically(file, text string) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(file+".tmp", []byte(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".tmp", file)
 }

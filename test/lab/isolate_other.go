@@ -1,0 +1,7 @@
+//go:build !linux
+
+package lab
+
+import "errors"
+
+func enterNewNetwork() error { return errors.ErrUnsupported }
