@@ -6,40 +6,40 @@ import (
 	"slices"
 	"time"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/chain"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
-// World is a snapshot, or a copy of one on which a fix is being tried.
-type World struct {
-	*chain.Graph
-	settings map[*argo.Install]*rules.Settings
+// Model is a snapshot, or a copy of one on which a fix is being tried.
+type Model struct {
+	*owners.Graph
+	settings map[*argocd.Install]*ignorediff.Settings
 }
 
-// NewWorld starts from a graph.
-func NewWorld(graph *chain.Graph) *World {
-	return &World{graph, map[*argo.Install]*rules.Settings{}}
+// NewModel starts from a graph.
+func NewModel(graph *owners.Graph) *Model {
+	return &Model{graph, map[*argocd.Install]*ignorediff.Settings{}}
 }
 
 // Fork returns a copy to try changes on.
-func (w *World) Fork() *World { return &World{w.Graph.Fork(), w.settings} }
+func (w *Model) Fork() *Model { return &Model{w.Graph.Fork(), w.settings} }
 
 // Now is the moment of the snapshot.
-func (w *World) Now() time.Time { return w.Snapshot.TakenAt }
+func (w *Model) Now() time.Time { return w.Snapshot.TakenAt }
 
 // Offline reports whether the objects come from files.
-func (w *World) Offline() bool { return w.Files != nil }
+func (w *Model) Offline() bool { return w.Files != nil }
 
 // Settings returns an install's argocd-cm, parsed.
-func (w *World) Settings(install *argo.Install) *rules.Settings {
+func (w *Model) Settings(install *argocd.Install) *ignorediff.Settings {
 	if w.settings[install] == nil {
-		w.settings[install] = rules.ReadSettings(install)
+		w.settings[install] = ignorediff.ReadSettings(install)
 	}
 	return w.settings[install]
 }
@@ -47,29 +47,31 @@ func (w *World) Settings(install *argo.Install) *rules.Settings {
 // App is one Application, analysed.
 type App struct {
 	*snapshot.App
-	World    *World
-	Install  *argo.Install
+	Model    *Model
+	Install  *argocd.Install
 	Cluster  *snapshot.Cluster
-	Settings *rules.Settings
+	Settings *ignorediff.Settings
 	// Set is nil unless one generated the Application.
-	Set *argo.Set
+	Set *argocd.ApplicationSet
 	// Rules holds its own rules, then those of argocd-cm, then those of its manifests.
-	Rules     []rules.Rule
+	Rules     []ignorediff.Rule
 	Resources []*drift.Resource
 	Forecast  *forecast.Forecast
 }
 
-// Study analyses an Application of the world.
-func (w *World) Study(key object.Key) *App {
+// Analyze analyses an Application of the world.
+func (w *Model) Analyze(key object.Key) *App {
 	read := w.App(key)
-	app := &App{App: read, World: w, Install: w.Install(key), Cluster: w.Cluster(read), Set: w.SetOf(read)}
+	app := &App{App: read, Model: w, Install: w.Install(key), Cluster: w.Cluster(read), Set: w.SetOf(read)}
 	app.Settings = w.Settings(app.Install)
-	app.Rules = slices.Concat(rules.Of(read.Application), app.Settings.Rules)
-	comparer := &drift.Comparer{App: read, Install: app.Install, Cluster: app.Cluster, Settings: app.Settings, Rules: app.Rules}
+	app.Rules = slices.Concat(ignorediff.Of(read.Application), app.Settings.Rules)
+	comparer := &drift.Comparer{
+		App: read, Install: app.Install, Cluster: app.Cluster, Settings: app.Settings, Rules: app.Rules,
+	}
 	app.Resources = comparer.All()
 	for _, resource := range app.Resources {
 		for _, coverage := range resource.Rules {
-			if coverage.Rule.Origin == rules.InAnnotation {
+			if coverage.Rule.Origin == ignorediff.InAnnotation {
 				app.Rules = append(app.Rules, coverage.Rule)
 			}
 		}
@@ -80,7 +82,9 @@ func (w *World) Study(key object.Key) *App {
 
 // Resource returns one of the Application's objects, or nil.
 func (a *App) Resource(key object.Key) *drift.Resource {
-	at, found := slices.BinarySearchFunc(a.Resources, key, func(r *drift.Resource, key object.Key) int { return r.Key.Compare(key) })
+	at, found := slices.BinarySearchFunc(a.Resources, key, func(r *drift.Resource, key object.Key) int {
+		return r.Key.Compare(key)
+	})
 	if !found {
 		return nil
 	}
@@ -99,12 +103,12 @@ func (a *App) Where(test func(*drift.Resource) bool) []*drift.Resource {
 }
 
 // Selected returns the objects that a rule applies to.
-func (a *App) Selected(rule rules.Rule) []*drift.Resource {
+func (a *App) Selected(rule ignorediff.Rule) []*drift.Resource {
 	return a.Where(func(r *drift.Resource) bool { return rule.Selects(r.Key) })
 }
 
 // WouldHide reports whether a rule, if it were added, would hide a field that differs now.
-func (a *App) WouldHide(rule rules.Rule) bool {
+func (a *App) WouldHide(rule ignorediff.Rule) bool {
 	return slices.ContainsFunc(a.Resources, func(r *drift.Resource) bool { return len(r.WouldHide(rule)) > 0 })
 }
 

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -23,8 +23,8 @@ func (a *App) AsMerged() (*App, error) {
 	merged, application := *a.App, *a.Application
 	merged.Application, merged.Evidence, merged.Resources = &application, report.EvidenceCache, nil
 	application.Status.Resources = nil
-	application.Status.Sync.Revised = argo.Revised{Revision: "the checkout"}
-	add := func(status argo.ResourceStatus, read *snapshot.Resource) {
+	application.Status.Sync.RevisionSet = argocd.RevisionSet{Revision: "the checkout"}
+	add := func(status argocd.ResourceStatus, read *snapshot.Resource) {
 		application.Status.Resources = append(application.Status.Resources, status)
 		if read != nil {
 			merged.Resources = append(merged.Resources, *read)
@@ -41,26 +41,26 @@ func (a *App) AsMerged() (*App, error) {
 		case resource.Presence == drift.Uncompared:
 			add(*resource.Status, nil)
 		case target == nil && (resource.Presence == drift.Missing || resource.Key.GroupKind() == kinds.CRD):
-			// It was never created or, having no tracking mark, is simply let go.
+			// It was never created or, having no tracking ID, is simply let go.
 		case resource.Live == nil && resource.Presence != drift.Missing:
-			status.Status = argo.Unknown
+			status.Status = argocd.Unknown
 			add(status, nil)
 		default:
 			add(status, &snapshot.Resource{Key: resource.Key, Target: target, Live: resource.Live})
 		}
 	}
 	for key, target := range targets {
-		add(argo.ResourceStatus{Key: key, Status: argo.OutOfSync}, &snapshot.Resource{Key: key, Target: target})
+		add(argocd.ResourceStatus{Key: key, Status: argocd.OutOfSync}, &snapshot.Resource{Key: key, Target: target})
 	}
-	world := a.World.Fork()
-	world.PutApp(&merged)
-	return world.Study(a.Key), nil
+	model := a.Model.Fork()
+	model.PutApp(&merged)
+	return model.Analyze(a.Key), nil
 }
 
 // render returns the manifests as the controller sees them: with a namespace, and marked.
 func (a *App) render() (map[object.Key]object.Object, error) {
 	var manifests []object.Object
-	for _, source := range a.World.Sources(a.App) {
+	for _, source := range a.Model.Sources(a.App) {
 		if source.Files.Checkout == nil {
 			return nil, fmt.Errorf("no --repo is a checkout of %s", source.RepoURL())
 		}
@@ -91,11 +91,11 @@ func (a *App) render() (map[object.Key]object.Object, error) {
 		if resource := a.Resource(target.Key()); resource != nil {
 			live = resource.Live
 		}
-		targets[target.Key()] = a.Install.Tracking(live).Marked(target, a.Application)
+		targets[target.Key()] = a.Install.Tracking(live).WithTrackingID(target, a.Application)
 	}
 	return targets, nil
 }
 
 func isHook(manifest object.Object) bool {
-	return manifest.Annotation(argo.AnnotationHook) != "" || manifest.Annotation("helm.sh/hook") != ""
+	return manifest.Annotation(argocd.AnnotationHook) != "" || manifest.Annotation("helm.sh/hook") != ""
 }

@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -18,17 +20,17 @@ type Family string
 
 // The families.
 const (
-	DeadRules    Family = "A rule does nothing"
-	HarmfulRules Family = "A rule does harm"
-	Options      Family = "Options and keys"
-	Differences  Family = "Why a field differs"
-	Resources    Family = "Whole resources"
-	Syncs        Family = "Syncs"
-	Sets         Family = "ApplicationSets"
+	DeadRules       Family = "A rule does nothing"
+	HarmfulRules    Family = "A rule does harm"
+	Options         Family = "Options and keys"
+	Differences     Family = "Why a field differs"
+	Resources       Family = "Whole resources"
+	Syncs           Family = "Syncs"
+	ApplicationSets Family = "ApplicationSets"
 )
 
 // Families lists them in the order of the catalogue.
-var Families = []Family{DeadRules, HarmfulRules, Options, Differences, Resources, Syncs, Sets}
+var Families = []Family{DeadRules, HarmfulRules, Options, Differences, Resources, Syncs, ApplicationSets}
 
 // Configuration reports whether the family is about what is written, and so belongs to `check`.
 func (f Family) Configuration() bool { return f != Differences && f != Resources && f != Syncs }
@@ -40,8 +42,8 @@ type Code struct {
 	Severity    report.Severity
 	Summary     string
 	Explanation string
-	// Past is set when the finding is about the last operation, which no fix can change.
-	Past bool
+	// Historical is set when the finding is about the last operation, which no fix can change.
+	Historical bool
 }
 
 // Check raises some codes. Exactly one of its functions is set.
@@ -49,11 +51,11 @@ type Check struct {
 	Codes []*Code
 	// App looks at an Application and its objects.
 	App func(*analysis.App) []Finding
-	// Rule looks at one ignore rule, as the checks before it have mended it.
-	Rule func(*review)
-	// Set looks at an ApplicationSet, and Install at argocd-cm.
-	Set     func(*analysis.World, *argo.Set) []Finding
-	Install func(*analysis.World, *argo.Install) []Finding
+	// Rule looks at one ignore rule.
+	Rule func(*analysis.App, ignorediff.Rule) []Finding
+	// ApplicationSet looks at an ApplicationSet, and Install at argocd-cm.
+	ApplicationSet func(*analysis.Model, *argocd.ApplicationSet) []Finding
+	Install        func(*analysis.Model, *argocd.Install) []Finding
 	// Fleet looks across Applications.
 	Fleet func([]*analysis.App) []Finding
 }
@@ -68,31 +70,24 @@ type Finding struct {
 	Subject Subject
 	// Fixes are alternatives, best first.
 	Fixes []Proposal
-	// Mark tells the finding from others with its code and object, and outlasts a shift in a list.
-	Mark string
-	// Unmasks is set on a dead rule that was meant to hide a present difference.
-	Unmasks bool
+	// Fingerprint tells the finding from others with its code and object, and outlasts a shift in a list.
+	Fingerprint string
+	// Reveals is set on a dead rule that was meant to hide a present difference.
+	Reveals bool
 	// Apps is set by a check that looks across Applications.
 	Apps []object.Key
 
-	// wouldHide lists the differing fields that a dead rule's repair hides.
-	wouldHide []Subject
+	// WouldHide lists the differing fields that a dead rule's repair hides.
+	WouldHide []Subject
 }
 
-// Subject is where the faulty value is.
-type Subject struct {
-	Key  object.Key
-	Path object.Path
-	In   Route
-}
-
-// Route says how a place is reached.
-type Route int
+// Layer says how a place is reached.
+type Layer int
 
 // The routes.
 const (
 	// Owned is a field of an Application, a set or argocd-cm, at whichever layer owns it.
-	Owned Route = iota
+	Owned Layer = iota
 	// InGit is a field of one of the Application's manifests.
 	InGit
 	// OnLive is a field of one of its objects, in the destination cluster.
@@ -124,16 +119,16 @@ type Proposal struct {
 	Sync    *Sync
 	// Destructive deletes something.
 	Destructive bool
-	// Unprovable is set when a trial cannot show the finding gone.
-	Unprovable bool
-	Cautions   []string
+	// Unverifiable is set when a trial cannot show the finding gone.
+	Unverifiable bool
+	Cautions     []string
 }
 
 // Change is edits to one object.
 type Change struct {
 	Key   object.Key
 	Edits []object.Edit
-	Route Route
+	Layer Layer
 	// App is the Application whose manifest or object it is, when that is not the finding's own.
 	App object.Key
 }
@@ -146,54 +141,55 @@ type Sync struct {
 
 // Same reports whether two findings are the same one, before and after a change.
 func (f Finding) Same(other Finding) bool {
-	return f.Code == other.Code && f.Subject.Key == other.Subject.Key && f.Mark == other.Mark
+	return f.Code == other.Code && f.Subject.Key == other.Subject.Key && f.Fingerprint == other.Fingerprint
 }
 
-// Alarming reports whether the finding is a warning or an error.
-func (f Finding) Alarming() bool { return f.Severity != report.Info }
+// IsProblem reports whether the finding is a warning or an error.
+func (f Finding) IsProblem() bool { return f.Severity != report.Info }
 
-func (c *Code) at(subject Subject, format string, args ...any) Finding {
-	return Finding{Code: c, Severity: c.Severity, Subject: subject, Message: fmt.Sprintf(format, args...), Mark: subject.Path.Pointer()}
+func (c *Code) At(subject Subject, format string, args ...any) Finding {
+	return Finding{
+		Code: c, Severity: c.Severity, Subject: subject, Message: fmt.Sprintf(format, args...),
+		Fingerprint: subject.Path.Pointer(),
+	}
 }
 
-func (f Finding) note(format string, args ...any) Finding {
+func (f Finding) WithNote(format string, args ...any) Finding {
 	f.Notes = append(slices.Clip(f.Notes), fmt.Sprintf(format, args...))
 	return f
 }
 
-func (f Finding) fix(proposals ...Proposal) Finding {
+func (f Finding) WithFixes(proposals ...Proposal) Finding {
 	f.Fixes = slices.Concat(f.Fixes, proposals)
 	return f
 }
 
-func (f Finding) as(severity report.Severity) Finding {
+func (f Finding) WithSeverity(severity report.Severity) Finding {
 	f.Severity = severity
 	return f
 }
 
-func (f Finding) marked(mark string) Finding {
-	f.Mark = mark
+func (f Finding) WithFingerprint(mark string) Finding {
+	f.Fingerprint = mark
 	return f
 }
 
-func (p Proposal) caution(format string, args ...any) Proposal {
+func (p Proposal) WithCaution(format string, args ...any) Proposal {
 	p.Cautions = append(slices.Clip(p.Cautions), fmt.Sprintf(format, args...))
 	return p
 }
 
-func (p Proposal) as(role Role) Proposal {
+func (p Proposal) WithRole(role Role) Proposal {
 	p.Role = role
 	return p
 }
 
-func (p Proposal) unprovable() Proposal {
-	p.Unprovable = true
+func (p Proposal) AsUnverifiable() Proposal {
+	p.Unverifiable = true
 	return p
 }
 
-// editing proposes edits to the object that a subject is in.
-func editing(subject Subject, title string, edits ...object.Edit) Proposal {
-	return Proposal{Title: title, Changes: []Change{{Key: subject.Key, Edits: edits, Route: subject.In}}}
+// Explains reports whether the code is the one for any of these causes of a difference.
+func (c *Code) Explains(causes ...drift.Cause) bool {
+	return slices.Contains(causes, drift.Cause(c.Name))
 }
-
-func onApp(app *analysis.App, path object.Path) Subject { return Subject{Key: app.Key, Path: path} }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -47,10 +47,12 @@ ApplicationSet does for that object what --suppress does for all.`,
 		),
 		Args: cobra.ArbitraryArgs,
 	}
-	c := check{question: p.newQuestion(cmd, print.Check, manyTargets)}
+	c := check{question: p.newQuestion(cmd, printers.Check, manyTargets)}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&c.files, "filename", "f", nil, "a file or folder `PATH`, or - for standard input; further arguments are paths too")
-	flags.StringVar(&c.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argo.Newest.Release()+" by default")
+	flags.StringArrayVarP(&c.files, "filename", "f", nil,
+		"a file or folder `PATH`, or - for standard input; further arguments are paths too")
+	flags.StringVar(&c.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argocd.Newest.Release()+
+		" by default")
 	flags.BoolVar(&c.discover, "discover", false, "with -f, ask the cluster which kinds it serves")
 	flags.BoolVar(&c.allowPartial, "allow-partial", false, "do not exit with 2 when something could not be read")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -62,7 +64,8 @@ ApplicationSet does for that object what --suppress does for all.`,
 		if answered := err == nil || errors.Is(err, errFindings); !answered || len(c.missed) == 0 || c.allowPartial {
 			return err
 		}
-		return fmt.Errorf("the check is incomplete, because %s could not be read (%s: %s); --allow-partial accepts that",
+		return fmt.Errorf(
+			"the check is incomplete, because %s could not be read (%s: %s); --allow-partial accepts that",
 			phrase.Count(len(c.missed), "thing"), c.missed[0].What, c.missed[0].Reason)
 	}
 	return cmd
@@ -72,13 +75,13 @@ func (c *check) cluster(targets []string) error {
 	if stray := changed(c.cmd, "argocd-version", "discover"); stray != "" {
 		return usageError(c.cmd, "--%s goes with -f; a cluster says that for itself", stray)
 	}
-	return c.ask(targets, collect.Needs{Rules: true}, func(in explain.Input) (*report.Report, error) {
+	return c.ask(targets, collect.Needs{Rules: true}, func(in engine.Input) (*report.Report, error) {
 		for _, unread := range in.Snapshot.Unread {
-			if unread.Blinding {
+			if unread.Essential {
 				c.missed = append(c.missed, unread.Unread)
 			}
 		}
-		return explain.Check(in), nil
+		return engine.Check(in), nil
 	})
 }
 
@@ -92,9 +95,9 @@ func (c *check) manifests(more []string) error {
 	if err != nil {
 		return err
 	}
-	in := explain.FilesInput{Version: argo.Newest, Suppress: c.suppress}
+	in := engine.FilesInput{Version: argocd.Newest, Suppress: c.suppress}
 	if c.cmd.Flags().Changed("argocd-version") {
-		if in.Version, err = argo.ParseVersion(c.version); err != nil {
+		if in.Version, err = argocd.ParseVersion(c.version); err != nil {
 			return err
 		}
 	}
@@ -108,10 +111,10 @@ func (c *check) manifests(more []string) error {
 		}
 		in.Catalog = &catalog
 	}
-	r, err := explain.Files(in)
+	r, err := engine.Files(in)
 	if err != nil {
 		return err
 	}
-	c.missed, options.View = r.Unread, print.Files
+	c.missed, options.View = r.Unread, printers.Files
 	return c.reply(r, options)
 }

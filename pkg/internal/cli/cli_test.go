@@ -21,7 +21,8 @@ import (
 // The tests run at the top of the repository, as the docs' examples do, and with no cluster.
 func TestMain(m *testing.M) {
 	SilenceLibraries()
-	if err := errors.Join(os.Chdir("../../.."), os.Setenv("KUBECONFIG", os.DevNull), os.Unsetenv("KUBERNETES_SERVICE_HOST")); err != nil {
+	if err := errors.Join(os.Chdir("../../.."), os.Setenv("KUBECONFIG", os.DevNull),
+		os.Unsetenv("KUBERNETES_SERVICE_HOST")); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -56,7 +57,8 @@ func (r result) prints(t *testing.T, status int, text string) {
 
 func (r result) refuses(t *testing.T, reason string) {
 	t.Helper()
-	if r.status != statusNoAnswer || r.stdout != "" || strings.Count(r.stderr, "\n") != 1 || !strings.Contains(r.stderr, reason) {
+	if r.status != statusNoAnswer || r.stdout != "" || strings.Count(r.stderr, "\n") != 1 ||
+		!strings.Contains(r.stderr, reason) {
 		t.Errorf("want status 2 and one line with %q, got %+v", reason, r)
 	}
 }
@@ -129,13 +131,14 @@ func TestCheckNeverPassesBlind(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	saved.Unread = []snapshot.Unread{{Blinding: true}}
+	saved.Unread = []snapshot.Unread{{Essential: true}}
 	var blind bytes.Buffer
 	if err := saved.Write(&blind); err != nil {
 		t.Fatal(err)
 	}
 	runAs(t, pluginName, "check --from -", blind.String()).prints(t, statusNoAnswer, "ignore-group-mismatch")
-	runAs(t, pluginName, "check --from - --allow-partial", blind.String()).prints(t, statusFindings, "ignore-group-mismatch")
+	runAs(t, pluginName, "check --from - --allow-partial", blind.String()).
+		prints(t, statusFindings, "ignore-group-mismatch")
 	runAs(t, pluginName, "explain --from -", blind.String()).prints(t, statusAnswer, "ignore-group-mismatch")
 }
 
@@ -152,7 +155,8 @@ func TestActsByItsName(t *testing.T) {
 	runAs(t, launcherName, "fix"+example+" --nope", "").refuses(t, "`argocd why fix --help`")
 	runAs(t, completionName, "pa", "").printsFirst(t, "pause\t")
 	runAs(t, completionName, "check -o s", "").printsFirst(t, "text\n")
-	runAs(t, completionName, "check --suppress option-unknown,ignore-gr", "").printsFirst(t, "option-unknown,ignore-group-mismatch\t")
+	runAs(t, completionName, "check --suppress option-unknown,ignore-gr", "").
+		printsFirst(t, "option-unknown,ignore-group-mismatch\t")
 }
 
 func (r result) printsFirst(t *testing.T, text string) {
@@ -196,7 +200,8 @@ func TestInterruptDoesNotWaitForInput(t *testing.T) {
 		interrupt()
 	}()
 	var stderr strings.Builder
-	status := Run(ctx, []string{pluginName, "--from", "-"}, genericiooptions.IOStreams{In: in, Out: io.Discard, ErrOut: &stderr})
+	status := Run(ctx, []string{pluginName, "--from", "-"},
+		genericiooptions.IOStreams{In: in, Out: io.Discard, ErrOut: &stderr})
 	result{stderr: stderr.String(), status: status}.refuses(t, "interrupted")
 }
 
@@ -204,12 +209,13 @@ func TestWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var terminal strings.Builder
 		wait := func(readsNeeded int) error {
-			_, err := awaitControllers(t.Context(), time.Minute, &statusLine{out: &terminal, width: 40}, func(context.Context) (*snapshot.Snapshot, string, error) {
-				if readsNeeded--; readsNeeded > 0 {
-					return nil, "a refresh is due", nil
-				}
-				return &snapshot.Snapshot{}, "", nil
-			})
+			_, err := awaitControllers(t.Context(), time.Minute, &statusLine{out: &terminal, width: 40},
+				func(context.Context) (*snapshot.Snapshot, string, error) {
+					if readsNeeded--; readsNeeded > 0 {
+						return nil, "a refresh is due", nil
+					}
+					return &snapshot.Snapshot{}, "", nil
+				})
 			return err
 		}
 		if err := wait(5); err != nil || !strings.Contains(terminal.String(), "\rwaiting: a refresh is due") {
@@ -224,7 +230,8 @@ func TestWait(t *testing.T) {
 func TestUntil(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	for text, want := range map[string]time.Time{
-		"": {}, "1.5h": now.Add(90 * time.Minute), "2d12h": now.Add(60 * time.Hour), "2030-01-01T15:00:00+01:00": now.Add(2 * time.Hour),
+		"": {}, "1.5h": now.Add(90 * time.Minute), "2d12h": now.Add(60 * time.Hour),
+		"2030-01-01T15:00:00+01:00": now.Add(2 * time.Hour),
 	} {
 		if end, err := parseUntil(text); err != nil || !end(now).Equal(want) {
 			t.Errorf("--until %q: want %s (%v)", text, want, err)

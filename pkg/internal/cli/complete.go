@@ -27,8 +27,12 @@ func (p *program) completeTargets(many bool) completer {
 		if len(args) > 0 && !many || changed(cmd, "from") != "" || p.refuseServer() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		names := slices.DeleteFunc(collect.Complete(cmd.Context(), p.kube, prefix), func(name string) bool { return slices.Contains(args, name) })
-		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !strings.HasSuffix(name, "/") }) {
+		names := slices.DeleteFunc(collect.Complete(cmd.Context(), p.kube, prefix), func(name string) bool {
+			return slices.Contains(args, name)
+		})
+		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {
+			return !strings.HasSuffix(name, "/")
+		}) {
 			return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
@@ -49,7 +53,9 @@ func completeCodes(_ *cobra.Command, _ []string, prefix string) ([]string, cobra
 
 func (p *program) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	config, _ := p.kube.ToRawKubeConfigLoader().RawConfig() // no kubeconfig has no contexts
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(config.Contexts)), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(config.Contexts)), func(name string) bool {
+		return !strings.HasPrefix(name, prefix)
+	})
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 

@@ -44,11 +44,13 @@ func TestDocsOfCodes(t *testing.T) {
 	compare(t, "docs/codes.md", generated+`# Codes
 
 An `+"`error` is provably dead or harmful, a `warning` will probably hurt, and an `info` is worth knowing."+`
-The tables give the usual severity. `+"`kubectl argo-why codes CODE` prints the same text.\n\n"+run(t, "codes -o markdown").stdout)
+The tables give the usual severity. `+"`kubectl argo-why codes CODE` prints the same text.\n\n"+
+		run(t, "codes -o markdown").stdout)
 }
 
 // runnable matches a console block whose one command reads the examples, and the output under it.
-var runnable = regexp.MustCompile("(?s)(```console\n\\$ (?:kubectl argo-why|go run ./cmd/kubectl-argo_why) ((?:[^\n]|\\\\\n)*examples/(?:[^\n\\\\]|\\\\.)*)\n).*?```\n")
+var runnable = regexp.MustCompile("(?s)(```console\n\\$ (?:kubectl argo-why|go run ./cmd/kubectl-argo_why) " +
+	"((?:[^\n]|\\\\\n)*examples/(?:[^\n\\\\]|\\\\.)*)\n).*?```\n")
 
 func TestDocsShowRealOutput(t *testing.T) {
 	pages, _ := filepath.Glob("docs/*.md")

@@ -42,7 +42,8 @@ func (p *program) help(cmd *cobra.Command, _ []string) {
 		}
 		sections = append(sections, list)
 	}
-	sections = append(sections, "Flags:\n"+strings.TrimRight(cmd.LocalNonPersistentFlags().FlagUsagesWrapped(helpWidth), "\n"))
+	sections = append(sections,
+		"Flags:\n"+strings.TrimRight(cmd.LocalNonPersistentFlags().FlagUsagesWrapped(helpWidth), "\n"))
 	if cmd.Flags().Lookup("evidence") != nil {
 		sections = append(sections, "Connection flags, as in kubectl:\n  "+p.connectionFlags(cmd.Root()))
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -31,13 +31,13 @@ A step in Git comes as a diff when --repo holds the file.`,
 		),
 		Args: takes(0, 1, "one target"),
 	}
-	q := p.newQuestion(cmd, print.Plan, oneTarget)
+	q := p.newQuestion(cmd, printers.Plan, oneTarget)
 	var keep string
 	addChoice(cmd, &keep, "keep", "", "the side that wins over an edit made by hand", "git", "live")
 	destructive := cmd.Flags().Bool("destructive", false, "also plan steps that delete or recreate objects")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
-		return q.ask(targets, collect.Needs{Siblings: true}, func(in explain.Input) (*report.Report, error) {
-			return explain.Fix(in, keep, *destructive), nil
+		return q.ask(targets, collect.Needs{Siblings: true}, func(in engine.Input) (*report.Report, error) {
+			return engine.Fix(in, keep, *destructive), nil
 		})
 	}
 	return cmd
@@ -54,12 +54,13 @@ PATH is a jq path or a JSON Pointer. VALUE takes the field's type, so 1.10
 stays a string where one belongs. PATH:=JSON gives the type explicitly.`,
 		Example: p.examples(
 			"Pin one generated Application to a tag", "set api-prod .spec.source.targetRevision=v1.4.2",
-			"Turn pruning on for all from its template, and see what would go", "set api-prod .spec.syncPolicy.automated.prune=true --siblings",
+			"Turn pruning on for all from its template, and see what would go",
+			"set api-prod .spec.syncPolicy.automated.prune=true --siblings",
 			"Set a list", `set api-prod '.spec.syncPolicy.syncOptions:=["PruneLast=true"]'`,
 		),
 		Args: cobra.ArbitraryArgs,
 	}
-	q := p.newQuestion(cmd, print.Change, oneTarget)
+	q := p.newQuestion(cmd, printers.Change, oneTarget)
 	siblings := cmd.Flags().Bool("siblings", false, "change the template, for every Application that it generates")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		assigns := func(arg string) bool { return strings.Contains(arg, "=") }
@@ -67,9 +68,10 @@ stays a string where one belongs. PATH:=JSON gives the type explicitly.`,
 		if split < 0 || split > 1 {
 			return usageError(cmd, "set takes one Application, then at least one PATH=VALUE")
 		}
-		return q.ask(args[:split], collect.Needs{AllObjects: true, Siblings: true}, func(in explain.Input) (*report.Report, error) {
-			return explain.Set(in, args[split:], *siblings)
-		})
+		return q.ask(args[:split], collect.Needs{AllObjects: true, Siblings: true},
+			func(in engine.Input) (*report.Report, error) {
+				return engine.Set(in, args[split:], *siblings)
+			})
 	}
 	return cmd
 }
@@ -90,7 +92,7 @@ Nothing resumes by itself: once --until has passed, check warns of the pause.`,
 		),
 		Args: takes(0, 1, "one Application"),
 	}
-	q := p.newQuestion(cmd, print.Change, oneTarget)
+	q := p.newQuestion(cmd, printers.Change, oneTarget)
 	reason := cmd.Flags().String("reason", "", "the `TEXT` that tells others why; required")
 	until := cmd.Flags().String("until", "", "the `TIME` when it should end: 2h, 3d or RFC 3339")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
@@ -101,12 +103,12 @@ Nothing resumes by itself: once --until has passed, check warns of the pause.`,
 		if err != nil {
 			return err
 		}
-		return q.ask(targets, pauseNeeds, func(in explain.Input) (*report.Report, error) {
+		return q.ask(targets, pauseNeeds, func(in engine.Input) (*report.Report, error) {
 			now := in.Snapshot.TakenAt
 			if !end(now).IsZero() && !end(now).After(now) {
 				return nil, fmt.Errorf("--until %s is not in the future", *until)
 			}
-			return explain.Pause(in, *reason, end(now))
+			return engine.Pause(in, *reason, end(now))
 		})
 	}
 	return cmd
@@ -121,7 +123,9 @@ func parseUntil(text string) (func(now time.Time) time.Time, error) {
 	if err != nil {
 		withDays, err := model.ParseDuration(text)
 		if err != nil {
-			return nil, fmt.Errorf("--until %q is neither a duration such as 2h or 3d, nor a time such as 2030-01-31T18:00:00Z", text)
+			return nil,
+				fmt.Errorf("--until %q is neither a duration such as 2h or 3d, nor a time such as 2030-01-31T18:00:00Z",
+					text)
 		}
 		length = time.Duration(withDays)
 	}
@@ -140,7 +144,7 @@ Argo CD will then revert. It changes nothing itself.`,
 		),
 		Args: takes(0, 1, "one Application"),
 	}
-	q := p.newQuestion(cmd, print.Change, oneTarget)
-	cmd.RunE = func(_ *cobra.Command, targets []string) error { return q.ask(targets, pauseNeeds, explain.Resume) }
+	q := p.newQuestion(cmd, printers.Change, oneTarget)
+	cmd.RunE = func(_ *cobra.Command, targets []string) error { return q.ask(targets, pauseNeeds, engine.Resume) }
 	return cmd
 }

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -19,7 +19,7 @@ const never report.Severity = "none"
 type question struct {
 	*program
 	cmd      *cobra.Command
-	view     print.View
+	view     printers.View
 	source   sourceFlags
 	output   outputFlags
 	repos    []string
@@ -34,23 +34,25 @@ const (
 )
 
 // newQuestion declares the shared flags on cmd.
-func (p *program) newQuestion(cmd *cobra.Command, view print.View, many bool) *question {
+func (p *program) newQuestion(cmd *cobra.Command, view printers.View, many bool) *question {
 	q := &question{program: p, cmd: cmd, view: view, failOn: never}
-	if view == print.Check {
+	if view == printers.Check {
 		q.failOn = report.Error
 	}
 	q.source.add(p, cmd, many)
 	q.output.add(cmd, view)
 	cmd.Flags().StringArrayVar(&q.repos, "repo", nil, "a local Git checkout `DIR`, for lines and diffs; repeatable")
-	cmd.Flags().StringSliceVar(&q.suppress, "suppress", nil, "leave out the findings with these `CODES`, separated by commas")
-	addChoice(cmd, &q.failOn, "fail-on", "", "exit with 1 on a finding this severe", report.Error, report.Warning, never)
+	cmd.Flags().
+		StringSliceVar(&q.suppress, "suppress", nil, "leave out the findings with these `CODES`, separated by commas")
+	addChoice(cmd, &q.failOn, "fail-on", "", "exit with 1 on a finding this severe", report.Error,
+		report.Warning, never)
 	complete(cmd, "repo", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	complete(cmd, "suppress", completeCodes)
 	return q
 }
 
 // ask reads what the targets need, and prints what answer makes of it.
-func (q *question) ask(targets []string, need collect.Needs, answer func(explain.Input) (*report.Report, error)) error {
+func (q *question) ask(targets []string, need collect.Needs, answer func(engine.Input) (*report.Report, error)) error {
 	if err := q.source.validate(q.cmd, targets); err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func (q *question) ask(targets []string, need collect.Needs, answer func(explain
 	if err != nil {
 		return err
 	}
-	in := explain.Input{Suppress: q.suppress}
+	in := engine.Input{Suppress: q.suppress}
 	for _, dir := range q.repos {
 		opened, err := checkout.Open(dir)
 		if err != nil {
@@ -79,18 +81,19 @@ func (q *question) ask(targets []string, need collect.Needs, answer func(explain
 }
 
 // printOptions also checks the flags that a report needs, so that a slip costs no reading.
-func (q *question) printOptions() (print.Options, error) {
+func (q *question) printOptions() (printers.Options, error) {
 	for _, code := range q.suppress {
-		if _, err := explain.Codes(code); err != nil {
-			return print.Options{}, err
+		if _, err := engine.Codes(code); err != nil {
+			return printers.Options{}, err
 		}
 	}
 	options, err := q.output.options(q.program, q.cmd, q.view)
-	if options.Format == print.SARIF {
+	if options.Format == printers.SARIF {
 		options.Catalogue = catalogue()
 	}
 	// Flags that hold credentials are never repeated.
-	for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server", "argocd-namespace", "destination-context", "from"} {
+	for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server", "argocd-namespace",
+		"destination-context", "from"} {
 		if flag := q.cmd.Flags().Lookup(name); flag != nil && flag.Changed {
 			options.Flags = append(options.Flags, "--"+name, flag.Value.String())
 		}
@@ -98,11 +101,13 @@ func (q *question) printOptions() (print.Options, error) {
 	return options, err
 }
 
-func (q *question) reply(r *report.Report, options print.Options) error {
-	if err := print.Report(q.Out, r, options); err != nil {
+func (q *question) reply(r *report.Report, options printers.Options) error {
+	if err := printers.Report(q.Out, r, options); err != nil {
 		return err
 	}
-	if q.failOn != never && slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Severity.AtLeast(q.failOn) }) {
+	if q.failOn != never && slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+		return f.Severity.AtLeast(q.failOn)
+	}) {
 		return errFindings
 	}
 	return nil

@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -28,9 +28,11 @@ form (deploy/api, appset/api). With none, it takes the namespace's Applications.
 		),
 		Args: cobra.ArbitraryArgs,
 	}
-	q := p.newQuestion(cmd, print.Explain, manyTargets)
+	q := p.newQuestion(cmd, printers.Explain, manyTargets)
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
-		return q.ask(targets, collect.Needs{}, func(in explain.Input) (*report.Report, error) { return explain.Explain(in), nil })
+		return q.ask(targets, collect.Needs{}, func(in engine.Input) (*report.Report, error) {
+			return engine.Explain(in), nil
+		})
 	}
 	return cmd
 }
@@ -45,12 +47,13 @@ would become of an edit to it.`,
 		Example: p.examples(
 			"Who owns this Deployment?", "trace deploy/api -n prod",
 			"Where does this Application's revision come from?", "trace api-prod --field .spec.source.targetRevision",
-			"Would an edit last, and which line in Git sets the value?", "trace deploy/api -n prod --field .spec.replicas --repo .",
+			"Would an edit last, and which line in Git sets the value?",
+			"trace deploy/api -n prod --field .spec.replicas --repo .",
 			"What does this ApplicationSet generate?", "trace appset/api",
 		),
 		Args: takes(0, 1, "one target"),
 	}
-	q := p.newQuestion(cmd, print.Trace, oneTarget)
+	q := p.newQuestion(cmd, printers.Trace, oneTarget)
 	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer")
 	cmd.RunE = func(_ *cobra.Command, targets []string) (err error) {
 		var path object.Path
@@ -60,7 +63,7 @@ would become of an edit to it.`,
 			}
 		}
 		need := collect.Needs{Siblings: true, OwnerObjects: path != nil}
-		return q.ask(targets, need, func(in explain.Input) (*report.Report, error) { return explain.Trace(in, path) })
+		return q.ask(targets, need, func(in engine.Input) (*report.Report, error) { return engine.Trace(in, path) })
 	}
 	return cmd
 }
@@ -80,14 +83,16 @@ ApplicationSet would take with it. It syncs and deletes nothing.`,
 		),
 		Args: takes(0, 1, "one target"),
 	}
-	q := p.newQuestion(cmd, print.Impact, oneTarget)
+	q := p.newQuestion(cmd, printers.Impact, oneTarget)
 	deleting := cmd.Flags().Bool("delete", false, "show the effect of deleting the target; nothing is deleted")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
 		if *deleting {
-			q.view = print.Deletion
+			q.view = printers.Deletion
 		}
 		need := collect.Needs{AllObjects: true, Descendants: *deleting}
-		return q.ask(targets, need, func(in explain.Input) (*report.Report, error) { return explain.Impact(in, *deleting) })
+		return q.ask(targets, need, func(in engine.Input) (*report.Report, error) {
+			return engine.Impact(in, *deleting)
+		})
 	}
 	return cmd
 }
@@ -117,7 +122,7 @@ was read, ConfigMaps and environment variables included.`,
 		if err != nil {
 			return err
 		}
-		return s.Write(print.Redacting(p.Out))
+		return s.Write(printers.Redacting(p.Out))
 	}
 	return cmd
 }

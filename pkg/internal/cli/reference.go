@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -31,7 +31,8 @@ func releaseVersion() string {
 }
 
 func versionLine() string {
-	return fmt.Sprintf("argo-why %s, for Argo CD up to %s (%s, %s/%s)\n", releaseVersion(), argo.Newest.Release(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("argo-why %s, for Argo CD up to %s (%s, %s/%s)\n", releaseVersion(), argocd.Newest.Release(),
+		runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func (p *program) textCommand(use, short, example string, text func() string) *cobra.Command {
@@ -47,7 +48,8 @@ func (p *program) textCommand(use, short, example string, text func() string) *c
 }
 
 func (p *program) versionCommand() *cobra.Command {
-	return p.textCommand("version", "Print the plugin's version", p.examples("For a bug report", "version"), versionLine)
+	return p.textCommand("version", "Print the plugin's version", p.examples("For a bug report", "version"),
+		versionLine)
 }
 
 func (p *program) schemaCommand() *cobra.Command {
@@ -67,22 +69,22 @@ func (p *program) codesCommand() *cobra.Command {
 		ValidArgsFunction: completeCodes,
 	}
 	var output outputFlags
-	output.add(cmd, print.Codes)
+	output.add(cmd, printers.Codes)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		options, err := output.options(p, cmd, print.Codes)
+		options, err := output.options(p, cmd, printers.Codes)
 		if err != nil {
 			return err
 		}
-		r, err := explain.Codes(strings.Join(args, ""))
+		r, err := engine.Codes(strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
-		return print.Report(p.Out, r, options)
+		return printers.Report(p.Out, r, options)
 	}
 	return cmd
 }
 
 func catalogue() []report.Code {
-	r, _ := explain.Codes("") // only an unknown code is an error
+	r, _ := engine.Codes("") // only an unknown code is an error
 	return r.Codes
 }

@@ -24,7 +24,10 @@ type program struct {
 }
 
 func newProgram(name string, streams genericiooptions.IOStreams) *program {
-	return &program{IOStreams: streams, name: name, kube: genericclioptions.NewConfigFlags(true), status: newStatusLine(streams.ErrOut)}
+	return &program{
+		IOStreams: streams, name: name, kube: genericclioptions.NewConfigFlags(true),
+		status: newStatusLine(streams.ErrOut),
+	}
 }
 
 // New returns the root command.
@@ -101,17 +104,21 @@ const useArgoCDVariables = "choose the cluster with --context, and argocd-server
 // refuseServer keeps a cluster's credentials from an Argo CD host: argocd's users pass that to --server.
 func (p *program) refuseServer() error {
 	if p.name == viaArgoCD && *p.kube.APIServer != "" {
-		return errors.New("--server would name the Kubernetes API here, not Argo CD, and send your cluster's credentials to it; " + useArgoCDVariables)
+		return errors.New(
+			"--server would name the Kubernetes API here, not Argo CD, and send your cluster's credentials to it; " +
+				useArgoCDVariables)
 	}
 	return nil
 }
 
-var argoCDFlags = []string{"argocd-context", "auth-token", "core", "grpc-web", "insecure", "plaintext", "port-forward", "port-forward-namespace"}
+var argoCDFlags = []string{"argocd-context", "auth-token", "core", "grpc-web", "insecure", "plaintext", "port-forward",
+	"port-forward-namespace"}
 
 func (p *program) flagError(cmd *cobra.Command, err error) error {
 	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --")
 	if unknown && p.name == viaArgoCD && slices.Contains(argoCDFlags, name) {
-		return fmt.Errorf("--%s is a flag of argocd, and this plugin reads the cluster itself; %s", name, useArgoCDVariables)
+		return fmt.Errorf("--%s is a flag of argocd, and this plugin reads the cluster itself; %s", name,
+			useArgoCDVariables)
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })

@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 )
 
 // The exit statuses.
@@ -83,7 +83,7 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 		err = errInterrupted
 	}
 	p.status.clear()
-	fmt.Fprintln(streams.ErrOut, "error:", print.Line(strings.TrimSpace(err.Error())))
+	fmt.Fprintln(streams.ErrOut, "error:", printers.Line(strings.TrimSpace(err.Error())))
 	return statusNoAnswer
 }
 

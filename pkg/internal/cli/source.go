@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/explain"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 )
 
 const (
@@ -45,9 +45,12 @@ func (f *sourceFlags) add(p *program, cmd *cobra.Command, many bool) {
 		flags.StringVarP(&f.request.Selector, "selector", "l", "", "the Applications whose labels match `SELECTOR`")
 	}
 	f.request.Evidence = "auto"
-	addChoice(cmd, &f.request.Evidence, "evidence", "", "where the desired state comes from", "auto", "cache", "server", "inferred")
-	flags.StringVar(&f.request.ArgoNamespace, "argocd-namespace", "", "the `NAMESPACE` that Argo CD runs in; found by default")
-	flags.StringVar(&f.request.DestinationContext, "destination-context", "", "the kubeconfig `CONTEXT` of the cluster that is deployed to")
+	addChoice(cmd, &f.request.Evidence, "evidence", "", "where the desired state comes from", "auto", "cache", "server",
+		"inferred")
+	flags.StringVar(&f.request.ArgoNamespace, "argocd-namespace", "",
+		"the `NAMESPACE` that Argo CD runs in; found by default")
+	flags.StringVar(&f.request.DestinationContext, "destination-context", "",
+		"the kubeconfig `CONTEXT` of the cluster that is deployed to")
 	flags.StringVar(&f.from, "from", "", "read a snapshot `FILE`, or - for standard input, and no cluster")
 	flags.BoolVar(&f.wait, "wait", false, "first wait for the controllers to catch up with the spec, and with --repo")
 	flags.DurationVar(&f.timeout, "timeout", defaultTimeout, "the longest `DURATION` of --wait")
@@ -85,25 +88,29 @@ func (f *sourceFlags) validate(cmd *cobra.Command, targets []string) error {
 }
 
 // read returns the snapshot. Under --wait, Argo CD must also have seen the commits of these checkouts.
-func (f *sourceFlags) read(p *program, cmd *cobra.Command, targets []string, need collect.Needs, checkouts ...*checkout.Checkout) (*snapshot.Snapshot, error) {
+func (f *sourceFlags) read(
+	p *program, cmd *cobra.Command, targets []string, need collect.Needs, checkouts ...*checkout.Checkout,
+) (*snapshot.Snapshot, error) {
 	request := f.request
 	request.Targets, request.Need = targets, need
 	if f.from != "" {
 		saved, err := p.openSnapshot(f.from)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the snapshot %s: %w", phrase.Pick(f.from == "-", "on standard input", f.from), err)
+			return nil, fmt.Errorf("cannot read the snapshot %s: %w",
+				phrase.Pick(f.from == "-", "on standard input", f.from), err)
 		}
 		return collect.Select(saved, *p.kube.Namespace, request)
 	}
 	defer p.status.clear()
 	if f.wait {
-		return awaitControllers(cmd.Context(), f.timeout, p.status, func(ctx context.Context) (*snapshot.Snapshot, string, error) {
-			s, err := collect.Collect(ctx, p.kube, request)
-			if err != nil {
-				return nil, "", err
-			}
-			return s, explain.Pending(explain.Input{Snapshot: s, Checkouts: checkouts}), nil
-		})
+		return awaitControllers(cmd.Context(), f.timeout, p.status,
+			func(ctx context.Context) (*snapshot.Snapshot, string, error) {
+				s, err := collect.Collect(ctx, p.kube, request)
+				if err != nil {
+					return nil, "", err
+				}
+				return s, engine.Pending(engine.Input{Snapshot: s, Checkouts: checkouts}), nil
+			})
 	}
 	request.Progress = func(done, total int) {
 		if total > 1 {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/print"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 )
 
 // statusLine shows progress on one line of a terminal, and nothing anywhere else.
@@ -45,7 +45,7 @@ func (s *statusLine) show(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.out != nil && (s.shown || text != "") {
-		fmt.Fprintf(s.out, "\r%-*s\r", s.width, phrase.Clip(print.Line(text), s.width))
+		fmt.Fprintf(s.out, "\r%-*s\r", s.width, phrase.Clip(printers.Line(text), s.width))
 		s.shown = text != ""
 	}
 }

@@ -11,26 +11,26 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
 // cluster is the hub, or a context of the kubeconfig.
 type cluster struct {
 	name     string
-	client   *kube.Client
+	client   *apiserver.Client
 	flags    []string
 	discover func() (kinds.Catalog, error)
 	// broken says why there is no client.
 	broken error
 }
 
-func newCluster(name string, client *kube.Client, flags []string) *cluster {
+func newCluster(name string, client *apiserver.Client, flags []string) *cluster {
 	return &cluster{name: name, client: client, flags: flags, discover: sync.OnceValues(client.Discover)}
 }
 
@@ -38,7 +38,8 @@ func brokenCluster(why error) *cluster {
 	return &cluster{broken: why, discover: func() (kinds.Catalog, error) { return kinds.Catalog{}, why }}
 }
 
-var noContext = brokenCluster(errors.New("no context of the kubeconfig has this server; name one with --destination-context"))
+var noContext = brokenCluster(
+	errors.New("no context of the kubeconfig has this server; name one with --destination-context"))
 
 func (cl *cluster) catalog() kinds.Catalog {
 	if catalog, err := cl.discover(); err == nil {
@@ -48,21 +49,21 @@ func (cl *cluster) catalog() kinds.Catalog {
 }
 
 // ref addresses an object. The version may be empty, and is otherwise the one that Argo CD uses.
-func (cl *cluster) ref(key object.Key, version string) (kube.Ref, error) {
+func (cl *cluster) ref(key object.Key, version string) (apiserver.Ref, error) {
 	if cl.broken != nil {
-		return kube.Ref{}, cl.broken
+		return apiserver.Ref{}, cl.broken
 	}
 	catalog := cl.catalog()
 	kind, known := catalog.Find(key.GroupKind())
 	if !known {
 		if catalog.Discovered && !slices.Contains(catalog.FailedGroups, key.Group) {
-			return kube.Ref{}, kube.ErrNotFound // nothing exists of a kind whose CRD does not
+			return apiserver.Ref{}, apiserver.ErrNotFound // nothing exists of a kind whose CRD does not
 		}
 		plural, _ := meta.UnsafeGuessKindToResource(key.GroupKind().WithVersion(version))
 		kind = kinds.Kind{Group: key.Group, Plural: plural.Resource, Namespaced: key.Namespace != ""}
 	}
 	kind.Version = cmp.Or(version, kind.Version, "v1")
-	return kube.RefTo(kind, key.Namespace, key.Name), nil
+	return apiserver.RefTo(kind, key.Namespace, key.Name), nil
 }
 
 // get returns a live object. A Secret comes unmasked, to be masked together with its target.
@@ -83,9 +84,9 @@ func (cl *cluster) get(key object.Key, version string) (live object.Object, err 
 func (c *collector) spoke(context string) *cluster {
 	return c.spokes.Value(context, func() *cluster {
 		config, err := c.kubeconfig.restFor(context)
-		var client *kube.Client
+		var client *apiserver.Client
 		if err == nil {
-			client, err = kube.NewClient(c.ctx, config)
+			client, err = apiserver.NewClient(c.ctx, config)
 		}
 		if err != nil {
 			return brokenCluster(fmt.Errorf("the context %s cannot be used: %w", context, err))
@@ -96,18 +97,19 @@ func (c *collector) spoke(context string) *cluster {
 
 // destination returns the server that an Application deploys to, or the cluster's name when its
 // Secret could not be read.
-func (c *collector) destination(app *argo.Application) string {
+func (c *collector) destination(app *argocd.Application) string {
 	to := app.Spec.Destination
 	if to.Server == "" && to.Name != "" {
 		registered, _ := c.installOf(app).clusters() // storedInstalls reports the error
-		if at := slices.IndexFunc(registered, func(s argo.ClusterSecret) bool { return s.Name == to.Name }); at >= 0 {
+		if at := slices.IndexFunc(registered, func(s argocd.ClusterSecret) bool { return s.Name == to.Name }); at >= 0 {
 			to.Server = registered[at].Server
 		} else if to.Name != inClusterName {
 			return to.Name
 		}
 	}
-	if to.Server == "" || kube.SameServer(to.Server, argo.InCluster) || kube.SameServer(to.Server, c.hub.client.Host()) {
-		return argo.InCluster
+	if to.Server == "" || apiserver.SameServer(to.Server, argocd.InCluster) ||
+		apiserver.SameServer(to.Server, c.hub.client.Host()) {
+		return argocd.InCluster
 	}
 	return strings.TrimRight(to.Server, "/")
 }
@@ -115,22 +117,25 @@ func (c *collector) destination(app *argo.Application) string {
 const inClusterName = "in-cluster"
 
 // chooseRemotes decides which destinations --destination-context stands for.
-func (c *collector) chooseRemotes(jobs []*job) error {
+func (c *collector) chooseRemotes(jobs []*appRead) error {
 	context := c.request.DestinationContext
 	if context == "" {
 		return nil
 	}
 	var remotes []string
 	for _, j := range jobs {
-		if server := c.destination(j.subject); server != argo.InCluster {
+		if server := c.destination(j.subject); server != argocd.InCluster {
 			remotes = append(remotes, server)
 		}
 	}
 	c.chosenRemotes = distinct(remotes...)
 	if len(c.chosenRemotes) > 1 {
-		c.chosenRemotes = slices.DeleteFunc(c.chosenRemotes, func(server string) bool { return server != context && !c.kubeconfig.serves(context, server) })
+		c.chosenRemotes = slices.DeleteFunc(c.chosenRemotes, func(server string) bool {
+			return server != context && !c.kubeconfig.serves(context, server)
+		})
 		if len(c.chosenRemotes) == 0 {
-			return fmt.Errorf("--destination-context %s could stand for %s: ask about the Applications of one cluster at a time",
+			return fmt.Errorf(
+				"--destination-context %s could stand for %s: ask about the Applications of one cluster at a time",
 				context, phrase.Or(distinct(remotes...)))
 		}
 	}
@@ -138,7 +143,7 @@ func (c *collector) chooseRemotes(jobs []*job) error {
 }
 
 func (c *collector) cluster(server string) *cluster {
-	if server == argo.InCluster {
+	if server == argocd.InCluster {
 		return c.hub
 	}
 	if slices.Contains(c.chosenRemotes, server) {
@@ -161,8 +166,8 @@ func (c *collector) reaches(cl *cluster) bool {
 
 // storedClusters describes each destination. Only those of the Applications that were read in depth
 // are contacted.
-func (c *collector) storedClusters(s *snapshot.Snapshot, jobs []*job) []*snapshot.Cluster {
-	apps, work := map[string][]*snapshot.App{}, map[string][]*job{}
+func (c *collector) storedClusters(s *snapshot.Snapshot, jobs []*appRead) []*snapshot.Cluster {
+	apps, work := map[string][]*snapshot.App{}, map[string][]*appRead{}
 	for _, app := range s.Apps {
 		apps[app.Cluster] = append(apps[app.Cluster], app)
 	}
@@ -170,29 +175,32 @@ func (c *collector) storedClusters(s *snapshot.Snapshot, jobs []*job) []*snapsho
 		server := c.kept[j.app.Key].Cluster
 		work[server] = append(work[server], j)
 	}
-	remotes := slices.DeleteFunc(slices.Sorted(maps.Keys(apps)), func(server string) bool { return server == argo.InCluster })
-	stored, _ := mapEach(append([]string{argo.InCluster}, remotes...), func(server string) (*snapshot.Cluster, error) {
-		cl, jobs := c.cluster(server), work[server]
-		stored := &snapshot.Cluster{Server: redact.Text(server), Flags: cl.flags}
-		if cl == c.hub || len(jobs) > 0 {
-			stored.Reached, stored.Catalog = c.reaches(cl), c.discovered(cl, server, jobs)
-		}
-		if !stored.Catalog.Discovered {
-			stored.Catalog = kinds.BuiltIn().With(recordedKinds(apps[server])...)
-		}
-		if stored.Reached {
-			together(
-				func() { stored.Schemas = c.schemas(cl, jobs) },
-				func() { stored.Autoscalers = c.autoscalers(cl, jobs) },
-				func() { stored.Uses = c.uses(cl, jobs) },
-			)
-		}
-		return stored, nil
+	remotes := slices.DeleteFunc(slices.Sorted(maps.Keys(apps)), func(server string) bool {
+		return server == argocd.InCluster
 	})
+	stored, _ := mapEach(append([]string{argocd.InCluster}, remotes...),
+		func(server string) (*snapshot.Cluster, error) {
+			cl, jobs := c.cluster(server), work[server]
+			stored := &snapshot.Cluster{Server: redact.Text(server), Flags: cl.flags}
+			if cl == c.hub || len(jobs) > 0 {
+				stored.Reached, stored.Catalog = c.reaches(cl), c.discovered(cl, server, jobs)
+			}
+			if !stored.Catalog.Discovered {
+				stored.Catalog = kinds.BuiltIn().With(recordedKinds(apps[server])...)
+			}
+			if stored.Reached {
+				together(
+					func() { stored.Schemas = c.schemas(cl, jobs) },
+					func() { stored.Autoscalers = c.autoscalers(cl, jobs) },
+					func() { stored.Uses = c.uses(cl, jobs) },
+				)
+			}
+			return stored, nil
+		})
 	return stored
 }
 
-func (c *collector) discovered(cl *cluster, server string, jobs []*job) kinds.Catalog {
+func (c *collector) discovered(cl *cluster, server string, jobs []*appRead) kinds.Catalog {
 	var ruled []string
 	for _, j := range jobs {
 		for _, rule := range j.app.Spec.IgnoreDifferences {
@@ -207,7 +215,7 @@ func (c *collector) discovered(cl *cluster, server string, jobs []*job) kinds.Ca
 	catalog, err := cl.discover()
 	switch {
 	case err != nil && cl == c.hub:
-		c.unread.add("the kinds that the cluster serves", "", err.Error(), blinding)
+		c.unread.add("the kinds that the cluster serves", "", err.Error(), essential)
 	case err != nil && cl.broken == nil:
 		err = fmt.Errorf("context %s: %w", cl.name, err)
 		fallthrough
@@ -216,7 +224,8 @@ func (c *collector) discovered(cl *cluster, server string, jobs []*job) kinds.Ca
 	}
 	for _, group := range catalog.FailedGroups {
 		// A broken metrics API is common, and must not fail every check of rules that are not about it.
-		c.unread.add("the kinds of API group", cmp.Or(group, "core"), "its discovery failed", slices.Contains(ruled, group))
+		c.unread.add("the kinds of API group", cmp.Or(group, "core"), "its discovery failed",
+			slices.Contains(ruled, group))
 	}
 	return catalog
 }
@@ -228,7 +237,9 @@ func recordedKinds(apps []*snapshot.App) (found []kinds.Kind) {
 		for _, r := range app.Status.Resources {
 			if name := [2]string{r.Group, r.Kind}; !seen[name] {
 				seen[name] = true
-				found = append(found, kinds.Kind{Group: r.Group, Version: r.Version, Kind: r.Kind, Namespaced: r.Namespace != ""})
+				found = append(found, kinds.Kind{
+					Group: r.Group, Version: r.Version, Kind: r.Kind, Namespaced: r.Namespace != "",
+				})
 			}
 		}
 	}

@@ -16,11 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/server"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/argocdserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -71,20 +71,20 @@ type collector struct {
 	large, fleet bool
 	unread       unread
 
-	apps       *store[argo.Application]
-	sets       *store[argo.Set]
-	installs   kube.Memo[string, *install]
-	argoHomes  func() []string
-	spokes     kube.Memo[string, *cluster]
-	argoServer func() (*server.Client, error)
-	families   kube.Memo[string, map[object.Key][]*argo.Application]
+	apps           *store[argocd.Application]
+	sets           *store[argocd.ApplicationSet]
+	installs       apiserver.Memo[string, *install]
+	argoNamespaces func() []string
+	spokes         apiserver.Memo[string, *cluster]
+	argoServer     func() (*argocdserver.Client, error)
+	generatedBySet apiserver.Memo[string, map[object.Key][]*argocd.Application]
 	// askedSets were named, or are descendants. chosenRemotes are what --destination-context stands for.
 	askedSets     []object.Key
 	chosenRemotes []string
 
 	mu       sync.Mutex
 	kept     map[object.Key]*snapshot.App
-	keptSets map[object.Key]*argo.Set
+	keptSets map[object.Key]*argocd.ApplicationSet
 	// hidden holds the owners that could not be read.
 	hidden  map[object.Key]bool
 	allApps bool
@@ -95,23 +95,24 @@ func newCollector(ctx context.Context, flags *genericclioptions.ConfigFlags, req
 	if err != nil {
 		return nil, err
 	}
-	client, err := kube.NewClient(ctx, config.rest)
+	client, err := apiserver.NewClient(ctx, config.rest)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
 	c := &collector{
-		ctx: ctx, request: request, kubeconfig: config, hub: newCluster(argo.InCluster, client, config.hubFlags()),
-		kept: map[object.Key]*snapshot.App{}, keptSets: map[object.Key]*argo.Set{}, hidden: map[object.Key]bool{},
+		ctx: ctx, request: request, kubeconfig: config, hub: newCluster(argocd.InCluster, client, config.hubFlags()),
+		kept: map[object.Key]*snapshot.App{}, keptSets: map[object.Key]*argocd.ApplicationSet{},
+		hidden: map[object.Key]bool{},
 	}
-	c.apps = newStore(c, argo.KindApplication, func(app *argo.Application) object.Key { return app.Key })
-	c.sets = newStore(c, argo.KindSet, func(set *argo.Set) object.Key { return set.Key })
-	c.argoHomes = sync.OnceValue(c.findArgoHomes)
-	c.argoServer = sync.OnceValues(func() (*server.Client, error) {
-		login, err := server.FindLogin()
+	c.apps = newStore(c, argocd.KindApplication, func(app *argocd.Application) object.Key { return app.Key })
+	c.sets = newStore(c, argocd.KindApplicationSet, func(set *argocd.ApplicationSet) object.Key { return set.Key })
+	c.argoNamespaces = sync.OnceValue(c.findArgoNamespaces)
+	c.argoServer = sync.OnceValues(func() (*argocdserver.Client, error) {
+		login, err := argocdserver.FindLogin()
 		if err != nil {
 			return nil, err
 		}
-		return server.NewClient(login, config.rest.Timeout)
+		return argocdserver.NewClient(login, config.rest.Timeout)
 	})
 	return c, nil
 }
@@ -156,13 +157,13 @@ func (c *collector) collect() (*snapshot.Snapshot, error) {
 		return nil, err
 	}
 
-	var surroundings sync.WaitGroup
-	surroundings.Go(func() { c.keepSurroundings(jobs) })
+	var related sync.WaitGroup
+	related.Go(func() { c.keepRelated(jobs) })
 	if err := c.readObjects(jobs); err != nil {
 		return nil, err
 	}
-	each(jobs, c.keepRivals)
-	surroundings.Wait()
+	each(jobs, c.keepOtherOwners)
+	related.Wait()
 	if c.request.Need.OwnerObjects {
 		parents := c.parentJobs(jobs)
 		if err := c.readObjects(parents); err != nil {
@@ -173,7 +174,7 @@ func (c *collector) collect() (*snapshot.Snapshot, error) {
 	return c.assemble(takenAt, targets, jobs), nil
 }
 
-func (c *collector) assemble(takenAt time.Time, targets []snapshot.Target, jobs []*job) *snapshot.Snapshot {
+func (c *collector) assemble(takenAt time.Time, targets []snapshot.Target, jobs []*appRead) *snapshot.Snapshot {
 	for _, j := range jobs {
 		app := c.kept[j.app.Key]
 		app.Application, app.Evidence, app.EvidenceReason, app.Resources = j.app, j.evidence, j.reason, j.resources
@@ -208,7 +209,7 @@ func Discover(ctx context.Context, flags *genericclioptions.ConfigFlags) (kinds.
 // each runs a step for every item, several at a time.
 func each[T any](items []T, step func(T)) {
 	var group errgroup.Group
-	group.SetLimit(kube.InFlight)
+	group.SetLimit(apiserver.InFlight)
 	for _, item := range items {
 		group.Go(func() error {
 			step(item)
@@ -239,5 +240,7 @@ func sortedValues[T any](byKey map[object.Key]T) []T {
 }
 
 func distinct(words ...string) []string {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(words))), func(word string) bool { return word == "" })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(words))), func(word string) bool {
+		return word == ""
+	})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -26,9 +26,12 @@ func TestWordsResolveAlikeInAClusterAndInItsSnapshot(t *testing.T) {
 		{Request{Selector: "tier=front"}, "[{Application argocd/shop [] }]"},
 		{Request{Selector: "tier=back"}, "there are no Applications that match tier=back in any namespace"},
 		{Request{Targets: []string{"shoq"}}, `there is no Application "shoq" in any namespace; did you mean shop?`},
-		{Request{Targets: []string{"twin"}}, `Application "twin" is in the namespaces argocd and team: choose one with -n`},
-		{Request{Targets: []string{"team/shop"}}, `there is no Application "shop" in namespace team, but there is one in namespace argocd`},
-		{Request{Targets: []string{"deploy/api"}}, "deploy/api is both the Application api in namespace deploy and the Deployment api: write `-n deploy api` or `Deployment/api`"},
+		{Request{Targets: []string{"twin"}},
+			`Application "twin" is in the namespaces argocd and team: choose one with -n`},
+		{Request{Targets: []string{"team/shop"}},
+			`there is no Application "shop" in namespace team, but there is one in namespace argocd`},
+		{Request{Targets: []string{"deploy/api"}}, "deploy/api is both the Application api in namespace deploy and " +
+			"the Deployment api: write `-n deploy api` or `Deployment/api`"},
 		{Request{Targets: []string{"../x"}}, `"../x" is not NAME, NAMESPACE/NAME or TYPE/NAME`},
 	} {
 		outcome := func(s *snapshot.Snapshot, err error) string {
@@ -48,8 +51,10 @@ func TestWordsResolveAlikeInAClusterAndInItsSnapshot(t *testing.T) {
 // family is root, which manages itself and a set, which generates a and b.
 func family(t *testing.T) *fakeCluster {
 	return newFakeCluster(t, plainSettings, application("argocd/stranger", ""),
-		application("argocd/root", markedBy("root"), listed(argo.Group, "Application", "argocd", "root"), listed(argo.Group, "ApplicationSet", "argocd", "envs")),
-		`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {namespace: argocd, name: envs, `+markedBy("root")+`}, status: {resources: [{name: a}]}}`,
+		application("argocd/root", markedBy("root"), listed(argocd.Group, "Application", "argocd", "root"),
+			listed(argocd.Group, "ApplicationSet", "argocd", "envs")),
+		`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {namespace: argocd, name: envs, `+
+			markedBy("root")+`}, status: {resources: [{name: a}]}}`,
 		application("argocd/a", generatedBy("envs")), application("argocd/b", generatedBy("envs")))
 }
 
@@ -70,7 +75,8 @@ func TestEachNeedReadsItsPartOfAFamily(t *testing.T) {
 	} {
 		s := f.collect(Request{Targets: []string{test.target}, Need: test.need})
 		want(t, fmt.Sprintf("%s with %+v", test.target, test.need), appsOf(s), test.want)
-		want(t, "all Applications, and the user", []bool{s.AllApps, s.User == "ada"}, []bool{test.need.AllApps, test.need.AllApps})
+		want(t, "all Applications, and the user", []bool{s.AllApps, s.User == "ada"},
+			[]bool{test.need.AllApps, test.need.AllApps})
 	}
 }
 
@@ -79,42 +85,56 @@ func TestAForbiddenOwnerIsUnreadAndBlinding(t *testing.T) {
 	f.forbid("/applications/root$")
 	s := f.collect(Request{Targets: []string{"argocd/a"}, Evidence: "inferred"})
 	want(t, "unread owners", s.UnreadOwners, "[Application argocd/root]")
-	want(t, "unread", s.Unread, "[{{Application argocd/root forbidden: it takes permission to get applications.argoproj.io in namespace argocd} true}]")
+	want(t, "unread", s.Unread, "[{{Application argocd/root forbidden: it takes permission to get "+
+		"applications.argoproj.io in namespace argocd} true}]")
 }
 
 func TestAnObjectIsUnmanagedOnlyWhenThatIsCertain(t *testing.T) {
-	f := newFakeCluster(t, plainSettings, application("argocd/shop", "", listed("apps", "Deployment", "default", "api")),
+	f := newFakeCluster(t, plainSettings,
+		application("argocd/shop", "", listed("apps", "Deployment", "default", "api")),
 		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: default, name: api, `+markedBy("shop")+`}}`,
-		`{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: api-1, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: api}]}}`,
-		`{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: loop, `+markedBy("shop")+`, ownerReferences: [{apiVersion: v1, kind: Pod, name: loop}]}}`)
-	want(t, "owned", f.collect(Request{Targets: []string{"pod/api-1"}}).Targets, "[{Application argocd/shop [Deployment default/api Pod default/api-1] }]")
-	want(t, "labelled", f.collect(Request{Targets: []string{"pod/loop"}}).Targets[0].Unmanaged, "no Application lists it among its objects")
+		`{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: api-1,
+    ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: api}]}}`,
+		`{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: loop, `+markedBy("shop")+
+			`, ownerReferences: [{apiVersion: v1, kind: Pod, name: loop}]}}`)
+	want(t, "owned", f.collect(Request{Targets: []string{"pod/api-1"}}).
+		Targets, "[{Application argocd/shop [Deployment default/api Pod default/api-1] }]")
+	want(t, "labelled", f.collect(Request{Targets: []string{"pod/loop"}}).Targets[0].Unmanaged,
+		"no Application lists it among its objects")
 	f.forbid("/deployments/|/applications$")
 	_, err := Collect(t.Context(), f.flags, Request{Targets: []string{"pod/api-1"}})
-	want(t, "hidden owner", err, "cannot tell which Application manages Pod default/api-1: reading its owner, Deployment default/api, failed: "+
-		"forbidden: it takes permission to get deployments.apps in namespace default")
+	want(t, "hidden owner", err,
+		"cannot tell which Application manages Pod default/api-1: reading its owner, Deployment default/api, failed: "+
+			"forbidden: it takes permission to get deployments.apps in namespace default")
 }
 
 func TestASnapshotHoldsNoCredential(t *testing.T) {
 	const secret, encoded = "hunter2", "aHVudGVyMg=="
-	applied := `annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"apiVersion":"v1","kind":"Secret","metadata":{},"stringData":{"config":"hunter2"}}'}`
+	applied := `annotations: {kubectl.kubernetes.io/last-applied-configuration:
+    '{"apiVersion":"v1","kind":"Secret","metadata":{},"stringData":{"config":"hunter2"}}'}`
 	f := newFakeCluster(t,
 		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: argocd, name: argocd-cm, `+applied+`},
-  data: {dex.config: hunter2, oidc.config: hunter2, resource.customizations.health.Route: hunter2, resource.exclusions: "[]"}}`,
-		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: argocd, name: argocd-cmd-params-cm}, data: {otlp.headers: hunter2}}`,
-		`{apiVersion: v1, kind: Secret, metadata: {namespace: argocd, name: c, labels: {argocd.argoproj.io/secret-type: cluster}, `+applied+`},
+  data: {dex.config: hunter2, oidc.config: hunter2, resource.customizations.health.Route: hunter2,
+      resource.exclusions: "[]"}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: argocd, name: argocd-cmd-params-cm},
+    data: {otlp.headers: hunter2}}`,
+		`{apiVersion: v1, kind: Secret, metadata: {namespace: argocd, name: c,
+    labels: {argocd.argoproj.io/secret-type: cluster}, `+applied+`},
   data: {name: aHVi, server: aHR0cHM6Ly9rdWJlcm5ldGVzLmRlZmF1bHQuc3Zj, config: `+encoded+`}}`,
-		`{apiVersion: v1, kind: Secret, metadata: {namespace: prod, name: token, `+applied+`}, data: {config: `+encoded+`}}`,
+		`{apiVersion: v1, kind: Secret, metadata: {namespace: prod, name: token, `+applied+`}, data: {config: `+
+			encoded+`}}`,
 		strings.Replace(application("argocd/shop", "", listed("", "Secret", "prod", "token")),
-			`{server: "https://kubernetes.default.svc"}`, `{name: hub}, source: {repoURL: "https://ada:hunter2@example.com/shop"}`, 1))
+			`{server: "https://kubernetes.default.svc"}`,
+			`{name: hub}, source: {repoURL: "https://ada:hunter2@example.com/shop"}`, 1))
 	*f.flags.BearerToken, *f.flags.Impersonate = secret, "grace"
 	s := f.collect(Request{Targets: []string{"shop"}})
 	if text := stored(t, s); strings.Contains(text, secret) || strings.Contains(text, encoded) {
 		t.Errorf("a credential is in %s", text)
 	}
 	want(t, "Applications", appsOf(s), "[shop:inferred:1]")
-	want(t, "settings", s.Installs[0].ConfigMap["data"], "map[resource.customizations.health.Route: resource.exclusions:[]]")
-	want(t, "destination", s.Apps[0].Cluster, argo.InCluster)
+	want(t, "settings", s.Installs[0].ConfigMap["data"],
+		"map[resource.customizations.health.Route: resource.exclusions:[]]")
+	want(t, "destination", s.Apps[0].Cluster, argocd.InCluster)
 	want(t, "flags", s.Clusters[0].Flags[2:], "[--context hub --as grace]")
 }
 
@@ -122,15 +142,20 @@ func TestAFleetReadsOnlyWhatNeedsExplaining(t *testing.T) {
 	manifests := []string{plainSettings, application("argocd/drifted", "", listed("", "ConfigMap", "prod", "gone")),
 		strings.Replace(application("argocd/malformed", ""), "project: default", "project: [1]", 1)}
 	for i := range mostRuled + 1 {
-		synced := strings.ReplaceAll(application(fmt.Sprint("argocd/ruled-", i), "", listed("", "ConfigMap", "prod", fmt.Sprint("ruled-", i))), "OutOfSync", "Synced")
-		manifests = append(manifests, strings.Replace(synced, "project: default", "ignoreDifferences: [{kind: ConfigMap}]", 1))
+		synced := strings.ReplaceAll(application(fmt.Sprint("argocd/ruled-", i), "",
+			listed("", "ConfigMap", "prod", fmt.Sprint("ruled-", i))), "OutOfSync", "Synced")
+		manifests = append(manifests,
+			strings.Replace(synced, "project: default", "ignoreDifferences: [{kind: ConfigMap}]", 1))
 	}
 	f := newFakeCluster(t, manifests...)
 	var progress [2]int
-	request := Request{AllNamespaces: true, Evidence: "inferred", Progress: func(done, total int) { progress = [2]int{done, total} }}
+	request := Request{
+		AllNamespaces: true, Evidence: "inferred", Progress: func(done, total int) { progress = [2]int{done, total} },
+	}
 	s := f.collect(request)
 	want(t, "first Applications", appsOf(s)[:2], "[drifted:inferred:1 ruled-0:none:0]")
-	want(t, "unread", []string{s.Unread[0].What, s.Unread[1].What}, "[Application argocd/malformed the objects of 201 Synced Applications that have ignore rules]")
+	want(t, "unread", []string{s.Unread[0].What, s.Unread[1].What},
+		"[Application argocd/malformed the objects of 201 Synced Applications that have ignore rules]")
 	want(t, "requests for Applications and objects", []int{f.asked("/applications"), f.asked("/prod/")}, "[1 1]")
 	want(t, "progress", progress, "[1 1]")
 
@@ -143,10 +168,13 @@ func TestAutoscalersAndUsersAreReadOnlyWhereTheyMatter(t *testing.T) {
 	extra := strings.Replace(listed("", "ConfigMap", "prod", "old"), "status:", "requiresPruning: true, status:", 1)
 	f := newFakeCluster(t, plainSettings, application("argocd/quiet", "", listed("", "ConfigMap", "prod", "old")),
 		application("argocd/shop", "", listed("apps", "Deployment", "prod", "api"), extra),
-		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: prod, name: api, managedFields: [{manager: keda, subresource: scale}]},
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: prod, name: api, managedFields: [{manager: keda,
+    subresource: scale}]},
   spec: {template: {spec: {volumes: [{configMap: {name: old}}]}}}}`,
-		`{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}},
-  metadata: {namespace: prod, name: keda-hpa, ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: queue, controller: true}]}}`)
+		`{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: {apiVersion: apps/v1,
+    kind: Deployment, name: api}},
+  metadata: {namespace: prod, name: keda-hpa, ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject,
+      name: queue, controller: true}]}}`)
 	f.collect(Request{Targets: []string{"quiet"}})
 	want(t, "lists in prod", f.asked(`/prod/[a-z]+$`), 0)
 	hub := f.collect(Request{Targets: []string{"shop"}}).Clusters[0]
@@ -156,33 +184,42 @@ func TestAutoscalersAndUsersAreReadOnlyWhereTheyMatter(t *testing.T) {
 
 func TestControllerSettingsComeFromFlagsThenVariablesThenParams(t *testing.T) {
 	workload := func(component, container string) string {
-		return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: argocd, name: %s, labels: {app.kubernetes.io/component: %[1]s}},
+		return fmt.Sprintf(
+			`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: argocd, name: %s,
+    labels: {app.kubernetes.io/component: %[1]s}},
   spec: {template: {spec: {containers: [{%s}]}}}}`, component, container)
 	}
 	f := newFakeCluster(t, plainSettings, application("argocd/shop", ""),
 		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: argocd, name: argocd-cmd-params-cm},
   data: {redis.db: "1", application.namespaces: a, controller.self.heal.timeout.seconds: "5"}}`,
-		workload("application-controller", `image: "localhost:5000/argocd:v3.1.4@sha256:0", args: [/bin/argocd-application-controller, --redisdb, "3", --server-side-diff-enabled],
+		workload("application-controller",
+			`image: "localhost:5000/argocd:v3.1.4@sha256:0", args: [/bin/argocd-application-controller, --redisdb, "3",
+    --server-side-diff-enabled],
   env: [{name: REDISDB, value: "2"}, {name: ARGOCD_APPLICATION_NAMESPACES, value: b}]`),
 		workload("controller", `command: [entrypoint.sh, argocd-applicationset-controller, --policy=create-only]`))
 	install := f.collect(Request{Targets: []string{"shop"}}).Installs[0]
 	want(t, "version", install.Version, "3.1.4")
 	want(t, "params", install.Params, map[string]string{
-		argo.ParamRedisDB: "3", argo.ParamApplicationNamespaces: "b", argo.ParamHealTimeout: "5", argo.ParamServerSideDiff: "true",
-		argo.ParamSetPolicy: "create-only", argo.ParamSetPolicyOverride: "true",
+		argocd.ParamRedisDB: "3", argocd.ParamApplicationNamespaces: "b", argocd.ParamHealTimeout: "5",
+		argocd.ParamServerSideDiff: "true",
+		argocd.ParamSetPolicy:      "create-only", argocd.ParamSetPolicyOverride: "true",
 	})
 }
 
 func TestASpokeOutOfReachNeverBorrowsTheHubsKinds(t *testing.T) {
 	f := newFakeCluster(t, plainSettings,
-		strings.Replace(application("argocd/shop", "", listed("example.com", "Route", "prod", "api")), "kubernetes.default.svc", "spoke.invalid", 1))
+		strings.Replace(application("argocd/shop", "", listed("example.com", "Route", "prod", "api")),
+			"kubernetes.default.svc", "spoke.invalid", 1))
 	s := f.collect(Request{Targets: []string{"shop"}})
 	spoke := s.Clusters[1]
 	_, hasRoute := spoke.Catalog.Resolve("route")
-	want(t, "reached, discovered, has Route", []bool{spoke.Reached, spoke.Catalog.Discovered, hasRoute}, "[false false true]")
+	want(t, "reached, discovered, has Route", []bool{spoke.Reached, spoke.Catalog.Discovered, hasRoute},
+		"[false false true]")
 	want(t, "Applications", appsOf(s), "[shop:none:0]")
 	want(t, "requests to the hub for its objects", f.asked("/prod/"), 0)
-	if !slices.ContainsFunc(s.Unread, func(u snapshot.Unread) bool { return strings.Contains(u.Reason, "--destination-context") }) {
+	if !slices.ContainsFunc(s.Unread, func(u snapshot.Unread) bool {
+		return strings.Contains(u.Reason, "--destination-context")
+	}) {
 		t.Errorf("unread is %v", s.Unread)
 	}
 }

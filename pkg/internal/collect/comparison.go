@@ -5,16 +5,16 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 var (
-	errOutOfStep = errors.New("the cached comparison does not match the Application's status, so it is out of date")
-	errCorrupt   = errors.New("the cached comparison is corrupt")
+	errStale   = errors.New("the cached comparison does not match the Application's status, so it is out of date")
+	errCorrupt = errors.New("the cached comparison is corrupt")
 )
 
 // entry is Argo CD's ResourceDiff. The four states are JSON within JSON, and are decoded only for
@@ -54,8 +54,8 @@ func (s state) decode() (object.Object, error) {
 
 func (e entry) differs() bool { return e.Modified || e.Target.absent() || e.Live.absent() }
 
-// inStep reports whether a comparison is the one that the status was written from.
-func inStep(entries []entry, statuses map[object.Key]argo.ResourceStatus) bool {
+// matchesStatus reports whether a comparison is the one that the status was written from.
+func matchesStatus(entries []entry, statuses map[object.Key]argocd.ResourceStatus) bool {
 	unmatched := 0
 	for _, status := range statuses {
 		if !status.Hook {
@@ -65,8 +65,9 @@ func inStep(entries []entry, statuses map[object.Key]argo.ResourceStatus) bool {
 	for _, e := range entries {
 		status, listed := statuses[e.Key]
 		// A Secret is compared anew after masking, and a managed namespace is Synced whatever differs.
-		judged := (status.Status == argo.Synced || status.Status == argo.OutOfSync) && !e.IsSecret() && e.Kind != "Namespace"
-		if !listed || (judged && e.differs() != (status.Status == argo.OutOfSync)) {
+		judged := (status.Status == argocd.Synced || status.Status == argocd.OutOfSync) && !e.IsSecret() &&
+			e.Kind != "Namespace"
+		if !listed || (judged && e.differs() != (status.Status == argocd.OutOfSync)) {
 			return false
 		}
 		unmatched--
@@ -74,19 +75,19 @@ func inStep(entries []entry, statuses map[object.Key]argo.ResourceStatus) bool {
 	return unmatched == 0
 }
 
-// adopt takes Argo CD's comparison as a job's evidence. tree may be nil.
-func (c *collector) adopt(j *job, evidence report.Evidence, comparison, tree []byte) error {
+// useComparison takes Argo CD's comparison as a job's evidence. tree may be nil.
+func (c *collector) useComparison(j *appRead, evidence report.Evidence, comparison, tree []byte) error {
 	var entries []entry
 	if json.Unmarshal(comparison, &entries) != nil {
 		return errCorrupt
 	}
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Hook })
-	statuses := make(map[object.Key]argo.ResourceStatus, len(j.app.Status.Resources))
+	statuses := make(map[object.Key]argocd.ResourceStatus, len(j.app.Status.Resources))
 	for _, status := range j.app.Status.Resources {
 		statuses[status.Key] = status
 	}
-	if !inStep(entries, statuses) {
-		return errOutOfStep
+	if !matchesStatus(entries, statuses) {
+		return errStale
 	}
 	healths, current := healthsIn(tree), j.app.Compared()
 	var resources []snapshot.Resource
@@ -114,12 +115,12 @@ func (c *collector) adopt(j *job, evidence report.Evidence, comparison, tree []b
 	return nil
 }
 
-func (c *collector) keeps(j *job, e entry, status argo.ResourceStatus) bool {
+func (c *collector) keeps(j *appRead, e entry, status argocd.ResourceStatus) bool {
 	if j.onlyAsked {
 		return slices.Contains(j.asked, e.Key)
 	}
 	all := !c.fleet || c.request.Need.AllObjects || c.request.Need.Descendants
-	return all || e.differs() || status.Status != argo.Synced || j.aimsAt(e.Key)
+	return all || e.differs() || status.Status != argocd.Synced || j.aimsAt(e.Key)
 }
 
 // resource decodes an entry. current is false when the spec has changed since Argo CD compared.

@@ -10,9 +10,9 @@ import (
 	"github.com/argoproj/argo-cd/v2/common"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 const (
@@ -27,26 +27,26 @@ type setting struct{ param, env, flag string }
 
 var (
 	redisServer = setting{"redis.server", "REDIS_SERVER", "redis"}
-	redisDB     = setting{argo.ParamRedisDB, "REDISDB", "redisdb"}
-	redisPrefix = setting{argo.ParamRedisPrefix, "ARGOCD_REDIS_KEY_PREFIX", ""}
-	setPolicy   = setting{argo.ParamSetPolicy, setEnv + "POLICY", "policy"}
+	redisDB     = setting{argocd.ParamRedisDB, "REDISDB", "redisdb"}
+	redisPrefix = setting{argocd.ParamRedisPrefix, "ARGOCD_REDIS_KEY_PREFIX", ""}
+	setPolicy   = setting{argocd.ParamSetPolicy, setEnv + "POLICY", "policy"}
 
 	applicationSettings = []setting{
-		{argo.ParamApplicationNamespaces, "ARGOCD_APPLICATION_NAMESPACES", "application-namespaces"},
-		{argo.ParamServerSideDiff, common.EnvServerSideDiff, "server-side-diff-enabled"},
-		{argo.ParamHealTimeout, healEnv + "TIMEOUT_SECONDS", "self-heal-timeout-seconds"},
-		{argo.ParamHealBackoff, healEnv + "BACKOFF_TIMEOUT_SECONDS", "self-heal-backoff-timeout-seconds"},
-		{argo.ParamHealFactor, healEnv + "BACKOFF_FACTOR", "self-heal-backoff-factor"},
-		{argo.ParamHealCap, healEnv + "BACKOFF_CAP_SECONDS", "self-heal-backoff-cap-seconds"},
+		{argocd.ParamApplicationNamespaces, "ARGOCD_APPLICATION_NAMESPACES", "application-namespaces"},
+		{argocd.ParamServerSideDiff, common.EnvServerSideDiff, "server-side-diff-enabled"},
+		{argocd.ParamHealTimeout, healEnv + "TIMEOUT_SECONDS", "self-heal-timeout-seconds"},
+		{argocd.ParamHealBackoff, healEnv + "BACKOFF_TIMEOUT_SECONDS", "self-heal-backoff-timeout-seconds"},
+		{argocd.ParamHealFactor, healEnv + "BACKOFF_FACTOR", "self-heal-backoff-factor"},
+		{argocd.ParamHealCap, healEnv + "BACKOFF_CAP_SECONDS", "self-heal-backoff-cap-seconds"},
 		redisDB, redisPrefix,
 	}
 	setSettings = []setting{
 		setPolicy,
-		{argo.ParamSetPolicyOverride, setEnv + "ENABLE_POLICY_OVERRIDE", "enable-policy-override"},
-		{argo.ParamSetDryRun, setEnv + "DRY_RUN", "dry-run"},
-		{argo.ParamProgressiveSyncs, setEnv + "ENABLE_PROGRESSIVE_SYNCS", "enable-progressive-syncs"},
-		{argo.ParamPreservedAnnotations, setEnv + "GLOBAL_PRESERVED_ANNOTATIONS", "preserved-annotations"},
-		{argo.ParamPreservedLabels, setEnv + "GLOBAL_PRESERVED_LABELS", "preserved-labels"},
+		{argocd.ParamSetPolicyOverride, setEnv + "ENABLE_POLICY_OVERRIDE", "enable-policy-override"},
+		{argocd.ParamSetDryRun, setEnv + "DRY_RUN", "dry-run"},
+		{argocd.ParamProgressiveSyncs, setEnv + "ENABLE_PROGRESSIVE_SYNCS", "enable-progressive-syncs"},
+		{argocd.ParamPreservedAnnotations, setEnv + "GLOBAL_PRESERVED_ANNOTATIONS", "preserved-annotations"},
+		{argocd.ParamPreservedLabels, setEnv + "GLOBAL_PRESERVED_LABELS", "preserved-labels"},
 	}
 )
 
@@ -82,23 +82,28 @@ type controllerWorkload struct {
 	} `json:"spec"`
 }
 
-func readControllers(client *kube.Client, namespace string) (controllers, error) {
+func readControllers(client *apiserver.Client, namespace string) (controllers, error) {
 	var params corev1.ConfigMap
 	var paramsErr error
 	var lists [][]controllerWorkload
 	var errs []error
 	together(func() {
-		paramsErr = client.Get(kube.Core("configmaps", namespace, common.ArgoCDCmdParamsConfigMapName), &params)
+		paramsErr = client.Get(apiserver.Core("configmaps", namespace, common.ArgoCDCmdParamsConfigMapName), &params)
 	}, func() {
-		lists, errs = mapEach([]string{"statefulsets", "deployments"}, func(resource string) ([]controllerWorkload, error) {
-			return listAs[controllerWorkload](client, kube.Ref{Group: "apps", Version: "v1", Resource: resource, Namespace: namespace}, kube.Query{Labels: controllerSelector})
-		})
+		lists, errs = mapEach([]string{"statefulsets", "deployments"},
+			func(resource string) ([]controllerWorkload, error) {
+				return listAs[controllerWorkload](client,
+					apiserver.Ref{Group: "apps", Version: "v1", Resource: resource,
+						Namespace: namespace}, apiserver.Query{Labels: controllerSelector})
+			})
 	})
-	if errors.Is(paramsErr, kube.ErrNotFound) {
+	if errors.Is(paramsErr, apiserver.ErrNotFound) {
 		paramsErr = nil // the operator sets flags instead
 	}
 	workloads := slices.Concat(lists...)
-	slices.SortFunc(workloads, func(a, b controllerWorkload) int { return strings.Compare(a.Metadata.Name, b.Metadata.Name) })
+	slices.SortFunc(workloads, func(a, b controllerWorkload) int {
+		return strings.Compare(a.Metadata.Name, b.Metadata.Name)
+	})
 	find := func(program string) controller {
 		for _, w := range workloads {
 			for _, container := range w.Spec.Template.Spec.Containers {
@@ -126,7 +131,8 @@ func (c controller) variable(name string) corev1.EnvVar {
 // configured is a setting's value before the flags are parsed.
 func (c controller) configured(s setting) string {
 	variable := c.variable(s.env)
-	if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil && from.ConfigMapKeyRef.Name == common.ArgoCDCmdParamsConfigMapName {
+	if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil &&
+		from.ConfigMapKeyRef.Name == common.ArgoCDCmdParamsConfigMapName {
 		return c.params[from.ConfigMapKeyRef.Key]
 	}
 	return cmp.Or(variable.Value, c.params[s.param])
@@ -167,33 +173,36 @@ func (c controllers) params() map[string]string {
 	}
 	// The controller fixes this default before it parses --policy.
 	if c.set.flag(setPolicy.flag) != "" && c.set.configured(setPolicy) == "" {
-		params[argo.ParamSetPolicyOverride] = "true"
+		params[argocd.ParamSetPolicyOverride] = "true"
 	}
 	take(c.application, applicationSettings)
 	take(c.set, setSettings)
 	return params
 }
 
-func (c controllers) version(settings object.Object) argo.Version {
+func (c controllers) version(settings object.Object) argocd.Version {
 	image, _, _ := strings.Cut(c.application.Image, "@")
-	for _, text := range []string{image[strings.LastIndex(image, ":")+1:], c.application.labels[labelVersion], settings.Text("metadata", "labels", labelVersion)} {
-		if version, err := argo.ParseVersion(text); err == nil {
+	for _, text := range []string{image[strings.LastIndex(image, ":")+1:], c.application.labels[labelVersion],
+		settings.Text("metadata", "labels", labelVersion)} {
+		if version, err := argocd.ParseVersion(text); err == nil {
 			return version
 		}
 	}
-	return argo.Version{}
+	return argocd.Version{}
 }
 
 func (c controllers) redis() redisSettings {
 	app := c.application
 	db, _ := strconv.Atoi(app.value(redisDB)) // as in Argo CD, anything else is 0
 	settings := redisSettings{
-		server: app.value(redisServer), db: db, prefix: app.value(redisPrefix), tls: app.flag("redis-use-tls") == "true",
+		server: app.value(redisServer), db: db, prefix: app.value(redisPrefix),
+		tls:      app.flag("redis-use-tls") == "true",
 		username: app.variable("REDIS_USERNAME"), password: app.variable("REDIS_PASSWORD"),
 	}
 	if settings.password.Name == "" {
 		settings.password.ValueFrom = &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: common.RedisInitialCredentials}, Key: common.RedisInitialCredentialsKey,
+			LocalObjectReference: corev1.LocalObjectReference{Name: common.RedisInitialCredentials},
+			Key:                  common.RedisInitialCredentialsKey,
 		}}
 	}
 	return settings

@@ -9,31 +9,31 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
-// usualHomes are the namespaces that Argo CD's installers choose.
-var usualHomes = []string{"argocd", "openshift-gitops", "argo-cd", "argo"}
+// usualNamespaces are the namespaces that Argo CD's installers choose.
+var usualNamespaces = []string{"argocd", "openshift-gitops", "argo-cd", "argo"}
 
 func byName(name string) string { return fields.OneTermEqualSelector("metadata.name", name).String() }
 
-// findArgoHomes returns the namespaces that are known to hold an Argo CD.
-func (c *collector) findArgoHomes() (homes []string) {
+// findArgoNamespaces returns the namespaces that are known to hold an Argo CD.
+func (c *collector) findArgoNamespaces() (homes []string) {
 	if c.request.ArgoNamespace != "" {
 		return []string{c.request.ArgoNamespace}
 	}
-	found, err := listMetadata(c.hub.client, kube.Core("configmaps", "", ""), byName(argo.SettingsName))
+	found, err := listMetadata(c.hub.client, apiserver.Core("configmaps", "", ""), byName(argocd.SettingsName))
 	for _, settings := range found {
 		homes = append(homes, settings.Namespace)
 	}
 	if err != nil {
-		guesses := c.guessedHomes()
+		guesses := c.guessedNamespaces()
 		_, errs := mapEach(guesses, func(namespace string) (settings object.Object, err error) {
-			return nil, c.hub.client.Get(kube.Core("configmaps", namespace, argo.SettingsName), &settings)
+			return nil, c.hub.client.Get(apiserver.Core("configmaps", namespace, argocd.SettingsName), &settings)
 		})
 		for i, err := range errs {
 			if err == nil {
@@ -44,17 +44,17 @@ func (c *collector) findArgoHomes() (homes []string) {
 	return distinct(homes...)
 }
 
-func (c *collector) guessedHomes() []string {
-	return distinct(append([]string{c.kubeconfig.namespace, c.request.ArgoNamespace}, usualHomes...)...)
+func (c *collector) guessedNamespaces() []string {
+	return distinct(append([]string{c.kubeconfig.namespace, c.request.ArgoNamespace}, usualNamespaces...)...)
 }
 
 // likelyNamespaces is where to look for a user who may not list Applications across the cluster.
 func (c *collector) likelyNamespaces() []string {
-	return distinct(append(c.guessedHomes(), c.argoHomes()...)...)
+	return distinct(append(c.guessedNamespaces(), c.argoNamespaces()...)...)
 }
 
 func (c *collector) exists(key object.Key) (err error) {
-	if argo.IsSet(key) {
+	if argocd.IsApplicationSet(key) {
 		_, err = c.sets.get(key)
 	} else {
 		_, err = c.apps.get(key)
@@ -63,16 +63,16 @@ func (c *collector) exists(key object.Key) (err error) {
 }
 
 func (c *collector) search(kind, name string) (found []object.Key, err error) {
-	if kind == argo.KindSet {
-		found, err = c.sets.keys("", kube.Query{Fields: byName(name)})
+	if kind == argocd.KindApplicationSet {
+		found, err = c.sets.keys("", apiserver.Query{Fields: byName(name)})
 	} else {
-		found, err = c.apps.keys("", kube.Query{Fields: byName(name)})
+		found, err = c.apps.keys("", apiserver.Query{Fields: byName(name)})
 	}
-	if !errors.Is(err, kube.ErrForbidden) {
+	if !errors.Is(err, apiserver.ErrForbidden) {
 		return found, err
 	}
 	keys, errs := mapEach(c.likelyNamespaces(), func(namespace string) (object.Key, error) {
-		key := object.Key{Group: argo.Group, Kind: kind, Namespace: namespace, Name: name}
+		key := object.Key{Group: argocd.Group, Kind: kind, Namespace: namespace, Name: name}
 		return key, c.exists(key)
 	})
 	for i, key := range keys {
@@ -86,14 +86,14 @@ func (c *collector) search(kind, name string) (found []object.Key, err error) {
 func (c *collector) names(kind, namespace string) []string {
 	list := func(namespace string) ([]string, error) { return namesIn(c.hub.client, argoRef(kind, namespace, "")) }
 	names, err := list(namespace)
-	if namespace == "" && errors.Is(err, kube.ErrForbidden) {
+	if namespace == "" && errors.Is(err, apiserver.ErrForbidden) {
 		lists, _ := mapEach(c.likelyNamespaces(), list) // names are only suggestions
 		names = distinct(slices.Concat(lists...)...)
 	}
 	return names
 }
 
-func namesIn(client *kube.Client, collection kube.Ref) (names []string, err error) {
+func namesIn(client *apiserver.Client, collection apiserver.Ref) (names []string, err error) {
 	items, err := listMetadata(client, collection, "")
 	for _, item := range items {
 		names = append(names, item.Name)
@@ -102,13 +102,15 @@ func namesIn(client *kube.Client, collection kube.Ref) (names []string, err erro
 }
 
 func (c *collector) applications(namespace string, selector labels.Selector) ([]object.Key, error) {
-	query := kube.Query{Labels: selector.String()}
+	query := apiserver.Query{Labels: selector.String()}
 	keys, err := c.apps.keys(namespace, query)
-	if namespace != "" || !errors.Is(err, kube.ErrForbidden) {
+	if namespace != "" || !errors.Is(err, apiserver.ErrForbidden) {
 		return keys, err
 	}
 	namespaces := c.likelyNamespaces()
-	lists, errs := mapEach(namespaces, func(namespace string) ([]object.Key, error) { return c.apps.keys(namespace, query) })
+	lists, errs := mapEach(namespaces, func(namespace string) ([]object.Key, error) {
+		return c.apps.keys(namespace, query)
+	})
 	if keys = slices.Concat(lists...); len(keys) == 0 {
 		return nil, err
 	}
@@ -118,7 +120,7 @@ func (c *collector) applications(namespace string, selector labels.Selector) ([]
 			read = append(read, namespace)
 		}
 	}
-	c.unread.add("Applications outside namespace "+phrase.List(read), "", err.Error(), blinding)
+	c.unread.add("Applications outside namespace "+phrase.List(read), "", err.Error(), essential)
 	return keys, nil
 }
 
@@ -126,7 +128,7 @@ func (c *collector) applications(namespace string, selector labels.Selector) ([]
 func (c *collector) kinds() kinds.Catalog {
 	catalog := c.objectCluster().catalog()
 	for _, kind := range kinds.BuiltIn().Kinds {
-		if kind.Group == argo.Group {
+		if kind.Group == argocd.Group {
 			catalog = catalog.With(kind)
 		}
 	}
@@ -135,12 +137,13 @@ func (c *collector) kinds() kinds.Catalog {
 
 // unreachable names the real trouble when a lookup failed because the cluster answers nothing.
 func (c *collector) unreachable(lookup error) error {
-	if isMissing(lookup) || errors.Is(lookup, kube.ErrForbidden) {
+	if isMissing(lookup) || errors.Is(lookup, apiserver.ErrForbidden) {
 		return lookup
 	}
 	_, err := c.hub.discover()
-	if err == nil || errors.Is(err, kube.ErrForbidden) {
+	if err == nil || errors.Is(err, apiserver.ErrForbidden) {
 		return lookup
 	}
-	return fmt.Errorf("cannot read the cluster at %s (context %s): %w", c.hub.client.Host(), cmp.Or(c.kubeconfig.context, "none"), err)
+	return fmt.Errorf("cannot read the cluster at %s (context %s): %w", c.hub.client.Host(),
+		cmp.Or(c.kubeconfig.context, "none"), err)
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -27,11 +27,14 @@ func logIn(t *testing.T, uid string, items ...v1alpha1.ResourceDiff) {
 }
 
 func configMap(resourceVersion int, rest string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: prod, name: c, resourceVersion: "%d"}, %s}`, resourceVersion, rest)
+	return fmt.Sprintf(
+		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: prod, name: c, resourceVersion: "%d"}, %s}`,
+		resourceVersion, rest)
 }
 
 func modified(t *testing.T) v1alpha1.ResourceDiff {
-	target, live := object.JSON(parse(t, configMap(0, "data: {k: git}"))), object.JSON(parse(t, configMap(5, "data: {k: cached}")))
+	target, live := object.JSON(parse(t, configMap(0, "data: {k: git}"))),
+		object.JSON(parse(t, configMap(5, "data: {k: cached}")))
 	return v1alpha1.ResourceDiff{
 		Kind: "ConfigMap", Namespace: "prod", Name: "c", Modified: true,
 		TargetState: target, LiveState: live, PredictedLiveState: target, NormalizedLiveState: live,
@@ -69,7 +72,8 @@ func TestADoubtfulComparisonIsNeverExact(t *testing.T) {
 		{shop, "uid-shop", nil, "out of date"},
 		{shop, "uid-shop", []v1alpha1.ResourceDiff{unmodified}, "out of date"},
 		{shop, "uid-shop", []v1alpha1.ResourceDiff{shapeless}, "corrupt"},
-		{strings.ReplaceAll(shop, "OutOfSync", "Unknown"), "uid-shop", []v1alpha1.ResourceDiff{modified(t)}, "no comparison"},
+		{strings.ReplaceAll(shop, "OutOfSync", "Unknown"), "uid-shop", []v1alpha1.ResourceDiff{modified(t)},
+			"no comparison"},
 	} {
 		f := newFakeCluster(t, plainSettings, test.app)
 		logIn(t, test.uid, test.items...)
@@ -77,7 +81,8 @@ func TestADoubtfulComparisonIsNeverExact(t *testing.T) {
 		if app.Evidence != "inferred" || !strings.Contains(app.EvidenceReason, test.reason) {
 			t.Errorf("got %s because %q, want inferred because %q", app.Evidence, app.EvidenceReason, test.reason)
 		}
-		if _, err := Collect(t.Context(), f.flags, Request{Targets: []string{"shop"}, Evidence: "server"}); !strings.Contains(fmt.Sprint(err), test.reason) {
+		if _, err := Collect(t.Context(), f.flags,
+			Request{Targets: []string{"shop"}, Evidence: "server"}); !strings.Contains(fmt.Sprint(err), test.reason) {
 			t.Errorf("asking for server evidence gave %v, want %q", err, test.reason)
 		}
 	}
@@ -86,14 +91,16 @@ func TestADoubtfulComparisonIsNeverExact(t *testing.T) {
 func TestAStaleSecretGivesNoFalseDifference(t *testing.T) {
 	const one, two = "b25l", "dHdv"
 	secret := func(value string) object.Object {
-		return parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {owner: ada}}, data: {k: `+value+`}}`)
+		return parse(t,
+			`{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {owner: ada}}, data: {k: `+value+`}}`)
 	}
 	live := func(resourceVersion, value, applied, appliedAt string) object.Object {
 		o := secret(value)
 		o.Map("metadata")["resourceVersion"] = resourceVersion
 		o.Map("metadata", "annotations")[object.LastApplied] = object.JSON(secret(applied))
 		o.Map("metadata")["managedFields"] = []any{map[string]any{
-			"manager": "argocd-controller", "time": appliedAt + "-01-01T00:00:00Z", "fieldsV1": map[string]any{"f:" + object.LastApplied: map[string]any{}},
+			"manager": "argocd-controller", "time": appliedAt + "-01-01T00:00:00Z",
+			"fieldsV1": map[string]any{"f:" + object.LastApplied: map[string]any{}},
 		}}
 		return o
 	}

@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -56,7 +56,8 @@ func newFakeCluster(t *testing.T, manifests ...string) *fakeCluster {
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	t.Setenv("HOME", t.TempDir())
-	for _, name := range []string{"ARGOCD_SERVER", "ARGOCD_AUTH_TOKEN", "ARGOCD_OPTS", "ARGOCD_CONFIG_DIR", "XDG_CONFIG_HOME"} {
+	for _, name := range []string{"ARGOCD_SERVER", "ARGOCD_AUTH_TOKEN", "ARGOCD_OPTS", "ARGOCD_CONFIG_DIR",
+		"XDG_CONFIG_HOME"} {
 		t.Setenv(name, "")
 	}
 	*f.flags.KubeConfig = filepath.Join(t.TempDir(), "kubeconfig")
@@ -95,22 +96,30 @@ func (f *fakeCluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func failure(code int32, name string) metav1.Status {
 	return metav1.Status{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure, Code: code, Details: &metav1.StatusDetails{Name: name},
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusFailure, Code: code,
+		Details: &metav1.StatusDetails{Name: name},
 	}
 }
 
 func discoveryAnswer(path string) any {
-	versions := map[string]string{"": "v1", "apps": "apps/v1", "autoscaling": "autoscaling/v1", argo.Group: argo.Group + "/v1alpha1"}
+	versions := map[string]string{
+		"": "v1", "apps": "apps/v1", "autoscaling": "autoscaling/v1", argocd.Group: argocd.Group + "/v1alpha1",
+	}
 	var groups metav1.APIGroupList
 	for group, version := range versions {
 		if group != "" {
-			groups.Groups = append(groups.Groups, metav1.APIGroup{Name: group, Versions: []metav1.GroupVersionForDiscovery{{GroupVersion: version, Version: filepath.Base(version)}}})
+			groups.Groups = append(groups.Groups, metav1.APIGroup{
+				Name:     group,
+				Versions: []metav1.GroupVersionForDiscovery{{GroupVersion: version, Version: filepath.Base(version)}},
+			})
 		}
 		if path == "/apis/"+version || path == "/api/"+version {
 			list := metav1.APIResourceList{GroupVersion: version}
 			for _, kind := range kinds.BuiltIn().Kinds {
 				if kind.Group == group {
-					list.APIResources = append(list.APIResources, metav1.APIResource{Name: kind.Plural, Kind: kind.Kind, Namespaced: kind.Namespaced, ShortNames: kind.ShortNames})
+					list.APIResources = append(list.APIResources, metav1.APIResource{
+						Name: kind.Plural, Kind: kind.Kind, Namespaced: kind.Namespaced, ShortNames: kind.ShortNames,
+					})
 				}
 			}
 			return list
@@ -129,7 +138,8 @@ func (f *fakeCluster) lookUp(r *http.Request) any {
 	byField := fields.ParseSelectorOrDie(r.FormValue("fieldSelector"))
 	items := slices.DeleteFunc(slices.Clone(f.objects), func(o object.Object) bool {
 		key := o.Key()
-		return key.Group != group || strings.ToLower(key.Kind)+"s" != plural || (namespace != "" && key.Namespace != namespace) ||
+		return key.Group != group || strings.ToLower(key.Kind)+"s" != plural ||
+			(namespace != "" && key.Namespace != namespace) ||
 			(name != "" && key.Name != name) || !byLabel.Matches(labels.Set(o.Unstructured().GetLabels())) ||
 			!byField.Matches(fields.Set{"metadata.name": key.Name})
 	})
@@ -183,17 +193,20 @@ func stored(t *testing.T, s *snapshot.Snapshot) string {
 // application is an OutOfSync Application. metadata and resources are YAML in flow style.
 func application(qualified, metadata string, resources ...string) string {
 	namespace, name, _ := strings.Cut(qualified, "/")
-	return fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: %s, name: %s, uid: uid-%[2]s, %s},
+	return fmt.Sprintf(
+		`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: %s, name: %s, uid: uid-%[2]s, %s},
   spec: {project: default, destination: {server: "https://kubernetes.default.svc"}},
-  status: {controllerNamespace: argocd, sync: {status: OutOfSync}, resources: [%s]}}`, namespace, name, metadata, strings.Join(resources, ", "))
+  status: {controllerNamespace: argocd, sync: {status: OutOfSync}, resources: [%s]}}`, namespace, name, metadata,
+		strings.Join(resources, ", "))
 }
 
 func listed(group, kind, namespace, name string) string {
 	version := "v1"
-	if group == argo.Group {
+	if group == argocd.Group {
 		version += "alpha1"
 	}
-	return fmt.Sprintf(`{group: %q, version: %s, kind: %s, namespace: %s, name: %s, status: OutOfSync}`, group, version, kind, namespace, name)
+	return fmt.Sprintf(`{group: %q, version: %s, kind: %s, namespace: %s, name: %s, status: OutOfSync}`, group, version,
+		kind, namespace, name)
 }
 
 func markedBy(app string) string { return "labels: {app.kubernetes.io/instance: " + app + "}" }

@@ -6,27 +6,28 @@ import (
 
 	"github.com/argoproj/gitops-engine/pkg/health"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 // wantsHealth reports whether something is unhealthy and the status does not say what, as from 3.0.
-func (j *job) wantsHealth() bool {
+func (j *appRead) wantsHealth() bool {
 	status := j.app.Status
-	return status.Health.Status != "Healthy" && !slices.ContainsFunc(status.Resources, func(r argo.ResourceStatus) bool { return r.Health.Status != "" })
+	return status.Health.Status != "Healthy" &&
+		!slices.ContainsFunc(status.Resources, func(r argocd.ResourceStatus) bool { return r.Health.Status != "" })
 }
 
 // healthsIn reads Argo CD's resource tree, whose verdicts include its Lua checks of custom resources.
-func healthsIn(tree []byte) map[object.Key]argo.Health {
+func healthsIn(tree []byte) map[object.Key]argocd.Health {
 	var parsed struct {
 		Nodes []struct {
 			object.Key
-			Health argo.Health
+			Health argocd.Health
 		}
 	}
 	_ = json.Unmarshal(tree, &parsed) // without a tree, healthOf judges the live objects
-	healths := map[object.Key]argo.Health{}
+	healths := map[object.Key]argocd.Health{}
 	for _, node := range parsed.Nodes {
 		node.Health.Message = redact.Message(node.Health.Message)
 		healths[node.Key] = node.Health
@@ -36,11 +37,11 @@ func healthsIn(tree []byte) map[object.Key]argo.Health {
 
 // withHealths writes the tree's bad news into a copy of the status, as Argo CD did before 3.0, so
 // that it is known of the objects that are not kept.
-func withHealths(app *argo.Application, healths map[object.Key]argo.Health) *argo.Application {
+func withHealths(app *argocd.Application, healths map[object.Key]argocd.Health) *argocd.Application {
 	told := *app
 	told.Status.Resources = slices.Clone(app.Status.Resources)
 	for i, r := range told.Status.Resources {
-		if !healths[r.Key].Working() {
+		if !healths[r.Key].OK() {
 			told.Status.Resources[i].Health = healths[r.Key]
 		}
 	}
@@ -48,16 +49,16 @@ func withHealths(app *argo.Application, healths map[object.Key]argo.Health) *arg
 }
 
 // healthOf returns an object's health where the status lacks it.
-func healthOf(status argo.ResourceStatus, recorded argo.Health, live object.Object) (found argo.Health) {
+func healthOf(status argocd.ResourceStatus, recorded argocd.Health, live object.Object) (found argocd.Health) {
 	if status.Health.Status != "" || live == nil {
-		return argo.Health{}
+		return argocd.Health{}
 	}
 	if recorded.Status != "" {
 		return recorded
 	}
 	defer func() { _ = recover() }() // the checks take well-formed objects for granted
 	if verdict, err := health.GetResourceHealth(live.Unstructured(), nil); err == nil && verdict != nil {
-		found = argo.Health{Status: string(verdict.Status), Message: verdict.Message}
+		found = argocd.Health{Status: string(verdict.Status), Message: verdict.Message}
 	}
 	return found
 }

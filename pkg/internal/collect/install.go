@@ -14,32 +14,32 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/rules"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // install is one Argo CD, with what it takes to read more of it.
 type install struct {
-	*argo.Install
-	globalRules []rules.Rule
+	*argocd.Install
+	globalRules []ignorediff.Rule
 	redis       redisSettings
 	// The failures to read argocd-cm and the controllers. They count only if the install is used.
 	settingsErr, controllersErr error
 
-	clusters  func() ([]argo.ClusterSecret, error)
-	projects  kube.Memo[string, argo.Project]
+	clusters  func() ([]argocd.ClusterSecret, error)
+	projects  apiserver.Memo[string, argocd.Project]
 	redisPods func() ([]pod, error)
 
 	managerSought atomic.Bool
 }
 
 // installOf returns the Argo CD that runs an Application.
-func (c *collector) installOf(app *argo.Application) *install {
+func (c *collector) installOf(app *argocd.Application) *install {
 	if namespace := cmp.Or(app.Status.ControllerNamespace, c.request.ArgoNamespace); namespace != "" {
 		return c.install(namespace)
 	}
@@ -48,19 +48,22 @@ func (c *collector) installOf(app *argo.Application) *install {
 
 // installFor returns the Argo CD that is likeliest to watch a namespace.
 func (c *collector) installFor(namespace string) *install {
-	homes := c.argoHomes()
+	homes := c.argoNamespaces()
 	if len(homes) == 0 || slices.Contains(homes, namespace) {
 		return c.install(namespace)
 	}
-	return c.install(homes[max(slices.IndexFunc(homes, func(home string) bool { return c.install(home).Watches(namespace) }), 0)])
+	return c.install(
+		homes[max(slices.IndexFunc(homes, func(home string) bool { return c.install(home).Watches(namespace) }), 0)])
 }
 
 func (c *collector) install(namespace string) *install {
 	return c.installs.Value(namespace, func() *install {
 		client := c.hub.client
 		in := &install{
-			Install:   &argo.Install{Namespace: namespace},
-			clusters:  sync.OnceValues(func() ([]argo.ClusterSecret, error) { return clusterSecrets(client, namespace) }),
+			Install: &argocd.Install{Namespace: namespace},
+			clusters: sync.OnceValues(func() ([]argocd.ClusterSecret, error) {
+				return clusterSecrets(client, namespace)
+			}),
 			redisPods: sync.OnceValues(func() ([]pod, error) { return usualRedisPods(client, namespace) }),
 		}
 		if c.allows(report.EvidenceCache) {
@@ -69,7 +72,9 @@ func (c *collector) install(namespace string) *install {
 		var settings object.Object
 		var controllers controllers
 		together(
-			func() { in.settingsErr = client.Get(kube.Core("configmaps", namespace, argo.SettingsName), &settings) },
+			func() {
+				in.settingsErr = client.Get(apiserver.Core("configmaps", namespace, argocd.SettingsName), &settings)
+			},
 			func() { controllers, in.controllersErr = readControllers(client, namespace) },
 		)
 		if in.settingsErr == nil {
@@ -79,7 +84,7 @@ func (c *collector) install(namespace string) *install {
 		if in.Version = controllers.version(settings); !in.Version.Known() {
 			in.Version = versionBySchema(client)
 		}
-		in.globalRules = rules.ReadSettings(in.Install).Rules
+		in.globalRules = ignorediff.ReadSettings(in.Install).Rules
 		return in
 	})
 }
@@ -89,14 +94,16 @@ func storedSettings(namespace string, settings object.Object) object.Object {
 	data := map[string]any{}
 	for key, value := range settings.Map("data") {
 		switch {
-		case strings.HasPrefix(key, rules.LegacyKey+".health."), strings.HasPrefix(key, rules.LegacyKey+".actions."):
+		case strings.HasPrefix(key, ignorediff.LegacyKey+".health."),
+			strings.HasPrefix(key, ignorediff.LegacyKey+".actions."):
 			data[key] = ""
 		case strings.HasSuffix(key, ".links"):
-		case strings.HasPrefix(key, "resource."), strings.HasPrefix(key, "application."), key == "installationID", key == "globalProjects":
+		case strings.HasPrefix(key, "resource."), strings.HasPrefix(key, "application."), key == "installationID",
+			key == "globalProjects":
 			data[key] = value
 		}
 	}
-	metadata := map[string]any{"namespace": namespace, "name": argo.SettingsName}
+	metadata := map[string]any{"namespace": namespace, "name": argocd.SettingsName}
 	if labels := settings.Map("metadata", "labels"); labels != nil {
 		metadata["labels"] = map[string]any(labels)
 	}
@@ -117,47 +124,53 @@ func storedSettings(namespace string, settings object.Object) object.Object {
 
 // newestFields names, for each release that added one, a field of the Application's spec.
 var newestFields = []struct{ release, field string }{
-	{"3.6", "source.directory.disableExtensionFilter"}, {"3.5", "source.tagPrefix"}, {"3.3", "sourceHydrator.drySource.helm"},
-	{"3.2", "syncPolicy.retry.refresh"}, {"3.1", "syncPolicy.automated.enabled"}, {"3.0", "source.kustomize.ignoreMissingComponents"},
+	{"3.6", "source.directory.disableExtensionFilter"}, {"3.5", "source.tagPrefix"},
+	{"3.3", "sourceHydrator.drySource.helm"},
+	{"3.2", "syncPolicy.retry.refresh"}, {"3.1", "syncPolicy.automated.enabled"},
+	{"3.0", "source.kustomize.ignoreMissingComponents"},
 	{"2.14", "sourceHydrator"}, {"2.13", "source"},
 }
 
 // versionBySchema is a lower bound that needs no permission.
-func versionBySchema(client *kube.Client) argo.Version {
-	application, _ := client.Schema(schema.GroupVersionKind{Group: argo.Group, Version: "v1alpha1", Kind: argo.KindApplication})
+func versionBySchema(client *apiserver.Client) argocd.Version {
+	application, _ := client.Schema(schema.GroupVersionKind{
+		Group: argocd.Group, Version: "v1alpha1", Kind: argocd.KindApplication,
+	})
 	for _, newest := range newestFields {
 		if field, _ := application.At(object.At(strings.Split("spec."+newest.field, ".")...)); field != nil {
-			version, _ := argo.ParseVersion(newest.release)
+			version, _ := argocd.ParseVersion(newest.release)
 			return version
 		}
 	}
-	return argo.Version{}
+	return argocd.Version{}
 }
 
-func clusterSecrets(client *kube.Client, namespace string) ([]argo.ClusterSecret, error) {
-	secrets, err := listAs[corev1.Secret](client, kube.Core("secrets", namespace, ""),
-		kube.Query{Labels: common.LabelKeySecretType + "=" + common.LabelValueSecretTypeCluster})
+func clusterSecrets(client *apiserver.Client, namespace string) ([]argocd.ClusterSecret, error) {
+	secrets, err := listAs[corev1.Secret](client, apiserver.Core("secrets", namespace, ""),
+		apiserver.Query{Labels: common.LabelKeySecretType + "=" + common.LabelValueSecretTypeCluster})
 	if err != nil {
 		return nil, err
 	}
-	clusters := []argo.ClusterSecret{}
+	clusters := []argocd.ClusterSecret{}
 	for _, secret := range secrets {
 		// kubectl and other tools keep copies of the whole Secret in annotations.
 		maps.DeleteFunc(secret.Annotations, func(name, value string) bool {
-			return name == object.LastApplied || strings.Contains(value, `"config"`) || strings.Contains(value, "config:")
+			return name == object.LastApplied || strings.Contains(value, `"config"`) ||
+				strings.Contains(value, "config:")
 		})
 		field := func(name string) string { return string(redact.URLs(secret.Data[name])) }
-		clusters = append(clusters, argo.ClusterSecret{
-			Secret: secret.Name, Name: field("name"), Server: strings.TrimRight(field("server"), "/"), Project: field("project"),
-			Labels: secret.Labels, Annotations: secret.Annotations,
+		clusters = append(clusters, argocd.ClusterSecret{
+			Secret: secret.Name, Name: field("name"), Server: strings.TrimRight(field("server"), "/"),
+			Project: field("project"),
+			Labels:  secret.Labels, Annotations: secret.Annotations,
 		})
 	}
-	slices.SortFunc(clusters, func(a, b argo.ClusterSecret) int { return strings.Compare(a.Secret, b.Secret) })
+	slices.SortFunc(clusters, func(a, b argocd.ClusterSecret) int { return strings.Compare(a.Secret, b.Secret) })
 	return clusters, nil
 }
 
-func (c *collector) project(in *install, name string) (argo.Project, error) {
-	return in.projects.Do(name, func() (project argo.Project, err error) {
+func (c *collector) project(in *install, name string) (argocd.Project, error) {
+	return in.projects.Do(name, func() (project argocd.Project, err error) {
 		err = c.hub.client.Get(argoRef("AppProject", in.Namespace, name), &project)
 		return project, err
 	})
@@ -165,9 +178,9 @@ func (c *collector) project(in *install, name string) (argo.Project, error) {
 
 // listProjects answers many calls of project with one request. If it fails, each makes its own.
 func (c *collector) listProjects(in *install) {
-	projects, _ := listAs[argo.Project](c.hub.client, argoRef("AppProject", in.Namespace, ""), kube.Query{})
+	projects, _ := listAs[argocd.Project](c.hub.client, argoRef("AppProject", in.Namespace, ""), apiserver.Query{})
 	for _, project := range projects {
-		in.projects.Value(project.Metadata.Name, func() argo.Project { return project })
+		in.projects.Value(project.Metadata.Name, func() argocd.Project { return project })
 	}
 }
 
@@ -186,7 +199,7 @@ type installNeeds struct {
 	clusters, onlyForHub bool
 }
 
-func (c *collector) storedInstalls(s *snapshot.Snapshot) []*argo.Install {
+func (c *collector) storedInstalls(s *snapshot.Snapshot) []*argocd.Install {
 	needs := map[string]*installNeeds{}
 	of := func(namespace string) *installNeeds {
 		if needs[namespace] == nil {
@@ -206,44 +219,45 @@ func (c *collector) storedInstalls(s *snapshot.Snapshot) []*argo.Install {
 			need.clusters, need.onlyForHub = true, false
 		}
 	}
-	stored, _ := mapEach(slices.Sorted(maps.Keys(needs)), func(namespace string) (*argo.Install, error) {
+	stored, _ := mapEach(slices.Sorted(maps.Keys(needs)), func(namespace string) (*argocd.Install, error) {
 		return c.storedInstall(c.install(namespace), needs[namespace]), nil
 	})
 	return stored
 }
 
-func readsClusters(set *argo.Set) bool {
+func readsClusters(set *argocd.ApplicationSet) bool {
 	return strings.Contains(object.JSON(set.Doc.List("spec", "generators")), `"clusters":{`)
 }
 
-func (c *collector) storedInstall(in *install, need *installNeeds) *argo.Install {
+func (c *collector) storedInstall(in *install, need *installNeeds) *argocd.Install {
 	stored := *in.Install
 	if in.settingsErr != nil {
 		reason := in.settingsErr.Error()
-		if errors.Is(in.settingsErr, kube.ErrNotFound) {
+		if errors.Is(in.settingsErr, apiserver.ErrNotFound) {
 			reason += "; if Argo CD is in another namespace, pass --argocd-namespace"
 		}
-		c.unread.add("ConfigMap", in.SettingsKey().QualifiedName(), reason, blinding)
+		c.unread.add("ConfigMap", in.SettingsKey().QualifiedName(), reason, essential)
 	}
 	if in.controllersErr != nil {
-		c.unread.add("the exact version and flags of Argo CD in namespace", in.Namespace, in.controllersErr.Error(), harmless)
+		c.unread.add("the exact version and flags of Argo CD in namespace", in.Namespace,
+			in.controllersErr.Error(), optional)
 	}
 	names := distinct(append(need.projects, in.globalProjects()...)...)
 	if len(names) > fleetSize {
 		c.listProjects(in)
 	}
-	projects, errs := mapEach(names, func(name string) (argo.Project, error) { return c.project(in, name) })
+	projects, errs := mapEach(names, func(name string) (argocd.Project, error) { return c.project(in, name) })
 	for i, project := range projects {
 		if errs[i] == nil {
 			stored.Projects = append(stored.Projects, project)
 		} else if !absent(errs[i]) {
-			c.unread.add("the sync windows of AppProject", names[i], errs[i].Error(), harmless)
+			c.unread.add("the sync windows of AppProject", names[i], errs[i].Error(), optional)
 		}
 	}
 	if need.clusters {
 		var err error
 		if stored.Clusters, err = in.clusters(); err != nil && !need.onlyForHub {
-			c.unread.add("the clusters registered in namespace", in.Namespace, err.Error(), harmless)
+			c.unread.add("the clusters registered in namespace", in.Namespace, err.Error(), optional)
 		}
 	}
 	return &stored

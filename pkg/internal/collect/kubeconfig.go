@@ -13,12 +13,13 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/ptr"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
 )
 
-var errNoKubeconfig = errors.New("there is no kubeconfig with a current context: set KUBECONFIG, or pass --kubeconfig or --context")
+var errNoKubeconfig = errors.New(
+	"there is no kubeconfig with a current context: set KUBECONFIG, or pass --kubeconfig or --context")
 
 // kubeconfig is the user's kubeconfig under their connection flags.
 type kubeconfig struct {
@@ -39,7 +40,9 @@ func loadKubeconfig(flags *genericclioptions.ConfigFlags) (*kubeconfig, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be read: %w", err)
 	}
-	k := &kubeconfig{flags: flags, raw: raw, access: loader.ConfigAccess(), context: cmp.Or(text(flags.Context), raw.CurrentContext)}
+	k := &kubeconfig{
+		flags: flags, raw: raw, access: loader.ConfigAccess(), context: cmp.Or(text(flags.Context), raw.CurrentContext),
+	}
 	if k.context != "" && raw.Contexts[k.context] == nil {
 		return nil, k.unknownContext(k.context)
 	}
@@ -47,7 +50,8 @@ func loadKubeconfig(flags *genericclioptions.ConfigFlags) (*kubeconfig, error) {
 		k.namespace, k.namespaceGiven, err = loader.Namespace()
 	}
 	// With nothing to go by, client-go would try localhost:8080.
-	guessed := err == nil && k.context == "" && text(flags.APIServer) == "" && k.rest.Host == clientcmd.ClusterDefaults.Server
+	guessed := err == nil && k.context == "" && text(flags.APIServer) == "" &&
+		k.rest.Host == clientcmd.ClusterDefaults.Server
 	if guessed || clientcmd.IsEmptyConfig(err) {
 		return nil, errNoKubeconfig
 	}
@@ -58,7 +62,8 @@ func loadKubeconfig(flags *genericclioptions.ConfigFlags) (*kubeconfig, error) {
 }
 
 func (k *kubeconfig) unknownContext(name string) error {
-	return fmt.Errorf("the kubeconfig has no context %q%s", name, suggestion(name, slices.Collect(maps.Keys(k.raw.Contexts))))
+	return fmt.Errorf("the kubeconfig has no context %q%s", name,
+		suggestion(name, slices.Collect(maps.Keys(k.raw.Contexts))))
 }
 
 func suggestion(name string, names []string) string {
@@ -91,7 +96,8 @@ func (k *kubeconfig) hubFlags() []string {
 		name  string
 		value *string
 	}{
-		{"cluster", f.ClusterName}, {"user", f.AuthInfoName}, {"server", f.APIServer}, {"tls-server-name", f.TLSServerName},
+		{"cluster", f.ClusterName}, {"user", f.AuthInfoName}, {"server", f.APIServer},
+		{"tls-server-name", f.TLSServerName},
 		{"certificate-authority", f.CAFile}, {"client-certificate", f.CertFile}, {"client-key", f.KeyFile},
 		{"as", f.Impersonate}, {"as-uid", f.ImpersonateUID},
 	} {
@@ -108,7 +114,8 @@ func (k *kubeconfig) hubFlags() []string {
 
 // user is the name to sign with. Asking the API server who that is would take a POST.
 func (k *kubeconfig) user() string {
-	return cmp.Or(k.rest.Impersonate.UserName, text(k.flags.AuthInfoName), ptr.Deref(k.raw.Contexts[k.context], api.Context{}).AuthInfo)
+	return cmp.Or(k.rest.Impersonate.UserName, text(k.flags.AuthInfoName),
+		ptr.Deref(k.raw.Contexts[k.context], api.Context{}).AuthInfo)
 }
 
 // contextFor returns the first context, by name, that has this server.
@@ -123,12 +130,13 @@ func (k *kubeconfig) contextFor(server string) string {
 
 func (k *kubeconfig) serves(context, server string) bool {
 	cluster := k.raw.Clusters[k.raw.Contexts[context].Cluster]
-	return cluster != nil && kube.SameServer(cluster.Server, server)
+	return cluster != nil && apiserver.SameServer(cluster.Server, server)
 }
 
 // restFor leaves out the connection flags: credentials given for the hub must reach no other cluster.
 func (k *kubeconfig) restFor(context string) (*rest.Config, error) {
-	config, err := clientcmd.NewNonInteractiveClientConfig(k.raw, context, &clientcmd.ConfigOverrides{}, k.access).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveClientConfig(k.raw, context, &clientcmd.ConfigOverrides{}, k.access).
+		ClientConfig()
 	if err == nil {
 		config.Timeout = k.rest.Timeout
 	}

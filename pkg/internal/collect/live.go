@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -18,19 +18,19 @@ import (
 const fewObjects = 60
 
 // wantedLive lists the objects that are worth a request each.
-func (c *collector) wantedLive(j *job) []argo.ResourceStatus {
+func (c *collector) wantedLive(j *appRead) []argocd.ResourceStatus {
 	need := c.request.Need
 	all := need.AllObjects || need.Descendants || (!c.fleet && len(j.app.Status.Resources) <= fewObjects)
-	return slices.DeleteFunc(slices.Clone(j.app.Status.Resources), func(r argo.ResourceStatus) bool {
+	return slices.DeleteFunc(slices.Clone(j.app.Status.Resources), func(r argocd.ResourceStatus) bool {
 		if j.onlyAsked {
 			return !slices.Contains(j.asked, r.Key)
 		}
-		return r.Hook || (!all && r.Status == argo.Synced && r.Health.Working() && !j.aimsAt(r.Key))
+		return r.Hook || (!all && r.Status == argocd.Synced && r.Health.OK() && !j.aimsAt(r.Key))
 	})
 }
 
 // prefetchLive runs while the port-forward opens.
-func (c *collector) prefetchLive(cl *cluster, wanted []argo.ResourceStatus) {
+func (c *collector) prefetchLive(cl *cluster, wanted []argocd.ResourceStatus) {
 	if !c.reaches(cl) {
 		return
 	}
@@ -42,45 +42,49 @@ func (c *collector) prefetchLive(cl *cluster, wanted []argo.ResourceStatus) {
 }
 
 // liveResources is the whole of inferred evidence.
-func (c *collector) liveResources(j *job) (resources []snapshot.Resource) {
+func (c *collector) liveResources(j *appRead) (resources []snapshot.Resource) {
 	wanted := c.wantedLive(j)
-	lives, errs := mapEach(wanted, func(status argo.ResourceStatus) (object.Object, error) {
+	lives, errs := mapEach(wanted, func(status argocd.ResourceStatus) (object.Object, error) {
 		return j.cluster.get(status.Key, status.Version)
 	})
 	for i, status := range wanted {
-		if errs[i] != nil && !errors.Is(errs[i], kube.ErrNotFound) {
+		if errs[i] != nil && !errors.Is(errs[i], apiserver.ErrNotFound) {
 			c.unread.add(status.Kind, status.QualifiedName(), errs[i].Error(), j.ruled(status.Key))
 			continue
 		}
 		if status.IsSecret() {
 			_, lives[i] = redact.Secret(nil, lives[i])
 		}
-		resources = append(resources, snapshot.Resource{Key: status.Key, Live: lives[i], Health: healthOf(status, argo.Health{}, lives[i])})
+		resources = append(resources, snapshot.Resource{
+			Key: status.Key, Live: lives[i], Health: healthOf(status, argocd.Health{}, lives[i]),
+		})
 	}
 	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
 	return resources
 }
 
 // refresh brings the live sides of a cached comparison up to date.
-func (c *collector) refresh(j *job, resources []snapshot.Resource) {
+func (c *collector) refresh(j *appRead, resources []snapshot.Resource) {
 	byKey := map[object.Key]*snapshot.Resource{}
 	for i, r := range resources {
 		byKey[r.Key] = &resources[i]
 	}
-	each(c.wantedLive(j), func(status argo.ResourceStatus) {
+	each(c.wantedLive(j), func(status argocd.ResourceStatus) {
 		r := byKey[status.Key]
 		if r == nil {
 			return
 		}
 		fresh, err := j.cluster.get(status.Key, status.Version)
-		if errors.Is(err, kube.ErrNotFound) {
+		if errors.Is(err, apiserver.ErrNotFound) {
 			r.Live, r.Recorded = nil, nil
 		} else if err != nil || !update(r, fresh) {
-			reason := "it has changed, and the cache holds Git's values only masked, so the two cannot be compared until Argo CD looks again"
+			reason := "it has changed, and the cache holds Git's values only masked, so the two cannot be compared " +
+				"until Argo CD looks again"
 			if err != nil {
 				reason = err.Error()
 			}
-			c.unread.add("any change since Argo CD last compared "+status.Kind, status.QualifiedName(), reason, harmless)
+			c.unread.add("any change since Argo CD last compared "+status.Kind, status.QualifiedName(),
+				reason, optional)
 		}
 	})
 }

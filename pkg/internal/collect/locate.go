@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
@@ -28,23 +28,24 @@ func (c *collector) objectCluster() *cluster {
 func (c *collector) locate(kind kinds.Kind, namespace, name string) (snapshot.Target, error) {
 	home, key := c.objectCluster(), object.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
 	if kind.Namespaced && namespace == "" {
-		return snapshot.Target{}, fmt.Errorf("a %s is not looked for in all namespaces: name its namespace with -n", kind.Kind)
+		return snapshot.Target{},
+			fmt.Errorf("a %s is not looked for in all namespaces: name its namespace with -n", kind.Kind)
 	}
-	go c.argoHomes()
+	go c.argoNamespaces()
 	named, err := home.get(key, "")
-	if errors.Is(err, kube.ErrNotFound) {
+	if errors.Is(err, apiserver.ErrNotFound) {
 		return snapshot.Target{}, missing("there is no " + key.String() + home.insteadOf(kind, key))
 	}
 	if err != nil {
 		return snapshot.Target{}, fmt.Errorf("cannot read %s: %w", key, err)
 	}
-	lineage, doubt := home.climb(named)
+	lineage, doubt := home.ownersOf(named)
 	via := make([]object.Key, len(lineage))
 	for i, o := range lineage {
 		via[i] = o.Key()
 	}
 	for i, o := range slices.Backward(lineage) {
-		app, err := c.claimant(o)
+		app, err := c.trackedBy(o)
 		if app != nil {
 			return snapshot.Target{Owner: app.Key, Via: via[i:]}, nil
 		}
@@ -52,24 +53,26 @@ func (c *collector) locate(kind kinds.Kind, namespace, name string) (snapshot.Ta
 	}
 
 	// A CRD gets no mark, and an object that was never synced has none yet.
-	apps, err := c.apps.list("", kube.Query{})
-	if errors.Is(err, kube.ErrForbidden) {
-		lists, _ := mapEach(c.likelyNamespaces(), func(namespace string) ([]*argo.Application, error) { return c.apps.list(namespace, kube.Query{}) })
+	apps, err := c.apps.list("", apiserver.Query{})
+	if errors.Is(err, apiserver.ErrForbidden) {
+		lists, _ := mapEach(c.likelyNamespaces(), func(namespace string) ([]*argocd.Application, error) {
+			return c.apps.list(namespace, apiserver.Query{})
+		})
 		apps = slices.Concat(lists...)
 	}
 	for i, key := range slices.Backward(via) {
 		for _, app := range apps {
-			if lists(app, key) && (c.destination(app) == argo.InCluster) == (home == c.hub) {
+			if lists(app, key) && (c.destination(app) == argocd.InCluster) == (home == c.hub) {
 				return snapshot.Target{Owner: app.Key, Via: via[i:]}, nil
 			}
 		}
 	}
-	marksKnown := via[0].GroupKind() != kinds.CRD && len(c.argoHomes()) > 0
-	if doubt == nil && (!marksKnown || !errors.Is(err, kube.ErrForbidden)) {
+	marksKnown := via[0].GroupKind() != kinds.CRD && len(c.argoNamespaces()) > 0
+	if doubt == nil && (!marksKnown || !errors.Is(err, apiserver.ErrForbidden)) {
 		doubt = err
 	}
 	if doubt != nil {
-		return snapshot.Target{}, cannot("tell which Application manages "+key.String(), argo.KindApplication, doubt)
+		return snapshot.Target{}, cannot("tell which Application manages "+key.String(), argocd.KindApplication, doubt)
 	}
 	return snapshot.Target{Via: []object.Key{key}, Unmanaged: unmanaged(via, err == nil)}, nil
 }
@@ -78,7 +81,7 @@ func (c *collector) locate(kind kinds.Kind, namespace, name string) (snapshot.Ta
 // only costs the suggestion.
 func (cl *cluster) insteadOf(kind kinds.Kind, key object.Key) string {
 	if kind.Namespaced {
-		namesakes, _ := listMetadata(cl.client, kube.RefTo(kind, "", ""), byName(key.Name))
+		namesakes, _ := listMetadata(cl.client, apiserver.RefTo(kind, "", ""), byName(key.Name))
 		var flags []string
 		for _, namesake := range namesakes {
 			flags = append(flags, "-n "+namesake.Namespace)
@@ -87,7 +90,7 @@ func (cl *cluster) insteadOf(kind kinds.Kind, key object.Key) string {
 			return "; did you mean " + phrase.Or(flags) + "?"
 		}
 	}
-	names, _ := namesIn(cl.client, kube.RefTo(kind, key.Namespace, ""))
+	names, _ := namesIn(cl.client, apiserver.RefTo(kind, key.Namespace, ""))
 	return suggestion(key.Name, names)
 }
 
@@ -102,20 +105,24 @@ func unmanaged(via []object.Key, searched bool) string {
 	return fmt.Sprintf("no tracking mark ties %s to an Application", subject)
 }
 
-// climb returns an object's owners, outermost first, then the object. With an error there may be more.
-func (cl *cluster) climb(o object.Object) ([]object.Object, error) {
+// ownersOf returns an object's owners, outermost first, then the object. With an error there may be more.
+func (cl *cluster) ownersOf(o object.Object) ([]object.Object, error) {
 	lineage := []object.Object{o}
 	for {
 		references := lineage[0].Unstructured().GetOwnerReferences()
 		if len(references) == 0 {
 			return lineage, nil
 		}
-		controller := slices.IndexFunc(references, func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller })
+		controller := slices.IndexFunc(references, func(r metav1.OwnerReference) bool {
+			return r.Controller != nil && *r.Controller
+		})
 		reference := references[max(controller, 0)]
 		gvk := schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind)
 		key := object.Key{Group: gvk.Group, Kind: gvk.Kind, Namespace: o.Key().Namespace, Name: reference.Name}
 		owner, err := cl.get(key, "")
-		if errors.Is(err, kube.ErrNotFound) || slices.ContainsFunc(lineage, func(seen object.Object) bool { return seen.Key() == owner.Key() }) {
+		if errors.Is(err, apiserver.ErrNotFound) || slices.ContainsFunc(lineage, func(seen object.Object) bool {
+			return seen.Key() == owner.Key()
+		}) {
 			return lineage, nil
 		}
 		if err != nil {
@@ -125,15 +132,15 @@ func (cl *cluster) climb(o object.Object) ([]object.Object, error) {
 	}
 }
 
-// claimant returns the Application that an object's mark names, if that Application agrees: Helm
+// trackedBy returns the Application that an object's mark names, if that Application agrees: Helm
 // sets the same label, and a copy carries the mark too.
-func (c *collector) claimant(o object.Object) (app *argo.Application, doubt error) {
-	homes := c.argoHomes()
+func (c *collector) trackedBy(o object.Object) (app *argocd.Application, doubt error) {
+	homes := c.argoNamespaces()
 	if len(homes) == 0 {
-		homes = usualHomes
+		homes = usualNamespaces
 	}
 	for _, namespace := range homes {
-		key, marked := c.install(namespace).Tracking(o).Claimant(o)
+		key, marked := c.install(namespace).Tracking(o).TrackedBy(o)
 		if !marked {
 			continue
 		}
@@ -148,7 +155,7 @@ func (c *collector) claimant(o object.Object) (app *argo.Application, doubt erro
 	return nil, doubt
 }
 
-func lists(app *argo.Application, key object.Key) bool {
+func lists(app *argocd.Application, key object.Key) bool {
 	_, listed := app.Status.Resource(key)
 	return listed
 }

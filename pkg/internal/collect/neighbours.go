@@ -10,16 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
 // schemas reads those of the custom resources that will be compared closely.
-func (c *collector) schemas(cl *cluster, jobs []*job) map[string]*kinds.Schema {
+func (c *collector) schemas(cl *cluster, jobs []*appRead) map[string]*kinds.Schema {
 	wanted := map[string]schema.GroupVersionKind{}
 	for _, j := range jobs {
 		for _, r := range j.resources {
@@ -28,9 +28,10 @@ func (c *collector) schemas(cl *cluster, jobs []*job) map[string]*kinds.Schema {
 				continue
 			}
 			status, _ := j.app.Status.Resource(r.Key)
-			serverSide := j.app.HasOption(options.ServerSideApply) || argo.HasAnnotationOption(r.Live, argo.AnnotationSyncOptions, options.ServerSideApply)
+			serverSide := j.app.HasOption(syncoptions.ServerSideApply) ||
+				argocd.HasAnnotationOption(r.Live, argocd.AnnotationSyncOptions, syncoptions.ServerSideApply)
 			moved := j.evidence.Exact() && r.Recorded == nil
-			if status.Status != argo.Synced || moved || j.aimsAt(r.Key) || (serverSide && c.request.Need.AllObjects) {
+			if status.Status != argocd.Synced || moved || j.aimsAt(r.Key) || (serverSide && c.request.Need.AllObjects) {
 				wanted[snapshot.SchemaName(r.Live)] = gvk
 			}
 		}
@@ -40,7 +41,7 @@ func (c *collector) schemas(cl *cluster, jobs []*job) map[string]*kinds.Schema {
 	schemas := map[string]*kinds.Schema{}
 	for i, name := range names {
 		if errs[i] != nil {
-			c.unread.add("the schema of", wanted[name].GroupKind().String(), errs[i].Error(), harmless)
+			c.unread.add("the schema of", wanted[name].GroupKind().String(), errs[i].Error(), optional)
 		} else {
 			schemas[name] = found[i]
 		}
@@ -49,30 +50,37 @@ func (c *collector) schemas(cl *cluster, jobs []*job) map[string]*kinds.Schema {
 }
 
 // autoscalers names what may have scaled an object, where something other than kubectl did.
-func (c *collector) autoscalers(cl *cluster, jobs []*job) (found []snapshot.Autoscaler) {
+func (c *collector) autoscalers(cl *cluster, jobs []*appRead) (found []snapshot.Autoscaler) {
 	scaled := map[object.Key]bool{}
 	for _, j := range jobs {
 		for _, r := range j.resources {
 			// Neither a scale to zero nor one that self-heal has reverted leaves a record.
 			replicas := r.Live.ValueAt(object.At("spec", "replicas"))
-			unrecorded := replicas.Data == int64(0) || (replicas.Present && !c.fleet && j.app.Status.OperationState.SelfHeal())
+			unrecorded := replicas.Data == int64(0) ||
+				(replicas.Present && !c.fleet && j.app.Status.OperationState.SelfHeal())
 			if unrecorded || slices.ContainsFunc(r.Live.List("metadata", "managedFields"), scaledByProgram) {
 				scaled[r.Key] = true
 			}
 		}
 	}
-	hpas := kinds.Kind{Group: "autoscaling", Version: "v1", Kind: "HorizontalPodAutoscaler", Plural: "horizontalpodautoscalers", Namespaced: true}
+	hpas := kinds.Kind{
+		Group: "autoscaling", Version: "v1", Kind: "HorizontalPodAutoscaler", Plural: "horizontalpodautoscalers",
+		Namespaced: true,
+	}
 	for _, hpa := range listEverywhere[autoscalingv1.HorizontalPodAutoscaler](c, cl, hpas, scaled) {
 		key := object.Key{Group: hpas.Group, Kind: hpas.Kind, Namespace: hpa.Namespace, Name: hpa.Name}
 		if owner := metav1.GetControllerOf(&hpa); owner != nil {
 			key = referenced(owner.APIVersion, owner.Kind, hpa.Namespace, owner.Name)
 		}
 		target := hpa.Spec.ScaleTargetRef
-		if scales := referenced(cmp.Or(target.APIVersion, "apps/v1"), target.Kind, hpa.Namespace, target.Name); scaled[scales] {
+		if scales := referenced(cmp.Or(target.APIVersion, "apps/v1"), target.Kind, hpa.Namespace,
+			target.Name); scaled[scales] {
 			found = append(found, snapshot.Autoscaler{Key: key, Scales: scales})
 		}
 	}
-	slices.SortFunc(found, func(a, b snapshot.Autoscaler) int { return cmp.Or(a.Key.Compare(b.Key), a.Scales.Compare(b.Scales)) })
+	slices.SortFunc(found, func(a, b snapshot.Autoscaler) int {
+		return cmp.Or(a.Key.Compare(b.Key), a.Scales.Compare(b.Scales))
+	})
 	return found
 }
 
@@ -82,11 +90,15 @@ func scaledByProgram(managedFields any) bool {
 }
 
 func referenced(apiVersion, kind, namespace, name string) object.Key {
-	return object.Key{Group: schema.FromAPIVersionAndKind(apiVersion, kind).Group, Kind: kind, Namespace: namespace, Name: name}
+	return object.Key{
+		Group: schema.FromAPIVersionAndKind(apiVersion, kind).Group, Kind: kind, Namespace: namespace, Name: name,
+	}
 }
 
 var workloadKinds = []kinds.Kind{
-	{Group: "apps", Kind: "Deployment", Plural: "deployments"}, {Group: "apps", Kind: "StatefulSet", Plural: "statefulsets"},
+	{Group: "apps", Kind: "Deployment", Plural: "deployments"}, {
+		Group: "apps", Kind: "StatefulSet", Plural: "statefulsets",
+	},
 	{Group: "apps", Kind: "DaemonSet", Plural: "daemonsets"}, {Group: "batch", Kind: "CronJob", Plural: "cronjobs"},
 	{Group: "batch", Kind: "Job", Plural: "jobs"}, {Kind: "Pod", Plural: "pods"},
 }
@@ -105,7 +117,7 @@ func (w *workload) UnmarshalJSON(data []byte) error {
 }
 
 // uses finds the workloads that need an object which may be deleted.
-func (c *collector) uses(cl *cluster, jobs []*job) []snapshot.Use {
+func (c *collector) uses(cl *cluster, jobs []*appRead) []snapshot.Use {
 	atRisk := map[object.Key]bool{}
 	for _, j := range jobs {
 		for _, status := range j.app.Status.Resources {
@@ -138,9 +150,9 @@ func listEverywhere[T any](c *collector, cl *cluster, kind kinds.Kind, beside ma
 		namespaces = append(namespaces, key.Namespace)
 	}
 	lists, _ := mapEach(distinct(namespaces...), func(namespace string) ([]T, error) {
-		items, err := listAs[T](cl.client, kube.RefTo(kind, namespace, ""), kube.Query{})
+		items, err := listAs[T](cl.client, apiserver.RefTo(kind, namespace, ""), apiserver.Query{})
 		if err != nil {
-			c.unread.add("the "+kind.Kind+"s of namespace", namespace, err.Error(), harmless)
+			c.unread.add("the "+kind.Kind+"s of namespace", namespace, err.Error(), optional)
 		}
 		return items, err
 	})

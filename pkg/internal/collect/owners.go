@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -17,27 +17,27 @@ import (
 // fewSiblings is how many of a set's Applications are worth a request each, only to name them.
 const fewSiblings = 30
 
-// keepSurroundings puts the Applications that are asked about in the snapshot, with all above and
+// keepRelated puts the Applications that are asked about in the snapshot, with all above and
 // beside them.
-func (c *collector) keepSurroundings(jobs []*job) {
+func (c *collector) keepRelated(jobs []*appRead) {
 	if c.request.Need.AllApps {
 		keys, err := c.applications("", labels.Everything())
 		if err != nil {
-			c.unread.add("the other Applications", "", err.Error(), harmless)
+			c.unread.add("the other Applications", "", err.Error(), optional)
 		}
 		each(keys, c.keepOwner)
 	}
-	each(jobs, func(j *job) { c.keepApp(j.subject) })
+	each(jobs, func(j *appRead) { c.keepApp(j.subject) })
 	each(c.askedSets, c.keepOwner)
 	all := c.request.Need.AllApps || (len(c.request.Targets) == 0 && c.request.Selector == "")
 	c.allApps = all && c.apps.listed("") && c.keptAll()
 }
 
 func (c *collector) keptAll() bool {
-	apps, _ := c.apps.list("", kube.Query{}) // it has succeeded before
+	apps, _ := c.apps.list("", apiserver.Query{}) // it has succeeded before
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !slices.ContainsFunc(apps, func(app *argo.Application) bool { return c.kept[app.Key] == nil })
+	return !slices.ContainsFunc(apps, func(app *argocd.Application) bool { return c.kept[app.Key] == nil })
 }
 
 // first stores a value under the collector's lock, unless the key has one.
@@ -52,16 +52,17 @@ func first[K comparable, V any](c *collector, values map[K]V, key K, value V) bo
 }
 
 // keepApp adds an Application and its owners. Each is entered once, which ends any cycle.
-func (c *collector) keepApp(app *argo.Application) {
+func (c *collector) keepApp(app *argocd.Application) {
 	in := c.installOf(app)
-	if !first(c, c.kept, app.Key, &snapshot.App{Application: app, Install: in.Namespace, Cluster: c.destination(app), Evidence: report.EvidenceNone}) {
+	if !first(c, c.kept, app.Key, &snapshot.App{Application: app, Install: in.Namespace, Cluster: c.destination(app),
+		Evidence: report.EvidenceNone}) {
 		return
 	}
 	if !c.fleet {
 		c.hub.client.Prefetch(argoRef("AppProject", in.Namespace, cmp.Or(app.Spec.Project, "default")))
 	}
 	c.keepSettingsManager(in)
-	if key, generated := app.Set(); generated {
+	if key, generated := app.ApplicationSet(); generated {
 		set, err := c.set(key)
 		if c.found(key, err) {
 			c.keepSet(set, in)
@@ -73,9 +74,9 @@ func (c *collector) keepApp(app *argo.Application) {
 	c.keepManager(in, app.Doc)
 }
 
-func (c *collector) set(key object.Key) (*argo.Set, error) {
+func (c *collector) set(key object.Key) (*argocd.ApplicationSet, error) {
 	if c.large {
-		_, _ = c.sets.list(key.Namespace, kube.Query{}) // if it fails, each set is asked for
+		_, _ = c.sets.list(key.Namespace, apiserver.Query{}) // if it fails, each set is asked for
 	}
 	return c.sets.get(key)
 }
@@ -84,13 +85,13 @@ func (c *collector) set(key object.Key) (*argo.Set, error) {
 func (c *collector) found(key object.Key, err error) bool {
 	if err != nil && !absent(err) {
 		first(c, c.hidden, key, true)
-		c.unread.add(key.Kind, key.QualifiedName(), err.Error(), blinding)
+		c.unread.add(key.Kind, key.QualifiedName(), err.Error(), essential)
 	}
 	return err == nil
 }
 
 func (c *collector) keepOwner(key object.Key) {
-	if argo.IsSet(key) {
+	if argocd.IsApplicationSet(key) {
 		if set, err := c.set(key); c.found(key, err) {
 			c.keepSet(set, c.installOfSet(set))
 		}
@@ -100,10 +101,10 @@ func (c *collector) keepOwner(key object.Key) {
 }
 
 // installOfSet goes by one of its Applications, which knows.
-func (c *collector) installOfSet(set *argo.Set) *install {
+func (c *collector) installOfSet(set *argocd.ApplicationSet) *install {
 	for _, child := range set.Status.Resources {
 		c.mu.Lock()
-		app := c.kept[argo.ApplicationKey(set.Key.Namespace, child.Name)]
+		app := c.kept[argocd.ApplicationKey(set.Key.Namespace, child.Name)]
 		c.mu.Unlock()
 		if app != nil {
 			return c.install(app.Install)
@@ -112,7 +113,7 @@ func (c *collector) installOfSet(set *argo.Set) *install {
 	return c.installFor(set.Key.Namespace)
 }
 
-func (c *collector) keepSet(set *argo.Set, in *install) {
+func (c *collector) keepSet(set *argocd.ApplicationSet, in *install) {
 	if !first(c, c.keptSets, set.Key, set) {
 		return
 	}
@@ -129,36 +130,37 @@ func (c *collector) keepSet(set *argo.Set, in *install) {
 
 // children returns a set's Applications. Its status names them, but lags and has a cap, so only a
 // list is sure to find them all.
-func (c *collector) children(set *argo.Set, surely bool) []*argo.Application {
-	var apps []*argo.Application
+func (c *collector) children(set *argocd.ApplicationSet, surely bool) []*argocd.Application {
+	var apps []*argocd.Application
 	var listErr error
 	if surely = surely || len(set.Status.Resources) == 0; surely {
 		if apps, listErr = c.generated(set.Key); listErr == nil {
 			return apps
 		}
-		c.unread.add("the full list of Applications of ApplicationSet", set.Key.QualifiedName(), listErr.Error(), harmless)
+		c.unread.add("the full list of Applications of ApplicationSet", set.Key.QualifiedName(),
+			listErr.Error(), optional)
 	}
 	var keys []object.Key
 	for _, child := range set.Status.Resources {
-		keys = append(keys, argo.ApplicationKey(set.Key.Namespace, child.Name))
+		keys = append(keys, argocd.ApplicationKey(set.Key.Namespace, child.Name))
 	}
 	named, errs := mapEach(keys, c.apps.get)
 	for i, app := range named {
 		if errs[i] == nil {
 			apps = append(apps, app)
 		} else if !absent(errs[i]) {
-			c.unread.add(argo.KindApplication, keys[i].QualifiedName(), errs[i].Error(), harmless)
+			c.unread.add(argocd.KindApplication, keys[i].QualifiedName(), errs[i].Error(), optional)
 		}
 	}
 	return apps
 }
 
-func (c *collector) generated(set object.Key) ([]*argo.Application, error) {
-	bySet, err := c.families.Do(set.Namespace, func() (map[object.Key][]*argo.Application, error) {
-		apps, err := c.apps.list(set.Namespace, kube.Query{})
-		bySet := map[object.Key][]*argo.Application{}
+func (c *collector) generated(set object.Key) ([]*argocd.Application, error) {
+	bySet, err := c.generatedBySet.Do(set.Namespace, func() (map[object.Key][]*argocd.Application, error) {
+		apps, err := c.apps.list(set.Namespace, apiserver.Query{})
+		bySet := map[object.Key][]*argocd.Application{}
 		for _, app := range apps {
-			if key, generated := app.Set(); generated {
+			if key, generated := app.ApplicationSet(); generated {
 				bySet[key] = append(bySet[key], app)
 			}
 		}
@@ -175,31 +177,31 @@ func (c *collector) keepSettingsManager(in *install) {
 
 // keepManager adds the Application that an object's mark names, if it lists the object.
 func (c *collector) keepManager(in *install, doc object.Object) {
-	if key, marked := in.Tracking(doc).Claimant(doc); marked {
+	if key, marked := in.Tracking(doc).TrackedBy(doc); marked {
 		if app, err := c.apps.get(key); c.found(key, err) && lists(app, doc.Key()) {
 			c.keepApp(app)
 		}
 	}
 }
 
-// keepRivals adds the other Applications whose marks are on this one's objects.
-func (c *collector) keepRivals(j *job) {
+// keepOtherOwners adds the other Applications whose marks are on this one's objects.
+func (c *collector) keepOtherOwners(j *appRead) {
 	for _, r := range j.resources {
-		key, marked := j.install.Tracking(r.Live).Claimant(r.Live)
+		key, marked := j.install.Tracking(r.Live).TrackedBy(r.Live)
 		if !marked || key == j.app.Key {
 			continue
 		}
-		if rival, err := c.apps.get(key); err == nil {
-			c.keepApp(rival)
+		if otherOwner, err := c.apps.get(key); err == nil {
+			c.keepApp(otherOwner)
 		} else if !absent(err) {
-			c.unread.add(key.Kind, key.QualifiedName(), err.Error(), harmless)
+			c.unread.add(key.Kind, key.QualifiedName(), err.Error(), optional)
 		}
 	}
 }
 
 // jobsFor lists the Applications whose objects are to be read.
-func (c *collector) jobsFor(targets []snapshot.Target) ([]*job, error) {
-	byKey, expanded := map[object.Key]*job{}, map[object.Key]bool{}
+func (c *collector) jobsFor(targets []snapshot.Target) ([]*appRead, error) {
+	byKey, expanded := map[object.Key]*appRead{}, map[object.Key]bool{}
 	var add func(key object.Key) error
 	add = func(key object.Key) error {
 		if expanded[key] {
@@ -207,7 +209,7 @@ func (c *collector) jobsFor(targets []snapshot.Target) ([]*job, error) {
 		}
 		expanded[key] = true
 		var below []object.Key
-		if argo.IsSet(key) {
+		if argocd.IsApplicationSet(key) {
 			set, err := c.sets.get(key)
 			if err != nil {
 				return err
@@ -221,12 +223,12 @@ func (c *collector) jobsFor(targets []snapshot.Target) ([]*job, error) {
 			if err != nil {
 				return err
 			}
-			byKey[key], below = &job{subject: app}, c.descendants(app)
+			byKey[key], below = &appRead{subject: app}, c.descendants(app)
 		}
 		each(below, func(child object.Key) { _ = c.exists(child) }) // fetched together, entered in turn
 		for _, child := range below {
 			if err := add(child); err != nil && !absent(err) {
-				c.unread.add(child.Kind, child.QualifiedName(), err.Error(), blinding)
+				c.unread.add(child.Kind, child.QualifiedName(), err.Error(), essential)
 			}
 		}
 		return nil
@@ -247,12 +249,12 @@ func (c *collector) jobsFor(targets []snapshot.Target) ([]*job, error) {
 	return sortedValues(byKey), nil
 }
 
-func (c *collector) descendants(app *argo.Application) (keys []object.Key) {
-	if !c.request.Need.Descendants || c.destination(app) != argo.InCluster {
+func (c *collector) descendants(app *argocd.Application) (keys []object.Key) {
+	if !c.request.Need.Descendants || c.destination(app) != argocd.InCluster {
 		return nil
 	}
 	for _, r := range app.Status.Resources {
-		if argo.IsApplication(r.Key) || argo.IsSet(r.Key) {
+		if argocd.IsApplication(r.Key) || argocd.IsApplicationSet(r.Key) {
 			keys = append(keys, r.Key)
 		}
 	}
@@ -260,16 +262,18 @@ func (c *collector) descendants(app *argo.Application) (keys []object.Key) {
 }
 
 // parentJobs reads, of each Application above those already read, the Applications and sets below it.
-func (c *collector) parentJobs(done []*job) []*job {
-	parents := map[object.Key]*job{}
+func (c *collector) parentJobs(done []*appRead) []*appRead {
+	parents := map[object.Key]*appRead{}
 	consider := func(in *install, doc object.Object) {
-		key, _ := in.Tracking(doc).Claimant(doc)
+		key, _ := in.Tracking(doc).TrackedBy(doc)
 		parent := c.kept[key]
-		if parent == nil || !lists(parent.Application, doc.Key()) || slices.ContainsFunc(done, func(j *job) bool { return j.app.Key == key }) {
+		if parent == nil || !lists(parent.Application, doc.Key()) || slices.ContainsFunc(done, func(j *appRead) bool {
+			return j.app.Key == key
+		}) {
 			return
 		}
 		if parents[key] == nil {
-			parents[key] = &job{subject: parent.Application, onlyAsked: true}
+			parents[key] = &appRead{subject: parent.Application, onlyAsked: true}
 		}
 		parents[key].asked = append(parents[key].asked, doc.Key())
 	}

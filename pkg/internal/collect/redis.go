@@ -13,8 +13,8 @@ import (
 	"github.com/redis/go-redis/v9"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/cache"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/rediscache"
 )
 
 const redisPort = 6379
@@ -59,9 +59,9 @@ func usualRedisNames() []string {
 	}
 }
 
-func usualRedisPods(client *kube.Client, namespace string) ([]pod, error) {
+func usualRedisPods(client *apiserver.Client, namespace string) ([]pod, error) {
 	selector := fmt.Sprintf("%s in (%s)", labelName, strings.Join(usualRedisNames(), ","))
-	return listAs[pod](client, kube.Core("pods", namespace, ""), kube.Query{Labels: selector})
+	return listAs[pod](client, apiserver.Core("pods", namespace, ""), apiserver.Query{Labels: selector})
 }
 
 // pickRedis returns a ready pod with the first of the names that any has, at the end of its label.
@@ -86,7 +86,8 @@ func (c *collector) redisPod(in *install) (string, error) {
 		return name, err
 	}
 	// The operator, and Helm with nameOverride, put a name of the user's in front.
-	pods, err = listAs[pod](c.hub.client, kube.Core("pods", in.Namespace, ""), kube.Query{Fields: "status.phase=Running"})
+	pods, err = listAs[pod](c.hub.client, apiserver.Core("pods", in.Namespace, ""),
+		apiserver.Query{Fields: "status.phase=Running"})
 	if name := pickRedis(pods, []string{"redis-ha-haproxy", "-redis"}); name != "" || err != nil {
 		return name, err
 	}
@@ -99,8 +100,8 @@ func (c *collector) credential(namespace string, variable corev1.EnvVar) (string
 	}
 	from := variable.ValueFrom.SecretKeyRef
 	var secret corev1.Secret
-	err := c.hub.client.Get(kube.Core("secrets", namespace, from.Name), &secret)
-	if errors.Is(err, kube.ErrNotFound) {
+	err := c.hub.client.Get(apiserver.Core("secrets", namespace, from.Name), &secret)
+	if errors.Is(err, apiserver.ErrNotFound) {
 		return "", nil // older installs have no password
 	}
 	return string(secret.Data[from.Key]), err
@@ -108,7 +109,7 @@ func (c *collector) credential(namespace string, variable corev1.EnvVar) (string
 
 // redisSession reads an install's cache, and words its failures.
 type redisSession struct {
-	*cache.Reader
+	*rediscache.Reader
 	install *install
 	// passwordErr matters only if Redis turns out to want a password.
 	passwordErr error
@@ -127,16 +128,17 @@ func (c *collector) openCache(in *install) (*redisSession, error) {
 		return nil, session.failure("finding Redis", err)
 	}
 	var conn net.Conn
-	options := cache.Options{DB: in.redis.db, Prefix: in.redis.prefix}
+	options := rediscache.Options{DB: in.redis.db, Prefix: in.redis.prefix}
 	together(func() { conn, err = c.hub.client.Forward(in.Namespace, name, redisPort) }, func() {
-		if options.Password, session.passwordErr = c.credential(in.Namespace, in.redis.password); session.passwordErr == nil {
+		if options.Password, session.passwordErr = c.credential(in.Namespace,
+			in.redis.password); session.passwordErr == nil {
 			options.Username, session.passwordErr = c.credential(in.Namespace, in.redis.username)
 		}
 	})
 	if err != nil {
 		return nil, session.failure("the port-forward to Redis", err)
 	}
-	session.Reader = cache.NewReader(conn, options)
+	session.Reader = rediscache.NewReader(conn, options)
 	return session, nil
 }
 
@@ -144,12 +146,13 @@ func (s *redisSession) failure(step string, err error) error {
 	if redis.HasErrorPrefix(err, "NOAUTH") || redis.HasErrorPrefix(err, "WRONGPASS") {
 		step, err = "logging in to Redis", cmp.Or(s.passwordErr, errors.New("it rejected the password"))
 	}
-	if !errors.Is(err, kube.ErrForbidden) {
-		return fmt.Errorf("%s failed: %w", step, kube.Plain(err))
+	if !errors.Is(err, apiserver.ErrForbidden) {
+		return fmt.Errorf("%s failed: %w", step, apiserver.Plain(err))
 	}
 	needs := "list pods and create pods/portforward"
 	if from := s.install.redis.password.ValueFrom; from != nil && from.SecretKeyRef != nil {
 		needs = "list pods, create pods/portforward and get secrets/" + from.SecretKeyRef.Name
 	}
-	return fmt.Errorf("%s is %w: reading the cache takes permission to %s in namespace %s", step, kube.ErrForbidden, needs, s.install.Namespace)
+	return fmt.Errorf("%s is %w: reading the cache takes permission to %s in namespace %s", step,
+		apiserver.ErrForbidden, needs, s.install.Namespace)
 }

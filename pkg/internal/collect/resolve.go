@@ -9,18 +9,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
 // directory is where the words of a command line are looked up: a cluster, or a saved snapshot.
-// A kind is argo.KindApplication or argo.KindSet, and the namespace "" means all.
+// A kind is argocd.KindApplication or argocd.KindSet, and the namespace "" means all.
 type directory interface {
-	// exists returns kube.ErrNotFound, or why it cannot tell.
+	// exists returns apiserver.ErrNotFound, or why it cannot tell.
 	exists(key object.Key) error
 	// search finds a name in every namespace. With an error, it holds what could be found anyway.
 	search(kind, name string) ([]object.Key, error)
@@ -61,7 +61,9 @@ func (r resolver) targets(request Request) ([]snapshot.Target, error) {
 	found, errs := mapEach(request.Targets, r.word)
 	var targets []snapshot.Target
 	for _, target := range found {
-		if !slices.ContainsFunc(targets, func(t snapshot.Target) bool { return t.Owner == target.Owner && slices.Equal(t.Via, target.Via) }) {
+		if !slices.ContainsFunc(targets, func(t snapshot.Target) bool {
+			return t.Owner == target.Owner && slices.Equal(t.Via, target.Via)
+		}) {
 			targets = append(targets, target)
 		}
 	}
@@ -75,15 +77,16 @@ func (r resolver) many(request Request) ([]snapshot.Target, error) {
 	}
 	namespace := phrase.Pick(request.AllNamespaces, "", r.namespace)
 	keys, err := r.applications(namespace, selector)
-	if len(keys) == 0 && namespace != "" && !r.given && (err == nil || errors.Is(err, kube.ErrForbidden)) {
+	if len(keys) == 0 && namespace != "" && !r.given && (err == nil || errors.Is(err, apiserver.ErrForbidden)) {
 		namespace = ""
 		keys, err = r.applications(namespace, selector)
 	}
 	if err != nil {
-		return nil, cannot("list Applications", argo.KindApplication, err)
+		return nil, cannot("list Applications", argocd.KindApplication, err)
 	}
 	if len(keys) == 0 {
-		return nil, fmt.Errorf("there are no Applications%s %s", phrase.Pick(selector.Empty(), "", " that match "+request.Selector), within(namespace))
+		return nil, fmt.Errorf("there are no Applications%s %s",
+			phrase.Pick(selector.Empty(), "", " that match "+request.Selector), within(namespace))
 	}
 	targets := make([]snapshot.Target, len(keys))
 	for i, key := range keys {
@@ -97,8 +100,10 @@ func within(namespace string) string {
 }
 
 func cannot(do, kind string, err error) error {
-	if errors.Is(err, kube.ErrNotServed) {
-		return fmt.Errorf("Argo CD is not installed in this cluster: it serves no %ss; choose Argo CD's cluster with --context", kind) //nolint:staticcheck // a name
+	if errors.Is(err, apiserver.ErrNotServed) {
+		return fmt.Errorf(
+			"Argo CD is not installed in this cluster: it serves no %ss; choose Argo CD's cluster with --context",
+			kind) //nolint:staticcheck // a name
 	}
 	return fmt.Errorf("cannot %s: %w", do, err)
 }
@@ -109,29 +114,33 @@ func (r resolver) word(word string) (snapshot.Target, error) {
 	case !validName(first) || (slashed && !validName(name)):
 		return snapshot.Target{}, fmt.Errorf("%q is not NAME, NAMESPACE/NAME or TYPE/NAME", word)
 	case !slashed:
-		return r.named(argo.KindApplication, word)
+		return r.named(argocd.KindApplication, word)
 	}
 	var asApp, asObject snapshot.Target
 	var appErr, objectErr error
 	var kind kinds.Kind
 	var isKind bool
-	together(func() { asApp, appErr = r.exactly(argo.ApplicationKey(first, name)) }, func() {
+	together(func() { asApp, appErr = r.exactly(argocd.ApplicationKey(first, name)) }, func() {
 		if kind, isKind = r.kinds().Resolve(first); isKind {
 			asObject, objectErr = r.object(kind, name)
 		}
 	})
 	switch {
 	case appErr == nil && isKind && objectErr == nil && (asObject.Owner != asApp.Owner || len(asObject.Via) > 0):
-		return asApp, fmt.Errorf("%s is both the Application %s in namespace %s and the %s %[2]s: write `-n %[3]s %[2]s` or `%[4]s/%[2]s`",
-			word, name, first, kind.Kind)
+		return asApp,
+			fmt.Errorf("%s is both the Application %s in namespace %s and the %s %[2]s: write `-n %[3]s %[2]s` or "+
+				"`%[4]s/%[2]s`",
+				word, name, first, kind.Kind)
 	case appErr == nil:
 		return asApp, nil
 	case isKind:
 		return asObject, objectErr
-	case isMissing(appErr) && len(r.names(argo.KindApplication, first)) == 0:
-		return asApp, missing(fmt.Sprintf("%q is neither a type of object nor a namespace with Applications%s", first, suggestion(first, spellings(r.kinds()))))
+	case isMissing(appErr) && len(r.names(argocd.KindApplication, first)) == 0:
+		return asApp,
+			missing(fmt.Sprintf("%q is neither a type of object nor a namespace with Applications%s", first,
+				suggestion(first, spellings(r.kinds()))))
 	case isMissing(appErr):
-		return asApp, r.unknown(argo.KindApplication, first, name)
+		return asApp, r.unknown(argocd.KindApplication, first, name)
 	}
 	return asApp, appErr
 }
@@ -144,7 +153,7 @@ func spellings(catalog kinds.Catalog) (words []string) {
 }
 
 func isArgoKind(kind kinds.Kind) bool {
-	return kind.Group == argo.Group && (kind.Kind == argo.KindApplication || kind.Kind == argo.KindSet)
+	return kind.Group == argocd.Group && (kind.Kind == argocd.KindApplication || kind.Kind == argocd.KindApplicationSet)
 }
 
 func inSeveral(kind, name string, namespaces []string) error {
@@ -160,7 +169,7 @@ func (r resolver) object(kind kinds.Kind, name string) (snapshot.Target, error) 
 
 func (r resolver) exactly(key object.Key) (snapshot.Target, error) {
 	err := r.exists(key)
-	if errors.Is(err, kube.ErrNotFound) {
+	if errors.Is(err, apiserver.ErrNotFound) {
 		err = missing("there is no " + key.String())
 	} else if err != nil {
 		err = cannot("read "+key.String(), key.Kind, err)
@@ -174,13 +183,13 @@ func (r resolver) named(kind, name string) (snapshot.Target, error) {
 	var hereErr, searchErr error
 	var found []object.Key
 	together(func() {
-		here, hereErr = r.exactly(object.Key{Group: argo.Group, Kind: kind, Namespace: r.namespace, Name: name})
+		here, hereErr = r.exactly(object.Key{Group: argocd.Group, Kind: kind, Namespace: r.namespace, Name: name})
 	}, func() {
 		if !r.given {
 			found, searchErr = r.search(kind, name)
 		}
 	})
-	denied := errors.Is(hereErr, kube.ErrForbidden)
+	denied := errors.Is(hereErr, apiserver.ErrForbidden)
 	switch {
 	case r.given && isMissing(hereErr):
 		return here, r.unknown(kind, r.namespace, name)
@@ -194,8 +203,9 @@ func (r resolver) named(kind, name string) (snapshot.Target, error) {
 			namespaces = append(namespaces, key.Namespace)
 		}
 		return here, inSeveral(kind, name, namespaces)
-	case errors.Is(searchErr, kube.ErrForbidden):
-		return here, fmt.Errorf("cannot find the %s %q without its namespace (-n), as searching is %w%s", kind, name, searchErr, suggestion(name, r.names(kind, "")))
+	case errors.Is(searchErr, apiserver.ErrForbidden):
+		return here, fmt.Errorf("cannot find the %s %q without its namespace (-n), as searching is %w%s", kind, name,
+			searchErr, suggestion(name, r.names(kind, "")))
 	case searchErr != nil:
 		return here, cannot(fmt.Sprintf("look for the %s %q", kind, name), kind, searchErr)
 	}
@@ -209,8 +219,8 @@ func (r resolver) unknown(kind, namespace, name string) error {
 			return missing(fmt.Sprintf("%s, but there is one in namespace %s", sentence, found[0].Namespace))
 		}
 	}
-	if kind == argo.KindApplication {
-		if found, _ := r.search(argo.KindSet, name); len(found) > 0 {
+	if kind == argocd.KindApplication {
+		if found, _ := r.search(argocd.KindApplicationSet, name); len(found) > 0 {
 			return missing(fmt.Sprintf("%s; for the ApplicationSet, write appset/%s", sentence, name))
 		}
 	}

@@ -6,10 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -33,7 +33,7 @@ type saved struct{ *snapshot.Index }
 
 func (s saved) exists(key object.Key) error {
 	if s.Doc(key) == nil {
-		return kube.ErrNotFound
+		return apiserver.ErrNotFound
 	}
 	return nil
 }
@@ -63,7 +63,7 @@ func (s saved) names(kind, namespace string) (names []string) {
 }
 
 func (s saved) applications(namespace string, selector labels.Selector) ([]object.Key, error) {
-	return s.keys(argo.KindApplication, namespace, func(key object.Key) bool {
+	return s.keys(argocd.KindApplication, namespace, func(key object.Key) bool {
 		return selector.Matches(labels.Set(s.Doc(key).Unstructured().GetLabels()))
 	}), nil
 }

@@ -8,24 +8,27 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/kube"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
-func argoRef(kind, namespace, name string) kube.Ref {
-	return kube.Ref{Group: argo.Group, Version: "v1alpha1", Resource: strings.ToLower(kind) + "s", Namespace: namespace, Name: name}
+func argoRef(kind, namespace, name string) apiserver.Ref {
+	return apiserver.Ref{
+		Group: argocd.Group, Version: "v1alpha1", Resource: strings.ToLower(kind) + "s", Namespace: namespace,
+		Name: name,
+	}
 }
 
 // store reads Applications or ApplicationSets, each at most once. A list answers later requests for its items.
 type store[T any] struct {
-	client *kube.Client
+	client *apiserver.Client
 	unread *unread
 	kind   string
 	key    func(*T) object.Key
 
-	objects kube.Memo[object.Key, *T]
-	lists   kube.Memo[listing, []*T]
+	objects apiserver.Memo[object.Key, *T]
+	lists   apiserver.Memo[listing, []*T]
 	// whole holds the namespaces that were listed in full, with "" for all.
 	whole sync.Map
 }
@@ -36,7 +39,7 @@ func newStore[T any](c *collector, kind string, key func(*T) object.Key) *store[
 
 type listing struct {
 	namespace string
-	query     kube.Query
+	query     apiserver.Query
 }
 
 func (s *store[T]) listed(namespace string) bool {
@@ -47,9 +50,9 @@ func (s *store[T]) listed(namespace string) bool {
 
 func (s *store[T]) get(key object.Key) (*T, error) {
 	return s.objects.Do(key, func() (*T, error) {
-		// No object has such a name, and a tracking mark may hold any text.
+		// No object has such a name, and a tracking ID may hold any text.
 		if s.listed(key.Namespace) || !validName(key.Name) || !validName(key.Namespace) {
-			return nil, kube.ErrNotFound
+			return nil, apiserver.ErrNotFound
 		}
 		item := new(T)
 		if err := s.client.Get(argoRef(s.kind, key.Namespace, key.Name), item); err != nil {
@@ -64,16 +67,17 @@ func validName(name string) bool {
 }
 
 // list returns objects in the order of their keys. One that is malformed is unread, and spoils nothing else.
-func (s *store[T]) list(namespace string, query kube.Query) ([]*T, error) {
+func (s *store[T]) list(namespace string, query apiserver.Query) ([]*T, error) {
 	return s.lists.Do(listing{namespace, query}, func() (items []*T, err error) {
-		if _, all := s.whole.Load(""); all && namespace != "" && query == (kube.Query{}) {
+		if _, all := s.whole.Load(""); all && namespace != "" && query == (apiserver.Query{}) {
 			items, err = s.list("", query)
-			return slices.DeleteFunc(slices.Clone(items), func(item *T) bool { return s.key(item).Namespace != namespace }), err
+			return slices.DeleteFunc(slices.Clone(items),
+				func(item *T) bool { return s.key(item).Namespace != namespace }), err
 		}
 		var mu sync.Mutex
 		err = s.client.List(argoRef(s.kind, namespace, ""), query, func(data []byte) error {
 			item := new(T)
-			if err := kube.Decode(data, item); err != nil {
+			if err := apiserver.Decode(data, item); err != nil {
 				return s.malformed(data, err)
 			}
 			_, _ = s.objects.Do(s.key(item), func() (*T, error) { return item, nil })
@@ -85,7 +89,7 @@ func (s *store[T]) list(namespace string, query kube.Query) ([]*T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if query == (kube.Query{}) {
+		if query == (apiserver.Query{}) {
 			s.whole.Store(namespace, true)
 		}
 		slices.SortFunc(items, func(a, b *T) int { return s.key(a).Compare(s.key(b)) })
@@ -95,16 +99,16 @@ func (s *store[T]) list(namespace string, query kube.Query) ([]*T, error) {
 
 func (s *store[T]) malformed(data []byte, cause error) error {
 	var item metav1.PartialObjectMetadata
-	if err := kube.Decode(data, &item); err != nil {
+	if err := apiserver.Decode(data, &item); err != nil {
 		return err
 	}
-	key := object.Key{Group: argo.Group, Kind: s.kind, Namespace: item.Namespace, Name: item.Name}
+	key := object.Key{Group: argocd.Group, Kind: s.kind, Namespace: item.Namespace, Name: item.Name}
 	_, _ = s.objects.Do(key, func() (*T, error) { return nil, cause })
-	s.unread.add(s.kind, key.QualifiedName(), cause.Error(), blinding)
+	s.unread.add(s.kind, key.QualifiedName(), cause.Error(), essential)
 	return nil
 }
 
-func (s *store[T]) keys(namespace string, query kube.Query) ([]object.Key, error) {
+func (s *store[T]) keys(namespace string, query apiserver.Query) ([]object.Key, error) {
 	items, err := s.list(namespace, query)
 	keys := make([]object.Key, len(items))
 	for i, item := range items {
@@ -115,15 +119,15 @@ func (s *store[T]) keys(namespace string, query kube.Query) ([]object.Key, error
 
 // absent reports whether an error proves that there is no such object.
 func absent(err error) bool {
-	return errors.Is(err, kube.ErrNotFound) || errors.Is(err, kube.ErrNotServed)
+	return errors.Is(err, apiserver.ErrNotFound) || errors.Is(err, apiserver.ErrNotServed)
 }
 
 // listAs decodes a list's items, in no particular order.
-func listAs[T any](client *kube.Client, ref kube.Ref, query kube.Query) (items []T, err error) {
+func listAs[T any](client *apiserver.Client, ref apiserver.Ref, query apiserver.Query) (items []T, err error) {
 	var mu sync.Mutex
 	err = client.List(ref, query, func(data []byte) error {
 		var item T
-		err := kube.Decode(data, &item)
+		err := apiserver.Decode(data, &item)
 		mu.Lock()
 		defer mu.Unlock()
 		items = append(items, item)
@@ -136,6 +140,6 @@ func listAs[T any](client *kube.Client, ref kube.Ref, query kube.Query) (items [
 }
 
 // listMetadata lists only which objects there are.
-func listMetadata(client *kube.Client, ref kube.Ref, fields string) ([]metav1.PartialObjectMetadata, error) {
-	return listAs[metav1.PartialObjectMetadata](client, ref, kube.Query{Fields: fields, MetadataOnly: true})
+func listMetadata(client *apiserver.Client, ref apiserver.Ref, fields string) ([]metav1.PartialObjectMetadata, error) {
+	return listAs[metav1.PartialObjectMetadata](client, ref, apiserver.Query{Fields: fields, MetadataOnly: true})
 }

@@ -18,18 +18,18 @@ type unread struct {
 }
 
 type unreadLine struct {
-	names    []string
-	blinding bool
+	names     []string
+	essential bool
 }
 
 // Whether a check could miss a fault for want of something.
 const (
-	blinding = true
-	harmless = false
+	essential = true
+	optional  = false
 )
 
 // add records, say, the sort "Secret" with the name "prod/api". The name may be empty.
-func (u *unread) add(sort, name, reason string, blinds bool) {
+func (u *unread) add(sort, name, reason string, essential bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	key := [2]string{sort, reason}
@@ -40,7 +40,7 @@ func (u *unread) add(sort, name, reason string, blinds bool) {
 		u.lines[key] = &unreadLine{}
 	}
 	line := u.lines[key]
-	line.names, line.blinding = append(line.names, name), line.blinding || blinds
+	line.names, line.essential = append(line.names, name), line.essential || essential
 }
 
 func (u *unread) list() []snapshot.Unread {
@@ -49,7 +49,9 @@ func (u *unread) list() []snapshot.Unread {
 	var list []snapshot.Unread
 	for key, line := range u.lines {
 		what := strings.TrimSpace(key[0] + " " + phrase.List(distinct(line.names...)))
-		list = append(list, snapshot.Unread{Unread: report.Unread{What: what, Reason: key[1]}, Blinding: line.blinding})
+		list = append(list, snapshot.Unread{
+			Unread: report.Unread{What: what, Reason: key[1]}, Essential: line.essential,
+		})
 	}
 	slices.SortFunc(list, func(a, b snapshot.Unread) int {
 		return cmp.Or(strings.Compare(a.What, b.What), strings.Compare(a.Reason, b.Reason))

@@ -6,28 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
-// route is edits to a set that may change one member alone. A trial decides whether they do.
-type route struct {
+// setEdit is edits to a set that may change one member alone. A trial decides whether they do.
+type setEdit struct {
 	edits   []object.Edit
 	caution string
 }
 
-// alone builds the set's edits that single out one member.
-type alone struct {
-	set    *argo.Set
-	member *appset.Member
+// singleApp builds the set's edits that single out one member.
+type singleApp struct {
+	set    *argocd.ApplicationSet
+	member *appset.Generated
 	app    object.Object
 	edit   object.Edit
-	all    []*appset.Member
+	all    []*appset.Generated
 }
 
 // newParameter gives the member's list element a key, and the template a lookup of it.
-func (a alone) newParameter() []route {
+func (a singleApp) newParameter() []setEdit {
 	value, isText := a.edit.Value.(string)
 	layer, err := a.member.Layer(a.edit.Path.Within(a.app))
 	if !isText || err != nil || layer.InPatch || a.member.Element() == nil {
@@ -37,7 +37,7 @@ func (a alone) newParameter() []route {
 	if !wasText {
 		return nil
 	}
-	if argo.Templated(old) {
+	if argocd.Templated(old) {
 		return a.optionalParameters(old, value)
 	}
 	name := strings.Map(func(r rune) rune {
@@ -46,12 +46,13 @@ func (a alone) newParameter() []route {
 		}
 		return -1
 	}, a.edit.Path.Last())
-	for name == "" || slices.ContainsFunc(a.all, func(m *appset.Member) bool { return m.Params[name] != nil }) {
+	for name == "" || slices.ContainsFunc(a.all, func(m *appset.Generated) bool { return m.Params[name] != nil }) {
 		name += "Override"
 	}
 	edits := []object.Edit{object.SetTo(a.member.Element().Child(name), value)}
 	if a.set.Spec.GoTemplate {
-		return []route{{edits: append(edits, object.SetTo(layer.Path, "{{ "+appset.Lookup(object.At(name), old)+" }}"))}}
+		return []setEdit{{edits: append(edits,
+			object.SetTo(layer.Path, "{{ "+appset.Lookup(object.At(name), old)+" }}"))}}
 	}
 	// The default engine has no fallback, so every element needs the key.
 	for _, other := range a.all {
@@ -59,27 +60,29 @@ func (a alone) newParameter() []route {
 			edits = append(edits, object.SetTo(element.Child(name), old))
 		}
 	}
-	caution := fmt.Sprintf("this template engine has no default values, so every element added later needs the key %s too", name)
-	return []route{{append(edits, object.SetTo(layer.Path, "{{"+name+"}}")), caution}}
+	caution := fmt.Sprintf(
+		"this template engine has no default values, so every element added later needs the key %s too", name)
+	return []setEdit{{append(edits, object.SetTo(layer.Path, "{{"+name+"}}")), caution}}
 }
 
 var identifier = regexp.MustCompile(`[."]([A-Za-z_]\w*)`)
 
 // optionalParameters gives the element a key that the expression may look for, and so far has done without.
-func (a alone) optionalParameters(expression, value string) (routes []route) {
+func (a singleApp) optionalParameters(expression, value string) (routes []setEdit) {
 	for _, match := range identifier.FindAllStringSubmatch(expression, -1) {
 		if _, has := a.member.Params[match[1]]; !has {
-			routes = append(routes, route{edits: []object.Edit{object.SetTo(a.member.Element().Child(match[1]), value)}})
+			routes = append(routes,
+				setEdit{edits: []object.Edit{object.SetTo(a.member.Element().Child(match[1]), value)}})
 		}
 	}
 	return routes
 }
 
 // ownPatch adds to the templatePatch a part that only the member gets.
-func (a alone) ownPatch() []route {
+func (a singleApp) ownPatch() []setEdit {
 	condition, unique := a.member.Condition(a.all)
 	wanted, err := a.app.Apply(a.edit)
-	if !unique || err != nil || !a.set.Spec.GoTemplate || argo.Templated(a.edit.Value) {
+	if !unique || err != nil || !a.set.Spec.GoTemplate || argocd.Templated(a.edit.Value) {
 		return nil
 	}
 	// A patch replaces a list whole, and removes a key with null.
@@ -92,18 +95,21 @@ func (a alone) ownPatch() []route {
 	if strings.Contains(a.set.Spec.TemplatePatch, "if "+condition+" }}") {
 		conditions = []string{"", condition} // the place may be in its own part already
 	}
-	var routes []route
+	var routes []setEdit
 	for _, condition := range conditions {
 		if text, err := a.member.EditPatch(edit, condition); err == nil {
-			routes = append(routes, route{[]object.Edit{object.SetTo(argo.PathTemplatePatch, text)}, a.patchCaution()})
+			routes = append(routes,
+				setEdit{[]object.Edit{object.SetTo(argocd.PathTemplatePatch, text)}, a.patchCaution()})
 		}
 	}
 	return routes
 }
 
-func (a alone) patchCaution() string {
-	if !a.member.Recovered {
-		return fmt.Sprintf("no parameter can carry this value, so the set's templatePatch gives it to %s alone", a.member.Name)
+func (a singleApp) patchCaution() string {
+	if !a.member.Inferred {
+		return fmt.Sprintf("no parameter can carry this value, so the set's templatePatch gives it to %s alone",
+			a.member.Name)
 	}
-	return fmt.Sprintf("the patch picks out %s by parameters read off the live Applications, because %s", a.member.Name, a.member.Obstacle())
+	return fmt.Sprintf("the patch picks out %s by parameters read off the live Applications, because %s", a.member.Name,
+		a.member.WhyUnrunnable())
 }

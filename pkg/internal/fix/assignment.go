@@ -8,8 +8,8 @@ import (
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
@@ -17,7 +17,7 @@ import (
 var assignment = regexp.MustCompile(`(?s)^((?:[^="]|"(?:[^"\\]|\\.)*")+?)(:?=)(.*)$`)
 
 // ParseAssignment reads PATH=VALUE, whose type the schema decides, or PATH:=JSON, where null removes.
-func ParseAssignment(text string, app object.Object, version argo.Version) (object.Edit, error) {
+func ParseAssignment(text string, app object.Object, version argocd.Version) (object.Edit, error) {
 	parts := assignment.FindStringSubmatch(text)
 	if parts == nil {
 		return object.Edit{}, fmt.Errorf("%q is not PATH=VALUE or PATH:=JSON", text)
@@ -31,7 +31,8 @@ func ParseAssignment(text string, app object.Object, version argo.Version) (obje
 		return object.Edit{}, err
 	}
 	if !Settable(path) {
-		return object.Edit{}, fmt.Errorf("%s cannot be set; only the spec, labels, annotations and finalizers can", path)
+		return object.Edit{},
+			fmt.Errorf("%s cannot be set; only the spec, labels, annotations and finalizers can", path)
 	}
 	var value any
 	if parts[2] == "=" {
@@ -50,23 +51,25 @@ func ParseAssignment(text string, app object.Object, version argo.Version) (obje
 // Settable reports whether a path is in the part of an Application that a layer above can own.
 func Settable(path object.Path) bool {
 	inMetadata := len(path) > 1 && path[0].Name == "metadata"
-	return path[0].Name == "spec" || (inMetadata && slices.Contains([]string{"labels", "annotations", "finalizers"}, path[1].Name))
+	return path[0].Name == "spec" ||
+		(inMetadata && slices.Contains([]string{"labels", "annotations", "finalizers"}, path[1].Name))
 }
 
 // ApplicationField looks a path up in the Application schema, and suggests a key for one that is not there.
-func ApplicationField(path object.Path, version argo.Version) (*argo.Field, error) {
-	field := argo.Schema(argo.KindApplication)
+func ApplicationField(path object.Path, version argocd.Version) (*argocd.Field, error) {
+	field := argocd.Schema(argocd.KindApplication)
 	for i, step := range path {
 		child := field.Child(step.Name)
 		switch near := phrase.Guesses(step.Name, field.Keys()); {
-		case field.Shape == argo.List && !step.InList:
+		case field.Shape == argocd.List && !step.InList:
 			return nil, fmt.Errorf("%s is a list; give a position, as in %s", path[:i], path[:i].Item(0))
 		case child == nil && len(near) > 0:
 			return nil, fmt.Errorf("an Application has no %s; did you mean %s?", path[:i+1], path[:i].Child(near[0]))
 		case child == nil:
 			return nil, fmt.Errorf("an Application has no %s", path[:i+1])
-		case !version.Does(child.Exists):
-			return nil, fmt.Errorf("%s needs Argo CD %s, and %s would drop it", path[:i+1], child.Exists.Since(), version)
+		case !version.Has(child.Exists):
+			return nil,
+				fmt.Errorf("%s needs Argo CD %s, and %s would drop it", path[:i+1], child.Exists.Since(), version)
 		}
 		field = child
 	}
@@ -75,21 +78,22 @@ func ApplicationField(path object.Path, version argo.Version) (*argo.Field, erro
 
 // typed reads a value as its field's type. Where the schema is silent, the present value's type
 // decides, and with none only true, false and whole numbers are not strings.
-func typed(text string, shape argo.Shape, present any) (any, error) {
+func typed(text string, shape argocd.Shape, present any) (any, error) {
 	truth, isBoolean := map[string]bool{"true": true, "false": false}[text]
 	number, err := strconv.ParseInt(text, 10, 64)
 	isInteger := err == nil && strconv.FormatInt(number, 10) == text
 	_, wasText := present.(string)
-	free := shape == argo.Free && !wasText
+	free := shape == argocd.Free && !wasText
 	switch {
-	case isBoolean && (free || shape == argo.Boolean):
+	case isBoolean && (free || shape == argocd.Boolean):
 		return truth, nil
-	case isInteger && (free || shape == argo.Integer):
+	case isInteger && (free || shape == argocd.Integer):
 		return number, nil
-	case shape == argo.String || shape == argo.Free:
+	case shape == argocd.String || shape == argocd.Free:
 		return text, nil
-	case shape == argo.List || shape == argo.Map:
+	case shape == argocd.List || shape == argocd.Map:
 		return nil, fmt.Errorf("it is a %s; give it as PATH:=JSON", shape)
 	}
-	return nil, fmt.Errorf("%q is not %s", text, phrase.Pick(shape == argo.Boolean, "true or false", "a whole number"))
+	return nil, fmt.Errorf("%q is not %s", text,
+		phrase.Pick(shape == argocd.Boolean, "true or false", "a whole number"))
 }

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/appset"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 // lift makes an edit to a generated Application in the part of its set that writes the field. With
 // overwrite, a template expression there may be replaced.
 func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
-	app := d.world.App(key)
-	set, install := d.world.SetOf(app), d.world.Install(key)
-	member, err := d.world.Member(app)
+	app := d.model.App(key)
+	set, install := d.model.SetOf(app), d.model.Install(key)
+	member, err := d.model.Generated(app)
 	if err != nil {
 		return err
 	}
@@ -26,9 +26,10 @@ func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	if leaves, err := member.Leaves(app.Doc, edit); err == nil && leaves && !d.world.Offline() {
+	if leaves, err := member.KeepsEdit(app.Doc, edit); err == nil && leaves && !d.model.Offline() {
 		if !appset.Updates(set, install) {
-			d.caution("%s does not update its Applications, so each is patched directly; one that it creates anew follows the template", set.Key)
+			d.caution("%s does not update its Applications, so each is patched directly; one that it creates anew "+
+				"follows the template", set.Key)
 		}
 		return d.write(key, checks.Owned, edit)
 	}
@@ -47,20 +48,21 @@ func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
 	for _, candidate := range candidates {
 		attempt := d.fork()
 		failure := attempt.write(set.Key, checks.Owned, candidate)
-		if failure == nil && appset.Same(attempt.world.Doc(key), wanted, outermost(edit)) {
+		if failure == nil && appset.Same(attempt.model.Doc(key), wanted, outermost(edit)) {
 			*d = *attempt
 			return nil
 		}
-		err = cmp.Or(err, failure, fmt.Errorf("a change to %s of %s does not reach %s", candidate.Path, set.Key, key.Name))
+		err = cmp.Or(err, failure,
+			fmt.Errorf("a change to %s of %s does not reach %s", candidate.Path, set.Key, key.Name))
 	}
 	return err
 }
 
 // printedWhole moves an edit into each map or list of the generator that a templatePatch may have
 // printed around the field, as toYaml does.
-func printedWhole(set *argo.Set, member *appset.Member, edit object.Edit) []object.Edit {
+func printedWhole(set *argocd.ApplicationSet, member *appset.Generated, edit object.Edit) []object.Edit {
 	const most = 16
-	rendered, err := member.Application()
+	rendered, err := member.Render()
 	if err != nil || set.Spec.TemplatePatch == "" {
 		return nil
 	}
@@ -92,7 +94,9 @@ func outermost(edit object.Edit) object.Path {
 	return edit.Path
 }
 
-func inSet(set *argo.Set, member *appset.Member, edit object.Edit, overwrite bool) (object.Edit, error) {
+func inSet(
+	set *argocd.ApplicationSet, member *appset.Generated, edit object.Edit, overwrite bool,
+) (object.Edit, error) {
 	layer, err := member.Layer(edit.Path)
 	if err != nil {
 		return edit, err
@@ -102,7 +106,7 @@ func inSet(set *argo.Set, member *appset.Member, edit object.Edit, overwrite boo
 		return object.SetTo(layer.Path, text), err
 	}
 	edit.Path = layer.Path
-	if edit.Verb != object.Append && !overwrite && argo.Templated(set.Doc.ValueAt(layer.Path).Data) {
+	if edit.Verb != object.Append && !overwrite && argocd.Templated(set.Doc.ValueAt(layer.Path).Data) {
 		return edit, appset.ErrTemplated
 	}
 	return edit, nil
@@ -114,8 +118,8 @@ type newInput struct {
 	to any
 }
 
-func newInputs(member *appset.Member, edit object.Edit) []newInput {
-	rendered, err := member.Application()
+func newInputs(member *appset.Generated, edit object.Edit) []newInput {
+	rendered, err := member.Render()
 	if err != nil {
 		return nil
 	}
@@ -140,10 +144,10 @@ func newInputs(member *appset.Member, edit object.Edit) []newInput {
 }
 
 // elementEdits returns the changes to generator elements that might give a field its new value.
-func elementEdits(set *argo.Set, inputs []newInput) []object.Edit {
+func elementEdits(set *argocd.ApplicationSet, inputs []newInput) []object.Edit {
 	var edits []object.Edit
 	for _, input := range inputs {
-		if input.Holder == set.Key && input.Path != nil && !argo.Templated(set.Doc.ValueAt(input.Path).Data) {
+		if input.Holder == set.Key && input.Path != nil && !argocd.Templated(set.Doc.ValueAt(input.Path).Data) {
 			edits = append(edits, object.SetTo(input.Path, input.to))
 		}
 	}

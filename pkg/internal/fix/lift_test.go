@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/fixture"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/testutil"
 )
 
 // Each set gives api-prod a rule that lacks its group, from another place.
@@ -24,15 +24,19 @@ func TestARepairLandsWhereTheRuleIsWritten(t *testing.T) {
 			where:    "/spec/template/spec/ignoreDifferences/0/group",
 		},
 		"a rule with an expression": {
-			overlays: []string{patched("spec:\n  ignoreDifferences:\n    - kind: Deployment\n      namespace: {{ .env }}\n      jsonPointers: [/spec/replicas]\n")},
-			where:    templatePatch,
+			overlays: []string{patched("spec:\n  ignoreDifferences:\n    - kind: Deployment\n      namespace: {{ " +
+				".env }}\n      jsonPointers: [/spec/replicas]\n")},
+			where: templatePatch,
 		},
 		"a patch in JSON": {
-			overlays: []string{patched(`{"spec": {"ignoreDifferences": [{"kind": "Deployment", "namespace": "{{ .env }}", "jsonPointers": ["/spec/replicas"]}]}}`)},
-			where:    templatePatch,
+			overlays: []string{patched(
+				`{"spec": {"ignoreDifferences": [{"kind": "Deployment", "namespace": "{{ .env }}",
+    "jsonPointers": ["/spec/replicas"]}]}}`)},
+			where: templatePatch,
 		},
 		"the second branch": {
-			overlays: []string{patched("spec:\n  ignoreDifferences:\n{{- if eq .env \"test\" }}\n    - {group: apps, kind: StatefulSet, jsonPointers: [/a]}\n" +
+			overlays: []string{patched("spec:\n  ignoreDifferences:\n{{- if eq .env \"test\" }}\n    - {group: " +
+				"apps, kind: StatefulSet, jsonPointers: [/a]}\n" +
 				"{{- else }}\n    - " + rule + "\n{{- end }}\n")},
 			where: templatePatch,
 		},
@@ -42,32 +46,36 @@ func TestARepairLandsWhereTheRuleIsWritten(t *testing.T) {
 			where: templatePatch,
 		},
 		"an element printed whole": {
-			overlays: []string{withRules, patched("spec:\n  ignoreDifferences: {{ toJson .rules }}\n")}, where: element + "/rules/0/group",
+			overlays: []string{withRules, patched("spec:\n  ignoreDifferences: {{ toJson .rules }}\n")},
+			where:    element + "/rules/0/group",
 		},
 		"an element printed as YAML": {
-			overlays: []string{withRules, patched("spec:\n  ignoreDifferences:\n  {{- toYaml .rules | nindent 4 }}\n")}, where: element + "/rules/0/group",
+			overlays: []string{withRules, patched("spec:\n  ignoreDifferences:\n  {{- toYaml .rules | nindent 4 }}\n")},
+			where:    element + "/rules/0/group",
 		},
 		"a patch under a generator that cannot be run": {
-			overlays: []string{patched("{{- if eq .env \"prod\" }}\nspec:\n  ignoreDifferences: [" + rule + "]\n{{- else }}\n{}\n{{- end }}\n")},
-			later:    "spec: {generators: [{scmProvider: {}}]}", where: templatePatch,
+			overlays: []string{patched("{{- if eq .env \"prod\" }}\nspec:\n  ignoreDifferences: [" + rule +
+				"]\n{{- else }}\n{}\n{{- end }}\n")},
+			later: "spec: {generators: [{scmProvider: {}}]}", where: templatePatch,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := fixture.New(t).Generate(c.overlays...)
-			s.Deploy(fixture.Deployment).Edit("kube-controller-manager", "/spec/replicas", 3)
+			s := testutil.New(t).Generate(c.overlays...)
+			s.Deploy(testutil.Deployment).Edit("kube-controller-manager", "/spec/replicas", 3)
 			if c.later != "" {
-				s.Amend(setKey, c.later)
+				s.Patch(setKey, c.later)
 			}
-			patient := fix.Examine(s.Study())
-			for _, finding := range patient.Findings {
+			baseline := fix.NewBaseline(s.Analyze())
+			for _, finding := range baseline.Findings {
 				if finding.Code.Name != "ignore-group-mismatch" {
 					continue
 				}
-				trial, err := patient.Try(finding.Fixes[0], finding)
+				simulation, err := baseline.Try(finding.Fixes[0], finding)
 				must(t, err)
 				expressions := strings.Count(object.JSON(s.Snapshot.Sets[0].Doc), "{{")
-				must(t, s.Follow(trial.Fix.Steps...))
-				if where := trial.Fix.Steps[0].Target.Path; where != c.where || s.App.Spec.IgnoreDifferences[0].Group != "apps" {
+				must(t, s.Follow(simulation.Fix.Steps...))
+				if where := simulation.Fix.Steps[0].Target.Path; where != c.where ||
+					s.App.Spec.IgnoreDifferences[0].Group != "apps" {
 					t.Errorf("it writes to %s, want %s, and gives %+v", where, c.where, s.App.Spec.IgnoreDifferences)
 				}
 				if after := object.JSON(s.Snapshot.Sets[0].Doc); strings.Count(after, "{{") != expressions {
@@ -75,7 +83,7 @@ func TestARepairLandsWhereTheRuleIsWritten(t *testing.T) {
 				}
 				return
 			}
-			t.Fatalf("the rule is not found at fault: %+v", patient.Findings)
+			t.Fatalf("the rule is not found at fault: %+v", baseline.Findings)
 		})
 	}
 }

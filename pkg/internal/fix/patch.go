@@ -10,10 +10,10 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -55,7 +55,8 @@ func (p *patcher) add(edit object.Edit, after object.Object) {
 	}
 	// JSON Patch creates no parents, so the outermost missing one is added whole.
 	for depth := range path {
-		if outer := path[:depth+1]; p.doc.ValueAt(outer).Data == nil || (path[depth].InList && depth == len(path)-1 && !p.doc.Has(edit.Path)) {
+		if outer := path[:depth+1]; p.doc.ValueAt(outer).Data == nil ||
+			(path[depth].InList && depth == len(path)-1 && !p.doc.Has(edit.Path)) {
 			if path[depth].InList {
 				p.guard(outer.Parent())
 			} else {
@@ -112,7 +113,7 @@ func command(cluster *snapshot.Cluster, key object.Key, patchType string, patch 
 
 // Refresh is the command that makes Argo CD read an Application's source now, and not at its next poll.
 func Refresh(hub *snapshot.Cluster, app object.Key) string {
-	return kubectl(hub, app, []string{"annotate", "--overwrite"}, argo.AnnotationRefresh+"=normal")
+	return kubectl(hub, app, []string{"annotate", "--overwrite"}, argocd.AnnotationRefresh+"=normal")
 }
 
 // kubectl writes a line that acts on one object.

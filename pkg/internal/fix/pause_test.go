@@ -5,48 +5,48 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/fixture"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/pause"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix/pause"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/testutil"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 const selfHealing = "spec: {syncPolicy: {automated: {selfHeal: true}}}"
 
-var rootKey = argo.ApplicationKey("argocd", "root")
+var rootKey = argocd.ApplicationKey("argocd", "root")
 
 // tower is a set under a parent, under a root that manages itself.
-func tower(t *testing.T, parent string) *fixture.Scene {
-	s := fixture.New(t).Generate(automated)
+func tower(t *testing.T, parent string) *testutil.Scene {
+	s := testutil.New(t).Generate(automated)
 	middle := s.Manage("parent", []object.Key{setKey}, parent)
 	s.Manage("root", []object.Key{middle.Key, rootKey}, selfHealing)
 	return s
 }
 
-func pausing(t *testing.T, s *fixture.Scene, name string) report.Fix {
+func pausing(t *testing.T, s *testutil.Scene, name string) report.Fix {
 	t.Helper()
-	trial, err := fix.Pause(s.Target(name).Study(), pause.Record{By: "ann", Reason: "drill"})
+	simulation, err := fix.Pause(s.Target(name).Analyze(), pause.Record{By: "ann", Reason: "drill"})
 	must(t, err)
-	return trial.Fix
+	return simulation.Fix
 }
 
-func resume(t *testing.T, s *fixture.Scene, name string) {
+func resume(t *testing.T, s *testutil.Scene, name string) {
 	t.Helper()
 	record, err := pause.Read(s.Target(name).App.Doc)
 	if record == nil {
 		t.Fatalf("%s has lost its record: %v", name, err)
 	}
-	trial, err := fix.Resume(s.Study(), record)
+	simulation, err := fix.Resume(s.Analyze(), record)
 	must(t, err)
-	steps := trial.Fix.Steps
+	steps := simulation.Fix.Steps
 	must(t, s.Follow(steps[:len(steps)-1]...))
 	// The last step is sent as a merge patch, since a set may have stripped the record already.
-	s.Amend(s.App.Key, "metadata: {annotations: {"+pause.Annotation+": null}}")
+	s.Patch(s.App.Key, "metadata: {annotations: {"+pause.Annotation+": null}}")
 }
 
-func specs(s *fixture.Scene) string {
+func specs(s *testutil.Scene) string {
 	lines := []string{object.JSON(s.Snapshot.Sets[0].Doc["spec"])}
 	for _, app := range s.Snapshot.Apps {
 		lines = append(lines, object.JSON(app.Doc["spec"]))
@@ -58,7 +58,8 @@ func TestPausesEndInAnyOrderAndLeaveNothing(t *testing.T) {
 	names := []string{"api-prod", "api-test", "parent", "root"}
 	for _, parent := range []string{
 		selfHealing,
-		"spec: {ignoreDifferences: [{kind: Secret, jsonPointers: [/data]}], syncPolicy: {automated: {}, syncOptions: [RespectIgnoreDifferences=true]}}",
+		"spec: {ignoreDifferences: [{kind: Secret, jsonPointers: [/data]}], syncPolicy: {automated: {}, " +
+			"syncOptions: [RespectIgnoreDifferences=true]}}",
 	} {
 		for first := range names {
 			for _, backwards := range []bool{false, true} {
@@ -71,7 +72,7 @@ func TestPausesEndInAnyOrderAndLeaveNothing(t *testing.T) {
 					slices.Reverse(order)
 				}
 				for _, name := range order {
-					if s.Target(name).App.Doc.Has(argo.PathAutomated) {
+					if s.Target(name).App.Doc.Has(argocd.PathAutomated) {
 						t.Errorf("%v: the pause of %s did not hold", order, name)
 					}
 					resume(t, s, name)
@@ -95,7 +96,7 @@ func TestPauseShieldsTheOutermostLayerFirst(t *testing.T) {
 }
 
 func TestPauseAskedForAgainTakesOverWhatTheFirstLeft(t *testing.T) {
-	s := fixture.New(t).Generate(automated)
+	s := testutil.New(t).Generate(automated)
 	s.Manage("root", []object.Key{setKey}, selfHealing, "metadata: {annotations: {"+object.LastApplied+": '{}'}}")
 	before, steps := specs(s), pausing(t, s, "api-prod").Steps
 	must(t, s.Follow(steps[:len(steps)-1]...))
@@ -107,7 +108,7 @@ func TestPauseAskedForAgainTakesOverWhatTheFirstLeft(t *testing.T) {
 }
 
 func TestAPausesRuleDoesNotHandTheFieldToTheCluster(t *testing.T) {
-	s := fixture.New(t, selfHealing)
+	s := testutil.New(t, selfHealing)
 	s.Manage("root", []object.Key{s.App.Key}, selfHealing)
 	must(t, s.Follow(pausing(t, s, "api").Steps...))
 	_, planned := plan(t, s, ".spec.syncPolicy.retry.limit=3", false)
@@ -118,43 +119,47 @@ func TestAPausesRuleDoesNotHandTheFieldToTheCluster(t *testing.T) {
 
 func TestPauseWarnsOfRunningSyncs(t *testing.T) {
 	const running = "{operation: {sync: {}}, status: {operationState: {phase: Running}}}"
-	s := fixture.New(t, selfHealing, running)
+	s := testutil.New(t, selfHealing, running)
 	s.Manage("root", []object.Key{s.App.Key}, running)
 	cautions := strings.Join(pausing(t, s, "api").Cautions, "\n")
-	if !strings.Contains(cautions, "a sync is already running") || !strings.Contains(cautions, "argocd/root is syncing") {
+	if !strings.Contains(cautions, "a sync is already running") ||
+		!strings.Contains(cautions, "argocd/root is syncing") {
 		t.Errorf("the cautions are\n%s", cautions)
 	}
 }
 
 func TestPauseNeedsEveryLayer(t *testing.T) {
-	s := fixture.New(t).Generate(automated)
+	s := testutil.New(t).Generate(automated)
 	s.Snapshot.Sets, s.Snapshot.UnreadOwners = nil, []object.Key{setKey}
-	if _, err := fix.Pause(s.Study(), pause.Record{}); err == nil {
+	if _, err := fix.Pause(s.Analyze(), pause.Record{}); err == nil {
 		t.Error("a pause is offered under a set that was not read")
 	}
 }
 
 func TestResumeSaysWhatItCannotTakeBack(t *testing.T) {
-	s := fixture.New(t).Generate(automated)
+	s := testutil.New(t).Generate(automated)
 	must(t, s.Follow(pausing(t, s, "api-prod").Steps...))
-	s.Amend(setKey, "spec: {ignoreApplicationDifferences: [{name: api-prod, jsonPointers: [/spec/syncPolicy/automated, /spec/info]}]}")
+	s.Patch(setKey, "spec: {ignoreApplicationDifferences: [{name: api-prod, jsonPointers: "+
+		"[/spec/syncPolicy/automated, /spec/info]}]}")
 	record, err := pause.Read(s.App.Doc)
 	must(t, err)
-	trial, err := fix.Resume(s.Study(), record)
+	simulation, err := fix.Resume(s.Analyze(), record)
 	must(t, err)
-	if cautions := strings.Join(trial.Fix.Cautions, "\n"); !strings.Contains(cautions, "has been edited") {
+	if cautions := strings.Join(simulation.Fix.Cautions, "\n"); !strings.Contains(cautions, "has been edited") {
 		t.Errorf("the cautions are\n%s", cautions)
 	}
 }
 
 func TestResumeTouchesOnlyTheLayersAbove(t *testing.T) {
-	s := fixture.New(t)
+	s := testutil.New(t)
 	other := s.AddApp("other", "spec: {syncPolicy: {syncOptions: [A=true]}}")
-	trial, err := fix.Resume(s.Study(), &pause.Record{
-		Automated: map[string]any{}, Additions: []pause.Addition{{Object: other.Key, List: argo.PathOptions.Pointer(), Item: "A=true"}},
+	simulation, err := fix.Resume(s.Analyze(), &pause.Record{
+		Automated: map[string]any{}, Additions: []pause.Addition{{
+			Object: other.Key, List: argocd.PathSyncOptions.Pointer(), Item: "A=true",
+		}},
 	})
 	must(t, err)
-	if slices.ContainsFunc(trial.Fix.Steps, func(step report.Step) bool { return step.Target.Name == "other" }) {
+	if slices.ContainsFunc(simulation.Fix.Steps, func(step report.Step) bool { return step.Target.Name == "other" }) {
 		t.Error("a record made resume patch an unrelated Application")
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/forecast"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -21,8 +21,8 @@ type Preferences struct {
 	Wanted func(*analysis.App, checks.Finding) bool
 }
 
-// Standing is a finding that a plan leaves.
-type Standing struct {
+// Deferred is a finding that a plan leaves.
+type Deferred struct {
 	App     *analysis.App
 	Finding checks.Finding
 	Reason  string
@@ -34,30 +34,31 @@ const (
 )
 
 // Flag names the flag without which the plan holds the finding's fix back, or is "".
-func (s Standing) Flag() string {
+func (s Deferred) Flag() string {
 	return map[string]string{needsKeep: "--keep", needsDestructive: "--destructive"}[s.Reason]
 }
 
 // Plan is fixes in order, each computed on the result of those before it.
 type Plan struct {
 	Fixes    []report.Fix
-	Standing []Standing
+	Deferred []Deferred
 
 	Preferences
-	world *analysis.World
+	model *analysis.Model
 }
 
 // NewPlan clears what it can of these Applications' warnings and errors.
-func NewPlan(world *analysis.World, apps []object.Key, preferences Preferences) *Plan {
-	plan := &Plan{Preferences: preferences, world: world}
-	visits := make([]*visit, len(apps))
+func NewPlan(model *analysis.Model, apps []object.Key, preferences Preferences) *Plan {
+	plan := &Plan{Preferences: preferences, model: model}
+	appPlans := make([]*appPlan, len(apps))
 	for i, key := range apps {
-		visits[i] = &visit{plan: plan, key: key, first: Examine(world.Study(key)).Findings}
+		appPlans[i] = &appPlan{plan: plan, key: key, first: NewBaseline(model.Analyze(key)).Findings}
 	}
 	// All repairs come first: one in a template may clear findings in every Application.
-	for _, phase := range []func(*visit){(*visit).repair, (*visit).remedy, (*visit).sync, (*visit).leave} {
-		for _, v := range visits {
-			if slices.ContainsFunc(v.first, checks.Finding.Alarming) {
+	for _, phase := range []func(*appPlan){(*appPlan).repair, (*appPlan).fixRest, (*appPlan).sync, (*appPlan).
+		deferRest} {
+		for _, v := range appPlans {
+			if slices.ContainsFunc(v.first, checks.Finding.IsProblem) {
 				phase(v)
 			}
 		}
@@ -65,19 +66,19 @@ func NewPlan(world *analysis.World, apps []object.Key, preferences Preferences) 
 	return plan
 }
 
-// visit is the plan's work on one Application.
-type visit struct {
+// appPlan is the plan's work on one Application.
+type appPlan struct {
 	plan *Plan
 	key  object.Key
 	// first holds the findings before any fix; settled, those whose fix a trial cannot show to work.
 	first, settled []checks.Finding
-	failures       []Standing
+	failures       []Deferred
 }
 
-func (v *visit) examine() (Patient, []checks.Finding) {
-	patient := Examine(v.plan.world.Study(v.key))
-	return patient, slices.DeleteFunc(slices.Clone(patient.Findings), func(f checks.Finding) bool {
-		return !f.Alarming() || !v.plan.Wanted(patient.App, f) || slices.ContainsFunc(v.settled, f.Same)
+func (v *appPlan) openFindings() (Baseline, []checks.Finding) {
+	baseline := NewBaseline(v.plan.model.Analyze(v.key))
+	return baseline, slices.DeleteFunc(slices.Clone(baseline.Findings), func(f checks.Finding) bool {
+		return !f.IsProblem() || !v.plan.Wanted(baseline.App, f) || slices.ContainsFunc(v.settled, f.Same)
 	})
 }
 
@@ -96,21 +97,24 @@ func (p Preferences) refusal(proposal checks.Proposal) string {
 	return ""
 }
 
-func (v *visit) repair() { v.apply(func(p checks.Proposal) bool { return p.Role == checks.Repair }) }
-func (v *visit) remedy() { v.apply(func(p checks.Proposal) bool { return p.Role != checks.Repair }) }
+func (v *appPlan) repair()  { v.apply(func(p checks.Proposal) bool { return p.Role == checks.Repair }) }
+func (v *appPlan) fixRest() { v.apply(func(p checks.Proposal) bool { return p.Role != checks.Repair }) }
 
 // apply takes, finding by finding, the best proposal without a sync that can be run.
-func (v *visit) apply(inPhase func(checks.Proposal) bool) {
+func (v *appPlan) apply(inPhase func(checks.Proposal) bool) {
 	var tried []checks.Finding
 	for {
-		patient, open := v.examine()
-		at := slices.IndexFunc(open, func(f checks.Finding) bool { return v.original(f) && !slices.ContainsFunc(tried, f.Same) })
+		baseline, open := v.openFindings()
+		at := slices.IndexFunc(open, func(f checks.Finding) bool {
+			return v.original(f) && !slices.ContainsFunc(tried, f.Same)
+		})
 		if at < 0 {
 			return
 		}
 		tried = append(tried, open[at])
 		for _, proposal := range open[at].Fixes {
-			if proposal.Sync == nil && inPhase(proposal) && v.plan.refusal(proposal) == "" && v.take(patient, proposal, open[at]) {
+			if proposal.Sync == nil && inPhase(proposal) && v.plan.refusal(proposal) == "" &&
+				v.take(baseline, proposal, open[at]) {
 				break
 			}
 		}
@@ -118,55 +122,63 @@ func (v *visit) apply(inPhase func(checks.Proposal) bool) {
 }
 
 // original keeps the plan to the findings that it was asked about. New ones are cautions.
-func (v *visit) original(f checks.Finding) bool {
-	return slices.ContainsFunc(v.first, func(first checks.Finding) bool { return first.Code == f.Code && first.Subject.Key == f.Subject.Key })
+func (v *appPlan) original(f checks.Finding) bool {
+	return slices.ContainsFunc(v.first, func(first checks.Finding) bool {
+		return first.Code == f.Code && first.Subject.Key == f.Subject.Key
+	})
 }
 
-func (v *visit) take(patient Patient, proposal checks.Proposal, findings ...checks.Finding) bool {
-	trial, err := patient.Try(proposal, findings...)
+func (v *appPlan) take(baseline Baseline, proposal checks.Proposal, findings ...checks.Finding) bool {
+	simulation, err := baseline.Try(proposal, findings...)
 	if err == nil {
-		err = trial.Obstacle
+		err = simulation.Blocker
 	}
-	if err == nil && trial.Fix.Destructive && !v.plan.Destructive {
+	if err == nil && simulation.Fix.Destructive && !v.plan.Destructive {
 		err = errors.New(needsDestructive)
 	}
 	if err != nil {
 		for _, finding := range findings {
-			v.failures = append(v.failures, Standing{Finding: finding, Reason: err.Error()})
+			v.failures = append(v.failures, Deferred{Finding: finding, Reason: err.Error()})
 		}
 		return false
 	}
-	v.plan.Fixes, v.plan.world = append(v.plan.Fixes, trial.Fix), trial.World
-	if !trial.Fix.Simulated {
+	v.plan.Fixes, v.plan.model = append(v.plan.Fixes, simulation.Fix), simulation.Model
+	if !simulation.Fix.Simulated {
 		v.settled = append(v.settled, findings...)
 	}
 	return true
 }
 
 // sync joins every sync that is wanted into one, since an Application runs one operation at a time.
-func (v *visit) sync() {
-	patient, open := v.examine()
+func (v *appPlan) sync() {
+	baseline, open := v.openFindings()
 	var chosen []checks.Proposal
 	var findings []checks.Finding
 	for _, finding := range open {
-		at := slices.IndexFunc(finding.Fixes, func(p checks.Proposal) bool { return p.Sync != nil && v.plan.refusal(p) == "" })
+		at := slices.IndexFunc(finding.Fixes, func(p checks.Proposal) bool {
+			return p.Sync != nil && v.plan.refusal(p) == ""
+		})
 		if at >= 0 && v.original(finding) {
 			chosen, findings = append(chosen, finding.Fixes[at]), append(findings, finding)
 		}
 	}
 	for _, failure := range open {
-		if failure.Code.Family != checks.Syncs || failure.Severity != report.Error || slices.ContainsFunc(findings, failure.Same) {
+		if failure.Code.Family != checks.Syncs || failure.Severity != report.Error ||
+			slices.ContainsFunc(findings, failure.Same) {
 			continue
 		}
 		for i := len(chosen) - 1; i >= 0; i-- {
-			if keys := chosen[i].Sync.Resources; len(keys) == 0 || failure.Subject.Key == v.key || slices.Contains(keys, failure.Subject.Key) {
-				v.failures = append(v.failures, Standing{Finding: findings[i], Reason: "a sync would meet " + failure.Code.Name + " again"})
+			if keys := chosen[i].Sync.Resources; len(keys) == 0 || failure.Subject.Key == v.key ||
+				slices.Contains(keys, failure.Subject.Key) {
+				v.failures = append(v.failures, Deferred{
+					Finding: findings[i], Reason: "a sync would meet " + failure.Code.Name + " again",
+				})
 				chosen, findings = slices.Delete(chosen, i, i+1), slices.Delete(findings, i, i+1)
 			}
 		}
 	}
 	if len(chosen) > 0 {
-		v.take(patient, joined(patient.App, chosen), findings...)
+		v.take(baseline, joined(baseline.App, chosen), findings...)
 	}
 }
 
@@ -179,8 +191,9 @@ func joined(app *analysis.App, proposals []checks.Proposal) checks.Proposal {
 			all.Changes, all.Cautions = append(all.Changes, p.Changes...), append(all.Cautions, p.Cautions...)
 			titles = append(titles, p.Title)
 		}
-		all.Sync.Resources, all.Sync.Prune = append(all.Sync.Resources, p.Sync.Resources...), all.Sync.Prune || p.Sync.Prune
-		all.Destructive, all.Unprovable = all.Destructive || p.Destructive, all.Unprovable || p.Unprovable
+		all.Sync.Resources, all.Sync.Prune = append(all.Sync.Resources, p.Sync.Resources...), all.Sync.Prune ||
+			p.Sync.Prune
+		all.Destructive, all.Unverifiable = all.Destructive || p.Destructive, all.Unverifiable || p.Unverifiable
 	}
 	if whole && all.Sync.Prune {
 		// A full sync with pruning would also delete objects that no finding chose.
@@ -197,15 +210,15 @@ func joined(app *analysis.App, proposals []checks.Proposal) checks.Proposal {
 	return all
 }
 
-func (v *visit) leave() {
-	patient, open := v.examine()
+func (v *appPlan) deferRest() {
+	baseline, open := v.openFindings()
 	for _, finding := range open {
-		v.plan.Standing = append(v.plan.Standing, Standing{patient.App, finding, v.reason(patient.App, finding)})
+		v.plan.Deferred = append(v.plan.Deferred, Deferred{baseline.App, finding, v.reason(baseline.App, finding)})
 	}
 }
 
-func (v *visit) reason(app *analysis.App, finding checks.Finding) string {
-	if at := slices.IndexFunc(v.failures, func(s Standing) bool { return s.Finding.Same(finding) }); at >= 0 {
+func (v *appPlan) reason(app *analysis.App, finding checks.Finding) string {
+	if at := slices.IndexFunc(v.failures, func(s Deferred) bool { return s.Finding.Same(finding) }); at >= 0 {
 		return v.failures[at].Reason
 	}
 	if !v.original(finding) {
@@ -219,7 +232,8 @@ func (v *visit) reason(app *analysis.App, finding checks.Finding) string {
 			}
 		}
 	}
-	if family := finding.Code.Family; (family == checks.Differences || family == checks.Resources) && (app.Forecast.Move != forecast.Rest || app.Operating()) {
+	if family := finding.Code.Family; (family == checks.Differences || family == checks.Resources) &&
+		(app.Forecast.Next != forecast.NoSync || app.HasOperation()) {
 		return "it has no patch, and Argo CD is syncing or about to: " + finding.Message
 	}
 	return "it has no patch: " + finding.Message

@@ -5,50 +5,52 @@ import (
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/pause"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix/pause"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
 // Resume undoes a pause, the innermost layer first. The record stays for as long as the layers let it,
 // so that a resume that stops halfway can be asked for again.
-func Resume(app *analysis.App, record *pause.Record) (Trial, error) {
-	d := newDraft(app.World, app.Key)
+func Resume(app *analysis.App, record *pause.Record) (Simulation, error) {
+	d := newDraft(app.Model, app.Key)
 	if _, on := app.Automated(app.Install.Version); !on {
-		if err := d.write(app.Key, checks.Direct, object.SetTo(argo.PathAutomated, record.Automated)); err != nil {
-			return Trial{}, err
+		if err := d.write(app.Key, checks.Direct, object.SetTo(argocd.PathAutomated, record.Automated)); err != nil {
+			return Simulation{}, err
 		}
-	} else if now := app.Doc.ValueAt(argo.PathAutomated).Data; !object.Equal(now, record.Automated) {
-		d.caution("automated sync is on already as %s, and is left so; before the pause it was %s", object.JSON(now), object.JSON(record.Automated))
+	} else if now := app.Doc.ValueAt(argocd.PathAutomated).Data; !object.Equal(now, record.Automated) {
+		d.caution("automated sync is on already as %s, and is left so; before the pause it was %s", object.JSON(now),
+			object.JSON(record.Automated))
 	}
-	stillNeeded, layers := additionsOnRecord(app.World, app.Key), app.World.Chain(app.Key)
+	stillNeeded, layers := additionsOnRecord(app.Model, app.Key), app.Model.Chain(app.Key)
 	for _, addition := range record.Additions {
 		// The record is text that anyone who can annotate the Application may have written.
 		if !slices.Contains(layers, addition.Object) || !slices.Contains(pointers(pausedLists), addition.List) {
 			d.caution("%s is no longer above %s, so what the pause added to it stays", addition.Object, app.Key.Name)
 			continue
 		}
-		if d.world.Doc(addition.Object) == nil {
-			return Trial{}, fmt.Errorf("%s, which the pause changed, could not be read", addition.Object)
+		if d.model.Doc(addition.Object) == nil {
+			return Simulation{}, fmt.Errorf("%s, which the pause changed, could not be read", addition.Object)
 		}
 		if err := d.withdraw(addition, slices.ContainsFunc(stillNeeded, addition.Same)); err != nil {
-			return Trial{}, err
+			return Simulation{}, err
 		}
 	}
-	if len(record.Additions) > 0 && !app.World.Snapshot.AllApps {
-		d.caution("not every Application could be read; if one of those is paused under the same layers, this may end its pause too")
+	if len(record.Additions) > 0 && !app.Model.Snapshot.AllApps {
+		d.caution("not every Application could be read; if one of those is paused under the same layers, this may " +
+			"end its pause too")
 	}
 	// The set strips the annotation as soon as it stops preserving it, and the copy has followed.
-	doc, _ := d.world.Doc(app.Key).Apply(object.SetTo(pausePath, app.Doc.Annotation(pause.Annotation)))
-	if err := d.world.PutDoc(app.Key, doc); err != nil {
-		return Trial{}, err
+	doc, _ := d.model.Doc(app.Key).Apply(object.SetTo(pausePath, app.Doc.Annotation(pause.Annotation)))
+	if err := d.model.PutDoc(app.Key, doc); err != nil {
+		return Simulation{}, err
 	}
 	if err := d.writeRepeatable(object.RemoveAt(pausePath)); err != nil {
-		return Trial{}, err
+		return Simulation{}, err
 	}
-	resumed := d.world.Study(app.Key)
+	resumed := d.model.Analyze(app.Key)
 	for _, resource := range resumed.Resources {
 		var lost []object.Path
 		for i, outcome := range resumed.Forecast.Fates(resource, resource.Fields...) {
@@ -62,17 +64,20 @@ func Resume(app *analysis.App, record *pause.Record) (Trial, error) {
 		}
 	}
 	fix, err := d.finish("resume automated sync of " + app.Key.Name)
-	return Trial{Fix: fix, World: d.world}, err
+	return Simulation{Fix: fix, Model: d.model}, err
 }
 
-var pausedLists = []object.Path{argo.PathRules, argo.PathOptions, argo.PathExceptions, argo.PathPreservedAnnotations}
+var pausedLists = []object.Path{argocd.PathIgnoreDifferences, argocd.PathSyncOptions,
+	argocd.PathIgnoreApplicationDifferences, argocd.PathPreservedAnnotations}
 
 // withdraw removes an item, and with it whatever the pause created that is then empty.
 func (d *draft) withdraw(addition pause.Addition, shared bool) error {
-	doc, list := d.world.Doc(addition.Object), object.FromPointer(addition.List)
+	doc, list := d.model.Doc(addition.Object), object.FromPointer(addition.List)
 	at := indexOf(doc, addition)
 	if at < 0 && wasEdited(doc, addition) {
-		d.caution("the pause's entry in %s of %s has been edited, so it stays; remove the pause's pointers from it by hand", list, addition.Object)
+		d.caution(
+			"the pause's entry in %s of %s has been edited, so it stays; remove the pause's pointers from it by hand",
+			list, addition.Object)
 	}
 	if at < 0 || shared {
 		return nil
@@ -86,21 +91,25 @@ func (d *draft) withdraw(addition pause.Addition, shared bool) error {
 
 // wasEdited reports whether an entry for the same object still has one of the addition's pointers.
 func wasEdited(doc object.Object, addition pause.Addition) bool {
-	var added argo.IgnoreRule
-	var entries []argo.IgnoreRule
-	if object.Into(addition.Item, &added) != nil || object.Into(doc.ValueAt(object.FromPointer(addition.List)).Data, &entries) != nil {
+	var added argocd.IgnoreRule
+	var entries []argocd.IgnoreRule
+	if object.Into(addition.Item, &added) != nil ||
+		object.Into(doc.ValueAt(object.FromPointer(addition.List)).Data, &entries) != nil {
 		return false // a list of words, which cannot be edited in part
 	}
-	return slices.ContainsFunc(entries, func(entry argo.IgnoreRule) bool {
+	return slices.ContainsFunc(entries, func(entry argocd.IgnoreRule) bool {
 		return entry.Kind == added.Kind && entry.Name == added.Name &&
-			slices.ContainsFunc(entry.JSONPointers, func(pointer string) bool { return slices.Contains(added.JSONPointers, pointer) })
+			slices.ContainsFunc(entry.JSONPointers, func(pointer string) bool {
+				return slices.Contains(added.JSONPointers, pointer)
+			})
 	})
 }
 
 // emptiedBy widens a removal, no further than limit, to the outermost field that it would leave empty.
 func emptiedBy(doc object.Object, gone, limit object.Path) object.Path {
 	for gone.Parent().HasPrefix(limit) && len(gone) > 2 {
-		if rest, err := doc.Apply(object.RemoveAt(gone)); err != nil || !object.IsEmpty(rest.ValueAt(gone.Parent()).Data) {
+		if rest, err := doc.Apply(object.RemoveAt(gone)); err != nil ||
+			!object.IsEmpty(rest.ValueAt(gone.Parent()).Data) {
 			break
 		}
 		gone = gone.Parent()

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/drift"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/options"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -22,9 +22,9 @@ var lastOperation = object.At("status", "operationState")
 // sync adds the step that starts a sync, and plays it on the copy. intended lists the causes that it
 // is meant to clear; anything else that it would ship becomes a caution.
 func (d *draft) sync(request checks.Sync, intended []*checks.Code) {
-	app := d.world.Study(d.app)
-	if err := syncObstacle(app); err != nil {
-		d.obstruct(err)
+	app := d.model.Analyze(d.app)
+	if err := syncBlocker(app); err != nil {
+		d.block(err)
 		d.caution("%v", err)
 	}
 	if pause := app.Forecast.Pause; pause != nil {
@@ -43,8 +43,9 @@ func (d *draft) sync(request checks.Sync, intended []*checks.Code) {
 	// operation that is patched in has only the options that it lists.
 	operation := object.SetTo(object.At("operation"), map[string]any{
 		"initiatedBy": map[string]any{"username": "kubectl argo-why"},
-		"sync": argo.SyncRequest{
-			Revised: app.Status.Sync.Revised, Prune: request.Prune, Resources: request.Resources, SyncOptions: app.Spec.SyncPolicy.SyncOptions,
+		"sync": argocd.SyncRequest{
+			RevisionSet: app.Status.Sync.RevisionSet, Prune: request.Prune, Resources: request.Resources,
+			SyncOptions: app.Spec.SyncPolicy.SyncOptions,
 		},
 	})
 	// Argo CD merges a new operation's state into the old one, and so its own API clears that first.
@@ -53,20 +54,22 @@ func (d *draft) sync(request checks.Sync, intended []*checks.Code) {
 		before, _ = before.Apply(object.SetTo(lastOperation.Child("phase"), last.Phase))
 		edits = append(edits, object.RemoveAt(lastOperation))
 	}
-	d.writes = append(d.writes, write{Change: checks.Change{Key: d.app, Route: checks.Direct, Edits: edits}, before: before})
+	d.writes = append(d.writes, write{
+		Change: checks.Change{Key: d.app, Layer: checks.Direct, Edits: edits}, before: before,
+	})
 	d.affected[d.app] = true
 	d.playSync(covered, request.Prune)
 }
 
-func syncObstacle(app *analysis.App) error {
+func syncBlocker(app *analysis.App) error {
 	_, broken := app.Status.ComparisonError()
-	switch gate := app.Forecast.Gate; {
-	case app.Operating():
+	switch windows := app.Forecast.Windows; {
+	case app.HasOperation():
 		return errors.New("a sync is running, and another cannot start until it ends")
 	case broken || app.Forecast.State == report.AutoSyncSkipped:
 		return errors.New("the controller cannot sync this Application now")
-	case gate.Closed && !gate.Manual:
-		return errors.New(gate.String())
+	case windows.Closed && !windows.Manual:
+		return errors.New(windows.String())
 	}
 	return nil
 }
@@ -75,7 +78,9 @@ func (d *draft) cautionAbout(app *analysis.App, resource *drift.Resource, intend
 	var besides []object.Path
 	for i, outcome := range app.Forecast.Fates(resource, resource.Fields...) {
 		field := resource.Fields[i]
-		meant := field.State == report.Drifted && slices.ContainsFunc(intended, func(c *checks.Code) bool { return c.Name == string(field.Cause) })
+		meant := field.State == report.Drifted && slices.ContainsFunc(intended, func(c *checks.Code) bool {
+			return c.Name == string(field.Cause)
+		})
 		if outcome.Overwritten() && !meant {
 			besides = append(besides, field.Path)
 		}
@@ -84,9 +89,11 @@ func (d *draft) cautionAbout(app *analysis.App, resource *drift.Resource, intend
 		d.caution("the sync also sets %s on %s as Git has it", phrase.List(besides), resource.Key)
 	}
 	if resource.Presence == drift.Paired && resource.Inferred() && resource.SourceMoved() {
-		d.caution("the sync also ships whatever revision %s changes in it, which inferred evidence cannot see", phrase.Revisions(app.Status.Sync.All()))
+		d.caution("the sync also ships whatever revision %s changes in it, which inferred evidence cannot see",
+			phrase.Revisions(app.Status.Sync.All()))
 	}
-	if resource.Presence == drift.Paired && resource.Options.Has(options.Replace) && resource.Options.Has(options.Force) {
+	if resource.Presence == drift.Paired && resource.Options.Has(syncoptions.Replace) &&
+		resource.Options.Has(syncoptions.Force) {
 		d.destructive = true
 		d.caution("the sync deletes %s and creates it again", resource.Key)
 	}
@@ -98,7 +105,7 @@ func (d *draft) cautionAbout(app *analysis.App, resource *drift.Resource, intend
 func (d *draft) playSync(covered []*drift.Resource, prune bool) {
 	app := d.editApp()
 	for _, resource := range covered {
-		if resource.Presence == drift.Extra && prune && !resource.Options.Has(options.PruneFalse) {
+		if resource.Presence == drift.Extra && prune && !resource.Options.Has(syncoptions.PruneFalse) {
 			forget(app, resource.Key)
 		}
 		if resource.Presence == drift.Extra || resource.Presence == drift.Uncompared {
@@ -107,7 +114,7 @@ func (d *draft) playSync(covered []*drift.Resource, prune bool) {
 		after, err := resource.AfterSync()
 		at := slices.IndexFunc(app.Resources, func(r snapshot.Resource) bool { return r.Key == resource.Key })
 		if err != nil || at < 0 || (resource.Inferred() && resource.SourceMoved()) {
-			d.unsure = d.unsure || resource.OutOfSync()
+			d.unverified = d.unverified || resource.OutOfSync()
 			continue
 		}
 		app.Resources[at].Live, app.Resources[at].Recorded = after, nil
@@ -116,7 +123,7 @@ func (d *draft) playSync(covered []*drift.Resource, prune bool) {
 		}
 		for i := range app.Status.Resources {
 			if app.Status.Resources[i].Key == resource.Key {
-				app.Status.Resources[i].Status = argo.Synced
+				app.Status.Resources[i].Status = argocd.Synced
 			}
 		}
 	}

@@ -84,7 +84,8 @@ func Related(word string, candidates []string) []string {
 	related := Near(word, candidates)
 	for _, candidate := range slices.Sorted(slices.Values(candidates)) {
 		nested := strings.Contains(candidate, word) || strings.Contains(word, candidate)
-		if nested && candidate != word && min(len(word), len(candidate)) >= shortestPart && !slices.Contains(related, candidate) {
+		if nested && candidate != word && min(len(word), len(candidate)) >= shortestPart &&
+			!slices.Contains(related, candidate) {
 			related = append(related, candidate)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -47,7 +47,8 @@ func Read(in io.Reader) (*Snapshot, error) {
 		return nil, errors.New("it is not a snapshot; the snapshot command makes one")
 	}
 	if header.Format > Format {
-		return nil, fmt.Errorf("it has format %d, and this release reads up to %d; upgrade the plugin", header.Format, Format)
+		return nil,
+			fmt.Errorf("it has format %d, and this release reads up to %d; upgrade the plugin", header.Format, Format)
 	}
 	var s Snapshot
 	if err := json.Unmarshal(redact.URLs(data), &s); err != nil {
@@ -98,12 +99,12 @@ func (r Resource) Validate() error {
 
 // storedApp keeps the Application's own JSON methods from taking over those of App.
 type storedApp struct {
-	Application    *argo.Application `json:"application"`
-	Install        string            `json:"install"`
-	Cluster        string            `json:"cluster"`
-	Evidence       report.Evidence   `json:"evidence"`
-	EvidenceReason string            `json:"evidenceReason,omitempty"`
-	Resources      []Resource        `json:"resources,omitempty"`
+	Application    *argocd.Application `json:"application"`
+	Install        string              `json:"install"`
+	Cluster        string              `json:"cluster"`
+	Evidence       report.Evidence     `json:"evidence"`
+	EvidenceReason string              `json:"evidenceReason,omitempty"`
+	Resources      []Resource          `json:"resources,omitempty"`
 }
 
 // MarshalJSON writes the Application under its own key.
@@ -120,6 +121,7 @@ func (a *App) UnmarshalJSON(data []byte) error {
 	if stored.Application == nil {
 		return errors.New("an entry of applications holds no Application")
 	}
-	*a = App{stored.Application, stored.Install, stored.Cluster, stored.Evidence, stored.EvidenceReason, stored.Resources}
+	*a = App{stored.Application, stored.Install, stored.Cluster, stored.Evidence, stored.EvidenceReason,
+		stored.Resources}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 // storedFormat1 was recorded on the lab. It is never rewritten: every release must open it.

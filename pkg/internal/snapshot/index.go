@@ -3,8 +3,8 @@ package snapshot
 import (
 	"maps"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 // Index looks things up in a snapshot. A Fork of it can be changed without touching the snapshot,
@@ -12,8 +12,8 @@ import (
 type Index struct {
 	Snapshot *Snapshot
 	apps     layered[*App]
-	sets     layered[*argo.Set]
-	installs map[string]*argo.Install
+	sets     layered[*argocd.ApplicationSet]
+	installs map[string]*argocd.Install
 	clusters map[string]*Cluster
 	children map[object.Key][]object.Key
 }
@@ -33,12 +33,13 @@ func newLayered[T any]() layered[T] { return layered[T]{map[object.Key]T{}, map[
 // NewIndex indexes a snapshot.
 func NewIndex(s *Snapshot) *Index {
 	index := &Index{
-		Snapshot: s, apps: newLayered[*App](), sets: newLayered[*argo.Set](),
-		installs: map[string]*argo.Install{}, clusters: map[string]*Cluster{}, children: map[object.Key][]object.Key{},
+		Snapshot: s, apps: newLayered[*App](), sets: newLayered[*argocd.ApplicationSet](),
+		installs: map[string]*argocd.Install{}, clusters: map[string]*Cluster{},
+		children: map[object.Key][]object.Key{},
 	}
 	for _, app := range s.Apps {
 		index.apps.shared[app.Key] = app
-		if set, generated := app.Set(); generated {
+		if set, generated := app.ApplicationSet(); generated {
 			index.children[set] = append(index.children[set], app.Key)
 		}
 	}
@@ -57,7 +58,8 @@ func NewIndex(s *Snapshot) *Index {
 // Fork returns a copy to try changes on.
 func (x *Index) Fork() *Index {
 	fork := *x
-	fork.apps.changed, fork.sets.changed, fork.installs = maps.Clone(x.apps.changed), maps.Clone(x.sets.changed), maps.Clone(x.installs)
+	fork.apps.changed, fork.sets.changed, fork.installs = maps.Clone(x.apps.changed), maps.Clone(x.sets.changed),
+		maps.Clone(x.installs)
 	return &fork
 }
 
@@ -65,11 +67,11 @@ func (x *Index) Fork() *Index {
 func (x *Index) App(key object.Key) *App { return x.apps.get(key) }
 
 // Set returns an ApplicationSet, or nil.
-func (x *Index) Set(key object.Key) *argo.Set { return x.sets.get(key) }
+func (x *Index) Set(key object.Key) *argocd.ApplicationSet { return x.sets.get(key) }
 
 // SetOf returns the set that generated an Application, or nil.
-func (x *Index) SetOf(app *App) *argo.Set {
-	key, _ := app.Set()
+func (x *Index) SetOf(app *App) *argocd.ApplicationSet {
+	key, _ := app.ApplicationSet()
 	return x.Set(key)
 }
 
@@ -83,7 +85,7 @@ func (x *Index) Children(set object.Key) []*App {
 }
 
 // Install returns the Argo CD that runs an Application, an ApplicationSet or argocd-cm.
-func (x *Index) Install(key object.Key) *argo.Install {
+func (x *Index) Install(key object.Key) *argocd.Install {
 	if children := x.children[key]; len(children) > 0 {
 		key = children[0]
 	}
@@ -96,7 +98,7 @@ func (x *Index) Install(key object.Key) *argo.Install {
 	for _, install := range x.Snapshot.Installs {
 		return x.installs[install.Namespace]
 	}
-	return &argo.Install{Namespace: key.Namespace}
+	return &argocd.Install{Namespace: key.Namespace}
 }
 
 // Hub returns the cluster that Argo CD runs in.
@@ -127,12 +129,12 @@ func (x *Index) PutDoc(key object.Key, doc object.Object) (err error) {
 	switch {
 	case x.App(key) != nil:
 		app := *x.App(key)
-		if app.Application, err = argo.NewApplication(doc, app.Status); err == nil {
+		if app.Application, err = argocd.NewApplication(doc, app.Status); err == nil {
 			x.apps.changed[key] = &app
 		}
 	case x.Set(key) != nil:
-		var set *argo.Set
-		if set, err = argo.NewSet(doc, x.Set(key).Status); err == nil {
+		var set *argocd.ApplicationSet
+		if set, err = argocd.NewApplicationSet(doc, x.Set(key).Status); err == nil {
 			x.sets.changed[key] = set
 		}
 	default:

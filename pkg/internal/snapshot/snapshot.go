@@ -5,9 +5,9 @@ package snapshot
 import (
 	"time"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argo"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -20,12 +20,12 @@ type Snapshot struct {
 	// User is who read it, as the API server knows them, when a command needed that.
 	User string `json:"user,omitempty"`
 	// Targets is what was asked about.
-	Targets  []Target        `json:"targets"`
-	Installs []*argo.Install `json:"installs"`
+	Targets  []Target          `json:"targets"`
+	Installs []*argocd.Install `json:"installs"`
 	// Clusters starts with the one that Argo CD runs in.
-	Clusters []*Cluster  `json:"clusters"`
-	Apps     []*App      `json:"applications"`
-	Sets     []*argo.Set `json:"applicationSets,omitempty"`
+	Clusters []*Cluster               `json:"clusters"`
+	Apps     []*App                   `json:"applications"`
+	Sets     []*argocd.ApplicationSet `json:"applicationSets,omitempty"`
 	// AllApps is set when Apps holds every Application of the cluster.
 	AllApps bool `json:"allApplications,omitempty"`
 	// UnreadOwners are Applications and sets that something names as its owner, and that may exist.
@@ -45,7 +45,7 @@ type Target struct {
 
 // App is an Application with what was read of its objects.
 type App struct {
-	*argo.Application
+	*argocd.Application
 	// Install is the namespace of the Argo CD that runs it, and Cluster the server it deploys to.
 	Install        string
 	Cluster        string
@@ -61,8 +61,8 @@ type Resource struct {
 	Target object.Object `json:"target,omitempty"`
 	Live   object.Object `json:"live,omitempty"`
 	// Recorded is Argo CD's own comparison, while the live object is still the one it compared.
-	Recorded *Comparison `json:"recorded,omitempty"`
-	Health   argo.Health `json:"health,omitzero"`
+	Recorded *Comparison   `json:"recorded,omitempty"`
+	Health   argocd.Health `json:"health,omitzero"`
 }
 
 // Comparison is the two sides that Argo CD compared. Both are nil when it found them equal.
@@ -103,6 +103,6 @@ type Use struct {
 // Unread is something that could not be read.
 type Unread struct {
 	report.Unread
-	// Blinding is set when a check could miss a fault for want of it.
-	Blinding bool `json:"blinding,omitempty"`
+	// Essential is set when a check could miss a fault for want of it.
+	Essential bool `json:"blinding,omitempty"`
 }

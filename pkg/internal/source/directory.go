@@ -13,8 +13,8 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/util/glob"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 // directory renders a folder of plain manifests.
@@ -61,7 +61,8 @@ func (d directory) read(name string) ([]manifests.Document, error) {
 	}
 	documents, problems := manifests.ParseLenient(name, text)
 	// Argo CD passes over a broken YAML file that does not look like a manifest.
-	if len(problems) > 0 && (len(documents) > 0 || path.Ext(name) == ".json" || has("apiVersion:") && has("kind:") && has("metadata:")) {
+	if len(problems) > 0 &&
+		(len(documents) > 0 || path.Ext(name) == ".json" || has("apiVersion:") && has("kind:") && has("metadata:")) {
 		return nil, problemError(problems[0])
 	}
 	return documents, nil

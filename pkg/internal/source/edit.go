@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 // Change is what to alter in Git, or in the source's spec, to edit a rendered object.
@@ -19,8 +19,8 @@ type Change struct {
 	SpecEdits []object.Edit
 	// Place is where the first edit lands.
 	Place Place
-	// Proven is set when rendering again gave exactly the edited object.
-	Proven bool
+	// Verified is set when rendering again gave exactly the edited object.
+	Verified bool
 	// AlsoChanges lists the other objects that then render differently.
 	AlsoChanges []object.Key
 	Cautions    []string
@@ -40,7 +40,7 @@ func (s Source) Edit(key object.Key, edits ...object.Edit) (Change, error) {
 	}
 	start, err := s.build()
 	if err != nil {
-		return Change{}, s.unprovenIfHelm(err)
+		return Change{}, s.withValuesSources(err)
 	}
 	target, err := start.find(key)
 	if err != nil {
@@ -58,9 +58,10 @@ func (s Source) Edit(key object.Key, edits ...object.Edit) (Change, error) {
 		}
 	}
 	e.change.AlsoChanges = e.othersChanged(start, e.now, target.Object.Key(), e.target.Object.Key())
-	e.change.Proven = len(e.unstable[target.Object.Key()]) == 0
-	if !e.change.Proven {
-		e.caution(fmt.Sprintf("%s renders differently each time, so %s was not compared", key, e.unstable[target.Object.Key()][0]))
+	e.change.Verified = len(e.unstable[target.Object.Key()]) == 0
+	if !e.change.Verified {
+		e.caution(fmt.Sprintf("%s renders differently each time, so %s was not compared", key,
+			e.unstable[target.Object.Key()][0]))
 	}
 	return e.change, nil
 }
@@ -123,7 +124,7 @@ func (e *editor) make(edit object.Edit) error {
 	edit.Path = edit.Path.Within(e.target.Object)
 	proposals, err := e.now.tool.propose(e.target, edit)
 	if err != nil {
-		return e.now.source.unprovenIfHelm(err)
+		return e.now.source.withValuesSources(err)
 	}
 	var reason error
 	for p := range proposals {
@@ -145,7 +146,7 @@ func (e *editor) make(edit object.Edit) error {
 		}
 	}
 	reason = cmp.Or(reason, errors.New("no change that was tried renders that value"))
-	return e.now.source.unprovenIfHelm(fmt.Errorf("cannot set %s of %s: %w", edit.Path, want.Key(), reason))
+	return e.now.source.withValuesSources(fmt.Errorf("cannot set %s of %s: %w", edit.Path, want.Key(), reason))
 }
 
 // sideEffect names another field that changed along with the right one, if that is what happened.

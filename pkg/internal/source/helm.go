@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
 const helmTimeout = time.Minute
@@ -50,7 +50,8 @@ func (h helm) render() ([]manifests.Document, error) {
 	command := exec.CommandContext(ctx, program, arguments...)
 	var complaints bytes.Buffer
 	command.Dir, command.Stderr = dir, &complaints
-	command.Env = append(os.Environ(), "HELM_NAMESPACE=default", "HELM_DEBUG=false", "HELM_NO_PLUGINS=1", "HELM_PLUGINS="+filepath.Join(dir, "plugins"))
+	command.Env = append(os.Environ(), "HELM_NAMESPACE=default", "HELM_DEBUG=false", "HELM_NO_PLUGINS=1",
+		"HELM_PLUGINS="+filepath.Join(dir, "plugins"))
 	output, err := command.Output()
 	switch {
 	case ctx.Err() != nil:
@@ -63,7 +64,8 @@ func (h helm) render() ([]manifests.Document, error) {
 
 func (h helm) arguments(stage *stage) ([]string, error) {
 	options := h.options()
-	arguments := []string{"template", "./chart", "--name-template=" + cmp.Or(options.ReleaseName, h.source.AppName, "release")}
+	arguments := []string{"template", "./chart",
+		"--name-template=" + cmp.Or(options.ReleaseName, h.source.AppName, "release")}
 	addIf := func(wanted bool, argument string) {
 		if wanted {
 			arguments = append(arguments, argument)

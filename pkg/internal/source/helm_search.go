@@ -10,9 +10,9 @@ import (
 
 	"sigs.k8s.io/kustomize/api/pkg/util"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
 // Each guess costs a run of helm, so only the likeliest are tried.
@@ -65,7 +65,7 @@ func (h helm) attempts(v values, target manifests.Document, edit object.Edit) it
 func (h helm) locate(target manifests.Document, path object.Path) ([]Place, error) {
 	v, err := h.values()
 	if err != nil {
-		return nil, h.source.unprovenIfHelm(err)
+		return nil, h.source.withValuesSources(err)
 	}
 	template := h.templatePlace(target, path)
 	probe, found := probeFor(target.Object, path)
@@ -77,7 +77,8 @@ func (h helm) locate(target manifests.Document, path object.Path) ([]Place, erro
 		if err != nil {
 			continue
 		}
-		if got, err := next.find(target.Object.Key()); err != nil || !got.Object.ValueAt(probe.Path).Equal(object.Value{Data: probe.Value}) {
+		if got, err := next.find(target.Object.Key()); err != nil ||
+			!got.Object.ValueAt(probe.Path).Equal(object.Value{Data: probe.Value}) {
 			continue
 		}
 		if key == nil {
@@ -86,7 +87,7 @@ func (h helm) locate(target manifests.Document, path object.Path) ([]Place, erro
 		template.Note = "template, from Helm value " + parameterName(key)
 		return append([]Place{template}, v.places(key)...), nil
 	}
-	template.Note = "template; " + ErrUnproven.Error()
+	template.Note = "template; " + ErrValueUnknown.Error()
 	return []Place{template}, nil
 }
 
@@ -94,7 +95,10 @@ func (h helm) locate(target manifests.Document, path object.Path) ([]Place, erro
 func (h helm) templatePlace(target manifests.Document, path object.Path) Place {
 	text, err := readFile(h.source.Checkout, target.File)
 	if err != nil {
-		return Place{Checkout: h.source.Checkout, File: strings.TrimPrefix(h.dir+"/Chart.yaml", "./"), Note: "template of a subchart"}
+		return Place{
+			Checkout: h.source.Checkout, File: strings.TrimPrefix(h.dir+"/Chart.yaml", "./"),
+			Note: "template of a subchart",
+		}
 	}
 	place := Place{Checkout: h.source.Checkout, File: h.source.Checkout.Resolve(target.File), Note: "template"}
 	if lines := linesWithKey(strings.SplitAfter(string(text), "\n"), path.Last()); len(lines) == 1 {
@@ -146,12 +150,14 @@ func (h helm) literals(target manifests.Document, template string, edit object.E
 	for _, i := range linesWithKey(lines, edit.Path.Last()) {
 		rest := strings.TrimLeft(lines[i], " -")
 		written, err := yamledit.Decode([]byte(rest))
-		if err != nil || !object.Equal(written, map[string]any{edit.Path.Last(): old}) || len(proposals) == mostLiterals {
+		if err != nil || !object.Equal(written, map[string]any{edit.Path.Last(): old}) ||
+			len(proposals) == mostLiterals {
 			continue
 		}
 		var line string
 		if edit.Verb == object.Set {
-			edited, err := yamledit.Apply([]byte(rest), 0, object.Edit{Path: object.At(edit.Path.Last()), Value: edit.Value})
+			edited, err := yamledit.Apply([]byte(rest), 0,
+				object.Edit{Path: object.At(edit.Path.Last()), Value: edit.Value})
 			if err != nil {
 				continue
 			}
@@ -222,13 +228,15 @@ func guessesFor(key object.Path, held any, o object.Object, edit object.Edit) []
 		}
 		// Differing values still fit when the template has a default, or merges maps.
 		inside := depth+1 < len(edit.Path)
-		if alike(key.Last(), edit.Path[depth].Name) && (score > 0 || !isScalar(held) || !inside && object.IsEmpty(held)) {
+		if alike(key.Last(), edit.Path[depth].Name) &&
+			(score > 0 || !isScalar(held) || !inside && object.IsEmpty(held)) {
 			score += 3
 		} else if score == 0 && !inside && isScalar(held) && object.IsEmpty(held) && object.Equal(held, rendered) {
 			score++
 		}
 		if score > 0 {
-			found = append(found, guess{object.Edit{Verb: edit.Verb, Path: key.Join(edit.Path[depth+1:]), Value: edit.Value}, score})
+			found = append(found,
+				guess{object.Edit{Verb: edit.Verb, Path: key.Join(edit.Path[depth+1:]), Value: edit.Value}, score})
 		}
 	}
 	old, _ := o.Get(edit.Path)

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 )
 
 // ValuesSources names where a Helm source takes its values from. The first wins. It needs no
@@ -45,12 +45,13 @@ func (s Source) ValuesSources() []string {
 // credentials matches a URL's user and query, around the parts that are safe to show.
 var credentials = regexp.MustCompile(`^(\w[\w+]*://)(?:[^/@]*@)?([^?]*).*`)
 
-func (s Source) unprovenIfHelm(err error) error {
+func (s Source) withValuesSources(err error) error {
 	sources := s.ValuesSources()
 	if len(sources) == 0 {
 		return err
 	}
-	return fmt.Errorf("%w: %w; the values come from, highest precedence first: %s", ErrUnproven, err, strings.Join(sources, ", "))
+	return fmt.Errorf("%w: %w; the values come from, highest precedence first: %s", ErrValueUnknown, err,
+		strings.Join(sources, ", "))
 }
 
 // resolve finds a value file. A leading slash stands for the top of the repository.
@@ -106,7 +107,8 @@ func (h helm) values() (values, error) {
 	}
 	subcharts, _ := fs.ReadDir(h.source.Checkout.FS(), path.Join(h.dir, "charts")) // often absent
 	for _, subchart := range subcharts {
-		if found, err := fileSite(h.source.Checkout, path.Join(h.dir, "charts", subchart.Name(), "values.yaml")); err == nil {
+		if found, err := fileSite(h.source.Checkout,
+			path.Join(h.dir, "charts", subchart.Name(), "values.yaml")); err == nil {
 			v.merged[subchart.Name()] = map[string]any(found.fields())
 		}
 	}
@@ -114,7 +116,8 @@ func (h helm) values() (values, error) {
 		v.merged = mergeValues(v.merged, tree.fields())
 	}
 	for _, parameter := range h.options().Parameters {
-		if merged, err := v.merged.Apply(object.SetTo(parameterKey(parameter.Name), h.expand(parameter.Value))); err == nil {
+		if merged, err := v.merged.Apply(object.SetTo(parameterKey(parameter.Name), h.expand(parameter.Value))); err ==
+			nil {
 			v.merged = merged
 		}
 	}
@@ -193,13 +196,16 @@ func (v values) places(key object.Path) []Place {
 func (v values) write(edit object.Edit) []proposal {
 	note := "Helm value " + parameterName(edit.Path)
 	text, isText := edit.Value.(string)
-	parameter := map[string]any{"name": parameterName(edit.Path), "value": strings.ReplaceAll(scalarText(edit.Value), "$", "$$")}
+	parameter := map[string]any{
+		"name": parameterName(edit.Path), "value": strings.ReplaceAll(scalarText(edit.Value), "$", "$$"),
+	}
 	if entry, found := v.parameter(edit.Path); found {
 		set := object.Edit{Path: object.At("value"), Value: parameter["value"]}
 		if edit.Verb == object.Remove {
 			return []proposal{entry.propose(note, object.RemoveAt(nil))}
 		}
-		return []proposal{entry.propose(note, set), entry.propose(note, set, object.SetTo(object.At("forceString"), isText))}
+		return []proposal{entry.propose(note, set),
+			entry.propose(note, set, object.SetTo(object.At("forceString"), isText))}
 	}
 	// A list replaces the whole of the one below it.
 	unit, inList := edit.Path.FirstList()
@@ -214,7 +220,8 @@ func (v values) write(edit object.Edit) []proposal {
 	}
 	switch hasParameters := len(v.parameters.items()) > 0; {
 	case hasParameters && edit.Verb == object.Set && !inList && isScalar(edit.Value):
-		if _, err := strconv.Atoi(text); err == nil || slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text)) {
+		if _, err := strconv.Atoi(text); err == nil ||
+			slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text)) {
 			parameter["forceString"] = true
 		}
 		return []proposal{v.parameters.propose(note, object.AppendTo(nil, parameter))}

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/kustomize/api/pkg/util"
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 // kustomize builds a kustomization in memory.
@@ -99,7 +99,8 @@ func (k kustomize) failure(files *kustomizeFiles, message string) error {
 		return files.refusal
 	}
 	cause := "run `kustomize build` there to see why"
-	if at := slices.IndexFunc(kustomizeFailures, func(known [2]string) bool { return strings.Contains(message, known[0]) }); at >= 0 {
+	if at := slices.IndexFunc(kustomizeFailures,
+		func(known [2]string) bool { return strings.Contains(message, known[0]) }); at >= 0 {
 		cause = kustomizeFailures[at][1]
 	} else if err := files.lastFault(); err != nil {
 		cause = err.Error()
@@ -123,7 +124,9 @@ func (k kustomize) override(top *types.Kustomization) {
 		top.Replicas = append(top.Replicas, types.Replica{Name: replica.Name, Count: int64(replica.Count.IntValue())})
 	}
 	if spec.LabelWithoutSelector {
-		top.Labels = append(top.Labels, types.Label{Pairs: k.withPairs(nil, spec.CommonLabels, true), IncludeTemplates: spec.LabelIncludeTemplates})
+		top.Labels = append(top.Labels, types.Label{
+			Pairs: k.withPairs(nil, spec.CommonLabels, true), IncludeTemplates: spec.LabelIncludeTemplates,
+		})
 	} else {
 		top.CommonLabels = k.withPairs(top.CommonLabels, spec.CommonLabels, true)
 	}
@@ -167,7 +170,9 @@ func setImage(images []types.Image, image types.Image) []types.Image {
 	if at := slices.IndexFunc(images, func(entry types.Image) bool { return entry.Name == image.Name }); at >= 0 {
 		old, images = images[at], slices.Delete(images, at, at+1)
 	}
-	for part, kept := range map[*string]string{&image.NewName: old.NewName, &image.NewTag: old.NewTag, &image.Digest: old.Digest} {
+	for part, kept := range map[*string]string{
+		&image.NewName: old.NewName, &image.NewTag: old.NewTag, &image.Digest: old.Digest,
+	} {
 		if *part == "*" {
 			*part = kept
 		}

@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 // mountPoint is where Kustomize sees the checkout. At "/", too many ".." would go unnoticed.
@@ -112,7 +112,8 @@ func (f *kustomizeFiles) prepare(name string, data []byte) ([]byte, error) {
 	}
 	var k types.Kustomization
 	if err := k.Unmarshal(data); err != nil {
-		return nil, fmt.Errorf("%s is not a valid kustomization: %s", name, cmp.Or(unknownField.FindString(err.Error()), "a field has the wrong type"))
+		return nil, fmt.Errorf("%s is not a valid kustomization: %s", name,
+			cmp.Or(unknownField.FindString(err.Error()), "a field has the wrong type"))
 	}
 	k.FixKustomization()
 	dir := path.Dir(name)
@@ -152,7 +153,8 @@ func isInline(text string) bool {
 
 var (
 	// remote matches all that Kustomize would clone or download. A generator's file may have a key.
-	remote = regexp.MustCompile(`(?i)^([^=\n]*=)?\s*(git::|[a-z][a-z0-9+.-]*://|https?:|[a-z][a-z0-9-]*@|github\.com[/:])`)
+	remote = regexp.MustCompile(
+		`(?i)^([^=\n]*=)?\s*(git::|[a-z][a-z0-9+.-]*://|https?:|[a-z][a-z0-9-]*@|github\.com[/:])`)
 	// pathFields are the keys under which kustomizations and built-in plugins name files.
 	pathFields = []string{
 		"resources", "components", "crds", "configurations", "generators", "transformers", "validators",
@@ -188,7 +190,8 @@ func (f *kustomizeFiles) checkLocal(dir string, k types.Kustomization) error {
 		if len(at) > 1 && at[len(at)-1].InList {
 			at = at.Parent()
 		}
-		if text, _ := value.(string); slices.Contains(pathFields, strings.ToLower(at.Last())) && remote.MatchString(text) && !holdsPairs(at) {
+		if text, _ := value.(string); slices.Contains(pathFields, strings.ToLower(at.Last())) &&
+			remote.MatchString(text) && !holdsPairs(at) {
 			err = errRemote
 		}
 	})

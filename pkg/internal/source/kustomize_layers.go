@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 // lineage is the way that one object takes through the kustomizations.
@@ -52,8 +52,10 @@ func (k kustomize) originFile(key object.Key) (file string, generated bool) {
 	documents, _ := k.build(types.OriginAnnotations) // none on error
 	for _, document := range documents {
 		var origin resource.Origin
-		if document.Object.Key() == key && yaml.Unmarshal([]byte(document.Object.Annotation("config.kubernetes.io/origin")), &origin) == nil {
-			return k.source.Checkout.Resolve(path.Join(k.dir, cmp.Or(origin.Path, origin.ConfiguredIn))), origin.Path == ""
+		if document.Object.Key() == key &&
+			yaml.Unmarshal([]byte(document.Object.Annotation("config.kubernetes.io/origin")), &origin) == nil {
+			return k.source.Checkout.Resolve(path.Join(k.dir, cmp.Or(origin.Path, origin.ConfiguredIn))), origin.Path ==
+				""
 		}
 	}
 	return "", false
@@ -73,7 +75,8 @@ func (l lineage) originIn(file string) (origin site) {
 	}
 	documents, _ := fileSites(l.source.Checkout, file) // none on error
 	for _, document := range documents {
-		for _, entry := range document.child(map[string]string{"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}[key.Kind]).items() {
+		for _, entry := range document.child(map[string]string{"ConfigMap": "configMapGenerator",
+			"Secret": "secretGenerator"}[key.Kind]).items() {
 			consider(entry, entry.child("name").string(), entry.child("namespace").string())
 		}
 		for _, candidate := range append(document.child("items").items(), document) {
@@ -87,7 +90,8 @@ func (l lineage) originIn(file string) (origin site) {
 
 func (k kustomize) layerAt(dir string) (layer, error) {
 	dir = k.source.Checkout.Resolve(dir)
-	file, err := fileSite(k.source.Checkout, cmp.Or(kustomizationFile(k.source.Checkout, dir), path.Join(dir, "kustomization.yaml")))
+	file, err := fileSite(k.source.Checkout,
+		cmp.Or(kustomizationFile(k.source.Checkout, dir), path.Join(dir, "kustomization.yaml")))
 	return layer{file, dir}, err
 }
 
@@ -110,7 +114,8 @@ func (l lineage) listed(in layer, keys ...string) []string {
 func (l lineage) layersTo(file string, here layer, seen map[string]bool) []layer {
 	// One base may be used twice, under different prefixes or namespaces.
 	name := l.built.Key().Name
-	if here.dir != l.dir && (!strings.Contains(name, here.child("namePrefix").string()) || !strings.Contains(name, here.child("nameSuffix").string())) || seen[here.dir] {
+	if here.dir != l.dir && (!strings.Contains(name, here.child("namePrefix").string()) ||
+		!strings.Contains(name, here.child("nameSuffix").string())) || seen[here.dir] {
 		return nil
 	}
 	seen[here.dir] = true
@@ -122,7 +127,9 @@ func (l lineage) layersTo(file string, here layer, seen map[string]bool) []layer
 	for _, child := range children {
 		if inner, err := l.layerAt(child); err == nil {
 			if below := l.layersTo(file, inner, seen); below != nil {
-				below = slices.DeleteFunc(below, func(a layer) bool { return slices.ContainsFunc(own, func(b layer) bool { return a.dir == b.dir }) })
+				below = slices.DeleteFunc(below, func(a layer) bool {
+					return slices.ContainsFunc(own, func(b layer) bool { return a.dir == b.dir })
+				})
 				return append(below, own...)
 			}
 		}

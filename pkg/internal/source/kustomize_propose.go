@@ -9,9 +9,9 @@ import (
 
 	"sigs.k8s.io/kustomize/api/pkg/util"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
 // propose tries what already sets the field, and then additions to the Application's own
@@ -28,7 +28,8 @@ func (k kustomize) propose(target manifests.Document, edit object.Edit) (iter.Se
 		}
 	}
 	top := l.layers[len(l.layers)-1]
-	for _, addition := range slices.Concat(l.newEntries(top, edit), l.longerPatches(top, edit), l.newPatches(top, edit)) {
+	for _, addition := range slices.Concat(l.newEntries(top, edit), l.longerPatches(top, edit),
+		l.newPatches(top, edit)) {
 		proposals = append(proposals, addition.alone())
 	}
 	return slices.Values(proposals), nil
@@ -42,13 +43,16 @@ func (l lineage) newEntries(top layer, edit object.Edit) []proposal {
 	if l.isReplicas(edit.Path) {
 		for _, name := range l.names() {
 			entry := map[string]any{"name": name, "count": edit.Value}
-			proposals = append(proposals, top.propose("a new replicas entry", object.AppendTo(object.At("replicas"), entry)))
+			proposals = append(proposals,
+				top.propose("a new replicas entry", object.AppendTo(object.At("replicas"), entry)))
 		}
 	}
 	if current := imageAt(l.built, edit.Path); current != "" {
 		name, _, _ := util.SplitImageName(current)
-		if entry, err := (object.Object{"name": name}).Apply(imageEdits(current, scalarText(edit.Value))...); err == nil {
-			proposals = append(proposals, top.propose("a new images entry", object.AppendTo(object.At("images"), entry)))
+		if entry, err := (object.Object{"name": name}).
+			Apply(imageEdits(current, scalarText(edit.Value))...); err == nil {
+			proposals = append(proposals,
+				top.propose("a new images entry", object.AppendTo(object.At("images"), entry)))
 		}
 	}
 	return proposals
@@ -57,12 +61,14 @@ func (l lineage) newEntries(top layer, edit object.Edit) []proposal {
 // longerPatches adds the field to a patch that the Application already has for the object.
 func (l lineage) longerPatches(top layer, edit object.Edit) []proposal {
 	var proposals []proposal
-	for _, patch := range slices.Backward(append(l.patches(top.dir, top.child("patchesStrategicMerge")), l.patches(top.dir, top.child("patches"))...)) {
+	for _, patch := range slices.Backward(append(l.patches(top.dir, top.child("patchesStrategicMerge")),
+		l.patches(top.dir, top.child("patches"))...)) {
 		if !l.owns(patch) {
 			continue
 		}
 		if operations, isJSONPatch := patch.value.([]any); isJSONPatch {
-			proposals = append(proposals, patch.propose("patch", object.Edit{Value: slices.Concat(operations, l.operations(edit))}))
+			proposals = append(proposals,
+				patch.propose("patch", object.Edit{Value: slices.Concat(operations, l.operations(edit))}))
 		} else if merged, possible := l.mergeInto(patch.fields(), edit); possible {
 			proposals = append(proposals, patch.propose("patch", object.SetTo(nil, merged)))
 		}
@@ -76,7 +82,9 @@ func (l lineage) newPatches(top layer, edit object.Edit) []proposal {
 	for _, name := range l.names() {
 		bodies := []any{l.operations(edit)}
 		// Inside a list, a merge patch finds its item by name even after the base is reordered.
-		skeleton := object.Object{"apiVersion": l.built["apiVersion"], "kind": key.Kind, "metadata": map[string]any{"name": name}}
+		skeleton := object.Object{
+			"apiVersion": l.built["apiVersion"], "kind": key.Kind, "metadata": map[string]any{"name": name},
+		}
 		if _, inList := edit.Path.FirstList(); inList {
 			if merged, possible := l.mergeInto(skeleton, edit); possible {
 				bodies = []any{merged, bodies[0]}

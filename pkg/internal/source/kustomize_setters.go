@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/api/pkg/util"
 	kyamlutils "sigs.k8s.io/kustomize/kyaml/utils"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 // setter is one place in a kustomization that writes a field.
@@ -34,7 +34,8 @@ func (l lineage) setters(path object.Path) []setter {
 			}
 			return []site{in.child(key)}
 		}
-		found = append(found, l.patchSetters(in.dir, path, append(both("patchesStrategicMerge"), both("patches")...))...)
+		found = append(found,
+			l.patchSetters(in.dir, path, append(both("patchesStrategicMerge"), both("patches")...))...)
 		found = append(found, l.metadataSetters(in, path, both)...)
 		found = append(found, l.patchSetters(in.dir, path, both("patchesJson6902"))...)
 		found = append(found, l.replicaSetters(path, both("replicas"))...)
@@ -52,7 +53,8 @@ func (l lineage) originSetters(path object.Path) []setter {
 		return []setter{{l.origin.at(path), noteIfUnset(l.origin.fields(), path), inPlace}}
 	}
 	for _, literal := range l.origin.child("literals").items() {
-		if prefix := path.Last() + "="; len(path) == 2 && path[0].Name == "data" && strings.HasPrefix(literal.string(), prefix) {
+		if prefix := path.Last() + "="; len(path) == 2 && path[0].Name == "data" &&
+			strings.HasPrefix(literal.string(), prefix) {
 			return []setter{{literal, "generator literal", func(edit object.Edit) []object.Edit {
 				return []object.Edit{{Verb: edit.Verb, Value: prefix + scalarText(edit.Value)}}
 			}}}
@@ -81,7 +83,8 @@ func (l lineage) operationSetters(operation site, path object.Path) []setter {
 	at, value := object.FromPointer(operation.child("path").string()), operation.child("value")
 	if at.Last() == "-" && len(path) >= len(at) {
 		item, _ := l.built.Get(path[:len(at)])
-		if identity := path[len(at)-1].Identity; object.Equal(item, value.value) || identity != nil && object.Identifies(identity, value.value) {
+		if identity := path[len(at)-1].Identity; object.Equal(item, value.value) ||
+			identity != nil && object.Identifies(identity, value.value) {
 			at[len(at)-1] = path[len(at)-1]
 		}
 	}
@@ -118,7 +121,8 @@ func (l lineage) metadataSetters(in layer, path object.Path, both func(string) [
 		addPairs("commonAnnotations")
 	case parent == "labels" || parent == "matchLabels" || parent == "selector":
 		for _, entry := range in.child("labels").items() {
-			if len(path) == 3 && parent == "labels" || entry.child("includeSelectors").value == true || parent == "labels" && entry.child("includeTemplates").value == true {
+			if len(path) == 3 && parent == "labels" || entry.child("includeSelectors").value == true ||
+				parent == "labels" && entry.child("includeTemplates").value == true {
 				add("labels", inPlace, entry.child("pairs", path.Last()))
 			}
 		}
@@ -129,7 +133,8 @@ func (l lineage) metadataSetters(in layer, path object.Path, both func(string) [
 
 func (l lineage) isReplicas(path object.Path) bool {
 	return path.Equal(object.At("spec", "replicas")) &&
-		slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, l.built.Key().Kind)
+		slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"},
+			l.built.Key().Kind)
 }
 
 func (l lineage) replicaSetters(path object.Path, lists []site) []setter {
@@ -147,7 +152,8 @@ func (l lineage) replicaSetters(path object.Path, lists []site) []setter {
 // imageAt returns the container image that a path leads to, or "".
 func imageAt(o object.Object, path object.Path) string {
 	value, _ := o.Get(path)
-	if image, _ := value.(string); path.Last() == "image" && strings.HasSuffix(strings.ToLower(path.Parent().Parent().Last()), "containers") {
+	if image, _ := value.(string); path.Last() == "image" &&
+		strings.HasSuffix(strings.ToLower(path.Parent().Parent().Last()), "containers") {
 		return image
 	}
 	return ""
@@ -218,10 +224,12 @@ func (l lineage) replacementSetters(in layer, path object.Path) []setter {
 
 // fieldPathLeadsTo reads Kustomize's dotted form, as in containers.[name=api].image.
 func fieldPathLeadsTo(fieldPath string, path object.Path) bool {
-	return slices.EqualFunc(kyamlutils.SmarterPathSplitter(fieldPath, "."), path, func(part string, step object.Step) bool {
-		key, value, _ := strings.Cut(strings.Trim(part, "[]"), "=")
-		return part == step.Name || part == "*" || step.Identity[key] != nil && scalarText(step.Identity[key]) == value
-	})
+	return slices.EqualFunc(kyamlutils.SmarterPathSplitter(fieldPath, "."), path,
+		func(part string, step object.Step) bool {
+			key, value, _ := strings.Cut(strings.Trim(part, "[]"), "=")
+			return part == step.Name || part == "*" ||
+				step.Identity[key] != nil && scalarText(step.Identity[key]) == value
+		})
 }
 
 // scalarText writes a value as a template would print it.

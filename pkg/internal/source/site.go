@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
 // site is a value that can be pointed at and edited. It lies in a file, in YAML that is held in a
@@ -121,7 +121,8 @@ func (s site) place(note string) Place {
 // startsLiteral reports whether a line opens a `|` string, whose lines follow it one for one.
 func (s site) startsLiteral(line int) bool {
 	lines := strings.Split(string(s.text), "\n")
-	return line > 0 && line <= len(lines) && (strings.Contains(lines[line-1], ": |") || strings.Contains(lines[line-1], "- |"))
+	return line > 0 && line <= len(lines) &&
+		(strings.Contains(lines[line-1], ": |") || strings.Contains(lines[line-1], "- |"))
 }
 
 // proposal is a change to try. It has either a file's new content or edits to the spec.

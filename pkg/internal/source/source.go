@@ -10,16 +10,16 @@ import (
 	"path"
 	"slices"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/manifests"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 var (
 	// ErrNotHere means that the source does not produce the object asked for.
 	ErrNotHere = errors.New("the source does not produce this object")
-	// ErrUnproven means that no rendering showed which Helm value sets a field.
-	ErrUnproven = errors.New("which Helm value sets this is unproven")
+	// ErrValueUnknown means that no rendering showed which Helm value sets a field.
+	ErrValueUnknown = errors.New("which Helm value sets this is unproven")
 )
 
 // Source is one source of an Application, with the checkouts that hold its files.
@@ -54,7 +54,7 @@ type tool interface {
 }
 
 // Render returns the objects that Argo CD would get from the source, before it adds a namespace
-// and its tracking mark.
+// and its tracking ID.
 func (s Source) Render() ([]object.Object, error) {
 	built, err := s.build()
 	if err != nil {
@@ -71,7 +71,7 @@ func (s Source) Render() ([]object.Object, error) {
 func (s Source) Locate(key object.Key, path object.Path) ([]Place, error) {
 	built, err := s.build()
 	if err != nil {
-		return nil, s.unprovenIfHelm(err)
+		return nil, s.withValuesSources(err)
 	}
 	target, err := built.find(key)
 	if err != nil {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/go-git/go-git/v5"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/yamledit"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
 type files = map[string]string
@@ -110,8 +110,8 @@ func runEdits(t *testing.T, base files, cases []editCase) {
 				c.key = api
 			}
 			change, err := sourceOf(t, c.spec, base, c.files).Edit(c.key, c.edits...)
-			if got := summary(change); err != nil || got != c.want || !change.Proven {
-				t.Errorf("got  %s\nwant %s\nproven %v, error %v", got, c.want, change.Proven, err)
+			if got := summary(change); err != nil || got != c.want || !change.Verified {
+				t.Errorf("got  %s\nwant %s\nproven %v, error %v", got, c.want, change.Verified, err)
 			}
 		})
 	}
@@ -168,7 +168,8 @@ func TestDirectoryEdits(t *testing.T) {
 		{name: "two edits", edits: edits(object.SetTo(replicas, 2), object.SetTo(container.Child("tty"), true)),
 			want: "app/all.yaml | -replicas: 1 | +replicas: 2 | +tty: true"},
 		{name: "nothing to do", edits: edits(object.SetTo(replicas, 1))},
-		{name: "list", files: files{"app/all.yaml": "kind: List\nitems:\n- " + strings.ReplaceAll(deployment, "\n", "\n  ")},
+		{name: "list",
+			files: files{"app/all.yaml": "kind: List\nitems:\n- " + strings.ReplaceAll(deployment, "\n", "\n  ")},
 			edits: edits(object.RemoveAt(replicas)), want: "app/all.yaml | -replicas: 1"},
 	})
 }

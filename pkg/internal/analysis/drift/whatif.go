@@ -1,0 +1,108 @@
+package drift
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// IfEdited compares the object again as if a person had changed one field, and returns that
+// comparison with the field in it.
+func (r *Resource) IfEdited(path object.Path) (*Resource, Field, error) {
+	if r.Presence != Paired {
+		return nil, Field{}, errors.New("the object is not both in Git and in the cluster")
+	}
+	if r.Unknown != "" {
+		return nil, Field{}, errors.New(r.Unknown)
+	}
+	path = r.firstLeaf(path.Within(r.Live))
+	values := kinds.Samples(r.Live, r.Schema, path)
+	if live := r.Live.ValueAt(path); live.Data != nil {
+		values = []any{another(live.Data, r.Key.IsSecret())}
+	}
+	failure := errors.New("this kind has no such field, or the list is too short")
+	for _, value := range values {
+		live, err := r.Live.Apply(object.Edit{Verb: object.Set, Path: path, Value: value})
+		if err != nil {
+			return nil, Field{}, err
+		}
+		live.Unstructured().SetManagedFields(r.disowned(path))
+		status := *r.Status
+		status.Status = argocd.OutOfSync
+		edited := r.comparer.Compare(&status, snapshot.Resource{Key: r.Key, Target: r.Target, Live: live})
+		if edited.Unknown != "" {
+			failure = errors.New(edited.Unknown)
+			continue
+		}
+		field := Field{
+			Path: path.Positional().Within(live), Live: object.Value{Data: value, Present: true},
+			State: report.Undeclared,
+		}
+		for _, found := range edited.Fields {
+			if found.Path.Overlaps(path) || found.Path.Overlaps(field.Path) {
+				field.State = found.State
+			}
+		}
+		edited.Compared = true
+		return edited, field, nil
+	}
+	return nil, Field{}, failure
+}
+
+// firstLeaf narrows a map or a list to a value inside it, one that Git declares if there is any.
+func (r *Resource) firstLeaf(path object.Path) object.Path {
+	for _, side := range []object.Object{r.Target, r.Live} {
+		var leaves []object.Path
+		if value, found := side.Get(path); found {
+			object.Walk(value, func(rest object.Path, _ any) {
+				leaves = append(leaves, path.Join(rest).Within(r.Live))
+			})
+		}
+		// Changing an item's name would replace the item.
+		leaves = slices.DeleteFunc(leaves, func(leaf object.Path) bool {
+			return len(leaf) > len(path) && len(leaf) > 1 && leaf[len(leaf)-2].Identity[leaf.Last()] != nil
+		})
+		if len(leaves) > 0 {
+			return leaves[0]
+		}
+	}
+	return path
+}
+
+// disowned drops other writers' claims to a field, which an edit takes over.
+func (r *Resource) disowned(path object.Path) []metav1.ManagedFieldsEntry {
+	claims := r.ownership().claims(path)
+	return slices.DeleteFunc(slices.Clone(r.ownership().entries), func(entry metav1.ManagedFieldsEntry) bool {
+		kind, _ := kindOfManager(entry.Manager)
+		return kind != ArgoCD && slices.ContainsFunc(claims, func(c claim) bool {
+			return c.entry.Manager == entry.Manager
+		})
+	})
+}
+
+func another(value any, base64 bool) any {
+	switch value := value.(type) {
+	case bool:
+		return !value
+	case int64:
+		return value + 1
+	case float64:
+		return value + 1
+	case string:
+		if base64 {
+			return "AAAA" + value
+		}
+		return "1" + value // still a quantity or a duration, if it was one
+	case []any:
+		return []any{map[string]any{"name": "edited"}}
+	}
+	return map[string]any{"edited": fmt.Sprint(value)}
+}

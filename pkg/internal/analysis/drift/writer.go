@@ -1,0 +1,316 @@
+package drift
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// WriterKind is the sort of thing that wrote a field.
+type WriterKind int
+
+// The sorts of writer.
+const (
+	// Nobody is on record: the field is absent, or the server filled it in.
+	Nobody WriterKind = iota
+	ArgoCD
+	Person
+	Autoscaler
+	Controller
+	// Unidentified is a general-purpose client, which a person or a program may have been using.
+	Unidentified
+)
+
+// Writer is who last set a field.
+type Writer struct {
+	Kind    WriterKind
+	Manager string
+	At      time.Time
+	// Scaler is the autoscaler, when it could be read.
+	Scaler object.Key
+}
+
+func (w Writer) IsForeign() bool { return w.Kind != ArgoCD && w.Kind != Nobody }
+
+const syncManager = "argocd-controller"
+
+// A field manager is the client's own name for itself, and that name is all the evidence there is of
+// a person at the keyboard. These are the prefixes of interactive clients and of bare HTTP libraries.
+var (
+	interactive = []struct{ prefix, tool string }{
+		{"kubectl", "kubectl"}, {"argocd-server", "the Argo CD UI or CLI"}, {"k9s", "k9s"}, {"node-fetch", "Lens"},
+		{"lens", "Lens"},
+		{"openlens", "Lens"}, {"freelens", "Lens"}, {"mozilla", "a web console"}, {"headlamp", "Headlamp"},
+		{"dashboard", "the Kubernetes dashboard"},
+	}
+	interactiveNames = []string{"oc", "helm"}
+	anonymous        = []string{"openapi-generator", "swagger-codegen", "go-http-client", "python-", "curl", "unknown",
+		"before-first-apply", "axios", "okhttp"}
+)
+
+func kindOfManager(manager string) (kind WriterKind, tool string) {
+	name := strings.ToLower(manager)
+	switch {
+	case name == syncManager || name == "argocd-application-controller":
+		return ArgoCD, ""
+	case slices.Contains(interactiveNames, name):
+		return Person, name
+	case name == "argocd" || slices.ContainsFunc(anonymous, func(prefix string) bool {
+		return strings.HasPrefix(name, prefix)
+	}):
+		return Unidentified, ""
+	}
+	for _, client := range interactive {
+		if rest, found := strings.CutPrefix(name, client.prefix); found && !strings.Contains(rest, "operator") &&
+			!strings.Contains(rest, "controller") {
+			return Person, client.tool
+		}
+	}
+	return Controller, ""
+}
+
+// String names the writer as the subject of a sentence.
+func (w Writer) String() string {
+	switch _, tool := kindOfManager(w.Manager); {
+	case w.Kind == Nobody:
+		return ""
+	case w.Kind == ArgoCD:
+		return "Argo CD"
+	case w.Kind == Person && tool == "kubectl" && w.Manager != tool:
+		return "someone using `" + strings.Replace(strings.Replace(w.Manager, "client-side-", "", 1), "-", " ", 1) + "`"
+	case w.Kind == Person:
+		return "someone using " + tool
+	case w.Kind == Autoscaler && w.Scaler.Name != "":
+		return w.Scaler.String()
+	case w.Kind == Autoscaler:
+		return fmt.Sprintf("an autoscaler (%s)", w.Manager)
+	case w.Kind == Unidentified && w.Manager == "":
+		return "kubectl scale or a client like it"
+	case w.Kind == Unidentified:
+		return fmt.Sprintf("an unidentified client (%s)", w.Manager)
+	}
+	return fmt.Sprintf("the controller %q", w.Manager)
+}
+
+// WriterOf reads a field's writer from the live object's managedFields.
+func (r *Resource) WriterOf(path object.Path) Writer {
+	claims := r.ownership().claims(path)
+	if len(claims) == 0 {
+		return r.scalerToZero(path)
+	}
+	entry := claims[0].entry
+	writer := Writer{Manager: entry.Manager}
+	writer.Kind, _ = kindOfManager(entry.Manager)
+	if entry.Time != nil {
+		writer.At = entry.Time.UTC()
+	}
+	if writer.Kind == Controller && entry.Subresource == "scale" {
+		writer.Kind = Autoscaler
+		for _, autoscaler := range r.comparer.Cluster.Autoscalers {
+			// An HPA writes as the controller manager, and KEDA under its own name when it scales from zero.
+			if autoscaler.Scales == r.Key &&
+				(entry.Manager == "kube-controller-manager" || autoscaler.Key.Kind != "HorizontalPodAutoscaler") {
+				writer.Scaler = autoscaler.Key
+			}
+		}
+	}
+	return writer
+}
+
+// scalerToZero explains a replica count of zero that nobody owns. The scale subresource sends zero as
+// an absent field, so its client is not recorded. KEDA scales to zero; an HPA alone does not.
+func (r *Resource) scalerToZero(path object.Path) Writer {
+	if !path.Equal(object.At("spec", "replicas")) || r.Live.ValueAt(path).Data != int64(0) ||
+		len(r.ownership().entries) == 0 {
+		return Writer{}
+	}
+	for _, autoscaler := range r.comparer.Cluster.Autoscalers {
+		if autoscaler.Scales == r.Key && autoscaler.Key.Kind != "HorizontalPodAutoscaler" {
+			return Writer{Kind: Autoscaler, Scaler: autoscaler.Key}
+		}
+	}
+	return Writer{Kind: Unidentified}
+}
+
+// Autoscaler returns what scales the object, whether or not its last write still stands.
+func (r *Resource) Autoscaler() (object.Key, bool) {
+	for _, autoscaler := range r.comparer.Cluster.Autoscalers {
+		if autoscaler.Scales == r.Key {
+			return autoscaler.Key, true
+		}
+	}
+	return object.Key{}, false
+}
+
+// Managers lists every field manager of the live object.
+func (r *Resource) Managers() []string {
+	var names []string
+	for _, entry := range r.ownership().entries {
+		names = append(names, entry.Manager)
+	}
+	return names
+}
+
+// ForeignWriters lists those who, beside Argo CD, wrote part of the object outside its status.
+func (r *Resource) ForeignWriters() map[string][]object.Path {
+	written := map[string][]object.Path{}
+	object.Walk(r.Live, func(path object.Path, _ any) {
+		if path[0].Name == "status" || path.HasPrefix(object.At("metadata", "managedFields")) {
+			return
+		}
+		if writer := r.WriterOf(path); writer.Kind != Nobody && writer.Kind != ArgoCD &&
+			(writer.Kind != Controller || path[0].Name != "metadata") {
+			written[writer.String()] = append(written[writer.String()], path)
+		}
+	})
+	return written
+}
+
+type ownership struct {
+	live    object.Object
+	entries []metav1.ManagedFieldsEntry
+	sets    []*fieldpath.Set
+}
+
+func (r *Resource) ownership() *ownership {
+	if r.owners == nil {
+		r.owners = &ownership{live: r.Live}
+		if r.Live != nil {
+			r.owners.entries = r.Live.Unstructured().GetManagedFields()
+		}
+		for _, entry := range r.owners.entries {
+			set := &fieldpath.Set{}
+			if entry.FieldsV1 == nil || set.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) != nil {
+				set = &fieldpath.Set{}
+			}
+			r.owners.sets = append(r.owners.sets, set)
+		}
+	}
+	return r.owners
+}
+
+func (o *ownership) anyOf(wanted WriterKind) bool {
+	return slices.ContainsFunc(o.entries, func(entry metav1.ManagedFieldsEntry) bool {
+		kind, _ := kindOfManager(entry.Manager)
+		return kind == wanted
+	})
+}
+
+// appliedServerSide reports whether Argo CD's latest write was a server-side apply.
+func (o *ownership) appliedServerSide() bool {
+	var latest metav1.ManagedFieldsEntry
+	for _, entry := range o.entries {
+		later := latest.Time == nil || latest.Time.Before(entry.Time) ||
+			(latest.Time.Equal(entry.Time) && entry.Operation == metav1.ManagedFieldsOperationApply)
+		if entry.Manager == syncManager && later {
+			latest = entry
+		}
+	}
+	return latest.Operation == metav1.ManagedFieldsOperationApply
+}
+
+type strength int
+
+const (
+	ownsNothing strength = iota
+	// ownsAbove is a list or map that counts as one value, with the field inside it.
+	ownsAbove
+	ownsBeneath
+	ownsExactly
+)
+
+type claim struct {
+	entry    metav1.ManagedFieldsEntry
+	strength strength
+	// below is how many steps the field lies under what the entry names.
+	below int
+}
+
+// claims lists the owners of a field, likeliest writer first. A value that Argo CD shares with
+// another manager is the one that Argo CD applied.
+func (o *ownership) claims(path object.Path) []claim {
+	if !o.live.Has(path) {
+		return nil
+	}
+	var claims []claim
+	for i, set := range o.sets {
+		if strength, below := strengthOf(set, path, map[string]any(o.live)); strength != ownsNothing {
+			claims = append(claims, claim{o.entries[i], strength, below})
+		}
+	}
+	// A manager that has lost all of a map's fields still owns the map, which says nothing of them.
+	if len(claims) > 0 {
+		nearest := slices.MinFunc(claims, func(a, b claim) int { return a.below - b.below }).below
+		claims = slices.DeleteFunc(claims, func(c claim) bool { return c.below > nearest })
+	}
+	rank := func(c claim) int {
+		if kind, _ := kindOfManager(c.entry.Manager); kind == ArgoCD {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(claims, func(a, b claim) int {
+		return cmp.Or(int(b.strength-a.strength), rank(a)-rank(b), ptrTime(b.entry.Time).Compare(ptrTime(a.entry.Time)))
+	})
+	return claims
+}
+
+func ptrTime(t *metav1.Time) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return t.Time
+}
+
+func strengthOf(set *fieldpath.Set, path object.Path, parent any) (_ strength, below int) {
+	if len(path) == 0 {
+		return ownsBeneath, 0
+	}
+	value, _ := path[:1].In(parent)
+	element := fieldpath.PathElement{FieldName: &path[0].Name}
+	if _, inList := parent.([]any); inList {
+		element = itemElement(set, value)
+	}
+	member := set.Members.Has(element)
+	children, hasChildren := set.Children.Get(element)
+	switch {
+	case member && len(path) == 1:
+		return ownsExactly, 0
+	case hasChildren:
+		return strengthOf(children, path[1:], value)
+	case member:
+		return ownsAbove, len(path) - 1
+	}
+	return ownsNothing, 0
+}
+
+// itemElement finds how a field set names a list item: by its key fields, or by its value.
+func itemElement(set *fieldpath.Set, item any) (found fieldpath.PathElement) {
+	consider := func(element fieldpath.PathElement) {
+		if element.Key != nil {
+			identity := map[string]any{}
+			for _, field := range *element.Key {
+				identity[field.Name] = field.Value.Unstructured()
+			}
+			if object.Identifies(identity, item) {
+				found = element
+			}
+		} else if element.Value != nil && object.Equal((*element.Value).Unstructured(), item) {
+			found = element
+		}
+	}
+	set.Members.Iterate(consider)
+	set.Children.Iterate(consider)
+	return found
+}
+
+// WrittenByArgoCD reports whether any part of the live object is on record as Argo CD's.
+func (r *Resource) WrittenByArgoCD() bool { return r.ownership().anyOf(ArgoCD) }

@@ -1,0 +1,100 @@
+// Package owners finds who owns an object, and the place where each of its values is written:
+// parent Application, ApplicationSet, template, Application, Git.
+package owners
+
+import (
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+)
+
+// Graph is a snapshot with the files that its objects come from.
+type Graph struct {
+	*snapshot.Index
+	Checkouts []*checkout.Checkout
+	// Files holds the objects that were read from files, and not from a cluster.
+	Files map[object.Key]manifests.Document
+
+	renderings map[*argocd.ApplicationSet]*appset.Rendering
+}
+
+// New makes a graph.
+func New(s *snapshot.Snapshot, checkouts []*checkout.Checkout) *Graph {
+	return &Graph{
+		Index: snapshot.NewIndex(s), Checkouts: checkouts, renderings: map[*argocd.ApplicationSet]*appset.Rendering{},
+	}
+}
+
+// Fork returns a copy to try changes on.
+func (g *Graph) Fork() *Graph {
+	fork := *g
+	fork.Index, fork.Checkouts = g.Index.Fork(), slices.Clone(g.Checkouts)
+	return &fork
+}
+
+// Rendering returns what a set generates.
+func (g *Graph) Rendering(set *argocd.ApplicationSet) *appset.Rendering {
+	if g.renderings[set] == nil {
+		g.renderings[set] = appset.Render(set, appset.Inputs{Install: g.Install(set.Key), Checkouts: g.Checkouts})
+	}
+	return g.renderings[set]
+}
+
+// Owner is the layer directly above an object.
+type Owner struct {
+	// Key is zero when the object lives only in the cluster.
+	Key object.Key
+	// Unreadable is set when the object names an owner that could not be read.
+	Unreadable bool
+}
+
+// Owner returns the set that generates, or the Application that manages, an Application, an
+// ApplicationSet or argocd-cm.
+func (g *Graph) Owner(key object.Key) Owner {
+	if app := g.App(key); app != nil {
+		if set, generated := app.ApplicationSet(); generated &&
+			(g.Set(set) != nil || slices.Contains(g.Snapshot.UnreadOwners, set)) {
+			return Owner{set, g.Set(set) == nil}
+		}
+	}
+	doc := g.Doc(key)
+	trackedBy, marked := g.Install(key).Tracking(doc).TrackedBy(doc)
+	if !marked {
+		return Owner{}
+	}
+	// Helm and copied templates leave the same mark, so the Application must agree.
+	if parent := g.App(trackedBy); parent != nil {
+		if status, listed := parent.Status.Resource(key); listed && !status.RequiresPruning && status.Status != "" {
+			return Owner{Key: trackedBy}
+		}
+	}
+	if slices.Contains(g.Snapshot.UnreadOwners, trackedBy) {
+		return Owner{trackedBy, true}
+	}
+	return Owner{}
+}
+
+// Chain lists an object's owners, outermost first, and ends with the object. Each appears once,
+// also when an Application manages itself.
+func (g *Graph) Chain(key object.Key) []object.Key {
+	chain := []object.Key{key}
+	for owner := g.Owner(key); owner.Key != (object.Key{}) &&
+		!slices.Contains(chain, owner.Key); owner = g.Owner(owner.Key) {
+		chain = slices.Insert(chain, 0, owner.Key)
+	}
+	return chain
+}
+
+// Generated returns what an Application's set makes of it. Both results are nil when it has no set.
+func (g *Graph) Generated(app *snapshot.App) (*appset.Generated, error) {
+	set := g.SetOf(app)
+	if set == nil {
+		return nil, nil
+	}
+	return g.Rendering(set).Application(app.Application)
+}

@@ -1,0 +1,114 @@
+package owners
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// ErrNoCheckout means that Git owns a value, and no --repo holds its repository.
+var ErrNoCheckout = errors.New("no checkout of the repository was given")
+
+// GitSource is one source of an Application. Files.Checkout is nil without a checkout.
+type GitSource struct {
+	argocd.Source
+	Files source.Source
+}
+
+// Checkout returns the checkout of a repository, or nil.
+func (g *Graph) Checkout(repoURL string) *checkout.Checkout {
+	for _, candidate := range g.Checkouts {
+		if candidate.Serves(repoURL) {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// Sources returns the sources that give an Application its manifests.
+func (g *Graph) Sources(app *snapshot.App) []GitSource {
+	refs := map[string]*checkout.Checkout{}
+	var sources []GitSource
+	for _, s := range app.Sources() {
+		if ref := s.Spec.Text("ref"); ref != "" {
+			refs[ref] = g.Checkout(s.RepoURL())
+		}
+		if s.Renders() {
+			sources = append(sources, GitSource{s, source.Source{
+				Spec: s.Spec, Checkout: g.Checkout(s.RepoURL()), Refs: refs, Type: s.Type,
+				AppName: app.Key.Name, Namespace: app.Spec.Destination.Namespace,
+			}})
+		}
+	}
+	return sources
+}
+
+// InSource tries something on each source that may produce an object, the last first, since that one
+// wins. It returns the source that does, or the likeliest one with the reason why that is not sure.
+func (g *Graph) InSource(app *snapshot.App, try func(source.Source) error) (GitSource, error) {
+	sources := g.Sources(app)
+	var unsure []GitSource
+	for i := len(sources) - 1; i >= 0; i-- {
+		if sources[i].Files.Checkout == nil {
+			unsure = append(unsure, sources[i])
+		} else if err := try(sources[i].Files); !errors.Is(err, source.ErrNotHere) {
+			return sources[i], err
+		}
+	}
+	switch {
+	case len(unsure) == 1:
+		return unsure[0], ErrNoCheckout
+	case len(unsure) > 1:
+		return GitSource{},
+			fmt.Errorf("any of the %d sources of %s may hold it: %w", len(unsure), app.Key.Name, ErrNoCheckout)
+	case len(sources) == 0:
+		return GitSource{}, fmt.Errorf("%s has no source", app.Key)
+	}
+	return sources[0], errors.New("the checkout does not produce it; it may be at another revision")
+}
+
+// Annotate adds the source's repository, revision and path to a reference.
+func (s GitSource) Annotate(ref report.Ref) report.Ref {
+	ref.RepoURL, ref.Revision, ref.SourcePath = s.RepoURL(), s.Spec.Text("targetRevision"), s.Spec.Text("path")
+	if ref.Revision == "" && ref.RepoURL != "" {
+		ref.Revision = "HEAD"
+	}
+	if s.IsChart() {
+		ref.SourcePath = s.Spec.Text("chart")
+	}
+	return ref
+}
+
+// InGit lists where an Application's source writes a field of one of its objects. The last place wins.
+func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []report.Ref {
+	var places []source.Place
+	from, err := g.InSource(app, func(s source.Source) (err error) {
+		places, err = s.Locate(key, field)
+		return err
+	})
+	base := from.Annotate(Ref(key, field))
+	if values := from.Files.ValuesSources(); len(places) == 0 && len(values) > 0 {
+		base.Note = Unproven + "Helm takes values from these, and the first wins: " + strings.Join(values, ", ")
+	} else if err != nil && !errors.Is(err, ErrNoCheckout) {
+		base.Note = err.Error()
+	}
+	if len(places) == 0 {
+		return []report.Ref{base}
+	}
+	refs := make([]report.Ref, len(places))
+	for i, place := range places {
+		refs[i] = base
+		if place.SpecPath != nil {
+			refs[i] = Ref(app.Key, from.Path.Join(place.SpecPath))
+		}
+		refs[i].File, refs[i].Line, refs[i].Note = place.File, place.Line, place.Note
+	}
+	return refs
+}

@@ -1,0 +1,107 @@
+package owners
+
+import (
+	"fmt"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Ref points at a field of an object, or with no path at the object.
+func Ref(key object.Key, path object.Path) report.Ref {
+	return report.Ref{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, Path: path.Pointer()}
+}
+
+// ResourceRef is Ref for an object that an Application deploys.
+func ResourceRef(app *snapshot.App, key object.Key, path object.Path) report.Ref {
+	ref := Ref(key, path)
+	if app.Cluster != argocd.InCluster {
+		ref.Cluster = app.Cluster
+	}
+	return ref
+}
+
+// Place is a field of an Application, an ApplicationSet or argocd-cm.
+type Place struct {
+	Key  object.Key
+	Path object.Path
+	// Inner continues the path inside a templatePatch, and PatchLine is its line there.
+	Inner     object.Path
+	PatchLine int
+}
+
+// Written lifts a field of a generated Application to the part of its set that writes it. It returns
+// any other place as it is, and so too when the set's part is not known.
+func (g *Graph) Written(key object.Key, field object.Path) Place {
+	place, _ := g.written(key, field)
+	return place
+}
+
+func (g *Graph) written(key object.Key, field object.Path) (Place, error) {
+	place := Place{Key: key, Path: field}
+	app := g.App(key)
+	if app == nil || len(field) == 0 || (field[0].Name != "spec" && field[0].Name != "metadata") {
+		return place, nil
+	}
+	member, err := g.Generated(app)
+	if member == nil {
+		return place, err
+	}
+	field = field.Within(app.Doc)
+	set := g.SetOf(app)
+	if g.Files == nil && !field.Equal(PathName) &&
+		(field[0].Name != "spec" || !appset.RevertsEveryEdit(set, g.Install(key))) {
+		// The set does not own what it lets stand, such as a field under an exception.
+		if leaves, err := member.KeepsEdit(app.Doc, ProbeEdit(app.Doc, field)); err != nil || leaves {
+			return place, err
+		}
+	}
+	layer, err := member.Layer(field)
+	if err != nil {
+		return place, err
+	}
+	place = Place{Key: set.Key, Path: layer.Path}
+	if layer.InPatch {
+		place.Inner, place.PatchLine = field, member.PatchLine(field)
+	}
+	return place, nil
+}
+
+// PathName is the one field that a set writes once and never enforces.
+var PathName = object.At("metadata", "name")
+
+// ProbeEdit makes an edit that changes a field of an Application, whatever it holds.
+func ProbeEdit(app object.Object, field object.Path) object.Edit {
+	if !object.IsEmpty(app.ValueAt(field).Data) || (app.Has(field) && field.Equal(argocd.PathAutomated)) {
+		return object.RemoveAt(field)
+	}
+	if schema := argocd.Schema(argocd.KindApplication).At(field); schema != nil && schema.Fields != nil {
+		return object.SetTo(field.Child("edited"), true)
+	}
+	return object.SetTo(field, "edited")
+}
+
+// Ref adds what is known of the file or repository behind a place.
+func (g *Graph) Ref(place Place) report.Ref {
+	ref := Ref(place.Key, place.Path)
+	if document, found := g.Files[place.Key]; found {
+		ref.File, ref.Line = document.File, document.Line(place.Path)
+	} else if parent := g.App(g.Owner(place.Key).Key); parent != nil {
+		places := g.InGit(parent, place.Key, place.Path)
+		if last := places[len(places)-1]; last.Name == ref.Name && last.Kind == ref.Kind {
+			ref = last
+		}
+	}
+	if place.Inner != nil {
+		if ref.Note = place.Inner.String(); place.PatchLine > 0 {
+			ref.Note += fmt.Sprintf(", on line %d of the patch", place.PatchLine)
+		}
+		if ref.Line > 0 && place.PatchLine > 0 {
+			ref.Line += place.PatchLine // a patch is nearly always a block that starts on the next line
+		}
+	}
+	return ref
+}

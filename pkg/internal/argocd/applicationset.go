@@ -1,0 +1,125 @@
+package argocd
+
+import (
+	"encoding/json"
+	"maps"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// Places in an ApplicationSet that fixes change.
+var (
+	PathTemplate                     = object.At("spec", "template")
+	PathTemplatePatch                = object.At("spec", "templatePatch")
+	PathGenerators                   = object.At("spec", "generators")
+	PathIgnoreApplicationDifferences = object.At("spec", "ignoreApplicationDifferences")
+	PathPreservedAnnotations         = object.At("spec", "preservedFields", "annotations")
+)
+
+// IgnoreApplicationDifference is one entry of spec.ignoreApplicationDifferences.
+type IgnoreApplicationDifference = v1alpha1.ApplicationSetResourceIgnoreDifferences
+
+// ApplicationSet is an ApplicationSet of any release.
+type ApplicationSet struct {
+	// Doc is the object without its status.
+	Doc    object.Object
+	Key    object.Key
+	Spec   ApplicationSetSpec
+	Status ApplicationSetStatus
+}
+
+// ApplicationSetSpec is the part of an ApplicationSet's spec that is not a template or a generator.
+type ApplicationSetSpec struct {
+	GoTemplate                   bool                                `json:"goTemplate"`
+	GoTemplateOptions            []string                            `json:"goTemplateOptions"`
+	TemplatePatch                string                              `json:"templatePatch"`
+	IgnoreApplicationDifferences []IgnoreApplicationDifference       `json:"ignoreApplicationDifferences"`
+	PreservedFields              v1alpha1.ApplicationPreservedFields `json:"preservedFields"`
+	SyncPolicy                   v1alpha1.ApplicationSetSyncPolicy   `json:"syncPolicy"`
+	Strategy                     struct {
+		Type string `json:"type"`
+	} `json:"strategy"`
+}
+
+// ApplicationSetStatus lists a set's errors and its Applications.
+type ApplicationSetStatus struct {
+	Conditions []Condition `json:"conditions,omitempty"`
+	Resources  []struct {
+		Name string `json:"name"`
+	} `json:"resources,omitempty"`
+}
+
+// ApplicationSetKey identifies the ApplicationSet with this name.
+func ApplicationSetKey(namespace, name string) object.Key {
+	return object.Key{Group: Group, Kind: KindApplicationSet, Namespace: namespace, Name: name}
+}
+
+// IsApplicationSet reports whether a key names an ApplicationSet.
+func IsApplicationSet(key object.Key) bool {
+	return key.Group == Group && key.Kind == KindApplicationSet
+}
+
+// NewApplicationSet makes the views of a document and a status.
+func NewApplicationSet(doc object.Object, status ApplicationSetStatus) (*ApplicationSet, error) {
+	set := &ApplicationSet{Doc: doc, Key: doc.Key(), Status: status}
+	if err := object.Into(doc["spec"], &set.Spec); err != nil {
+		return nil, malformed(doc, err)
+	}
+	return set, nil
+}
+
+// UnmarshalJSON reads a set as Kubernetes serves it.
+func (s *ApplicationSet) UnmarshalJSON(data []byte) error {
+	doc, err := object.Decode(data)
+	if err != nil {
+		return err
+	}
+	var status ApplicationSetStatus
+	if err := object.Into(doc["status"], &status); err != nil {
+		return err
+	}
+	delete(doc, "status")
+	delete(doc.Map("metadata"), "managedFields")
+	set, err := NewApplicationSet(doc, status)
+	if err == nil {
+		*s = *set
+	}
+	return err
+}
+
+// MarshalJSON is the reverse of UnmarshalJSON.
+func (s *ApplicationSet) MarshalJSON() ([]byte, error) {
+	whole := maps.Clone(s.Doc)
+	whole["status"] = s.Status
+	return json.Marshal(whole)
+}
+
+// Stalled returns the error that keeps the set from generating.
+func (s *ApplicationSet) Stalled() (message string, stalled bool) {
+	for _, condition := range s.Status.Conditions {
+		if condition.Type == "ErrorOccurred" && condition.Status == "True" {
+			return condition.Message, true
+		}
+	}
+	return "", false
+}
+
+// Project is the part of an AppProject that decides when syncs may run.
+type Project struct {
+	Metadata struct {
+		Name   string            `json:"name"`
+		Labels map[string]string `json:"labels,omitempty"`
+	} `json:"metadata"`
+	Spec struct {
+		SyncWindows      []SyncWindow `json:"syncWindows,omitempty"`
+		SourceNamespaces []string     `json:"sourceNamespaces,omitempty"`
+	} `json:"spec"`
+}
+
+// SyncWindow is a sync window, with the field that Argo CD 3.0 added.
+type SyncWindow struct {
+	v1alpha1.SyncWindow
+	AndOperator bool `json:"andOperator,omitempty"`
+}

@@ -1,0 +1,275 @@
+package appset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/argo-cd/v2/applicationset/utils"
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// Rendering is what a set generates.
+type Rendering struct {
+	Set *argocd.ApplicationSet
+	// Applications holds the output of the generators that could be run.
+	Applications []*Generated
+	// Unrunnable says, by generator, why the others could not.
+	Unrunnable map[int]string
+	// Err is the first failure of a generator or a name, which stalls the whole set.
+	Err error
+
+	inputs Inputs
+	byName map[string]*Generated
+}
+
+// Generated is one Application of a set.
+type Generated struct {
+	Name string
+	// Generator is its generator's index, and Position its place in that generator's output.
+	Generator, Position int
+	Params              Params
+	// Inferred is set when the generator could not be run, and Params were read off the live
+	// Application. They may then be incomplete.
+	Inferred bool
+
+	rendering *Rendering
+	// seen maps template strings to the values that they have in the live Application.
+	seen map[string]string
+}
+
+// Render runs the generators. The Applications themselves are rendered on demand.
+func Render(set *argocd.ApplicationSet, inputs Inputs) *Rendering {
+	r := &Rendering{Set: set, Unrunnable: map[int]string{}, inputs: inputs, byName: map[string]*Generated{}}
+	if len(set.Doc.List("spec", "generators")) == 0 {
+		r.Unrunnable[0] = "the set has no generators" // as in a Kustomize patch
+	}
+	for index, generator := range set.Doc.List("spec", "generators") {
+		if reason := inputs.reason(generator); reason != "" {
+			r.Unrunnable[index] = reason
+			continue
+		}
+		all, err := inputs.generate(set, generator)
+		name := r.template(index).Text("metadata", "name")
+		for position, params := range all {
+			member := &Generated{Generator: index, Position: position, Params: params, rendering: r}
+			var failure error
+			if member.Name, failure = member.expand(name); failure != nil {
+				err = failure
+				continue
+			}
+			if strings.Contains(set.Spec.TemplatePatch, "metadata") {
+				if app, err := member.Render(); err == nil {
+					member.Name = app.Key().Name
+				}
+			}
+			r.Applications, r.byName[member.Name] = append(r.Applications, member), member
+		}
+		if r.Err == nil && err != nil {
+			r.Err = fmt.Errorf("generator %d: %w", index, err)
+		}
+	}
+	return r
+}
+
+// Application returns what the set makes of one of its Applications.
+func (r *Rendering) Application(live *argocd.Application) (*Generated, error) {
+	if member, found := r.byName[live.Key.Name]; found {
+		return member, nil
+	}
+	if len(r.Unrunnable) > 0 {
+		return r.infer(live), nil
+	}
+	if r.Err != nil {
+		return nil, fmt.Errorf("%s cannot be rendered: %w", r.Set.Key, r.Err)
+	}
+	return nil, fmt.Errorf("no generator of %s produces %s", r.Set.Key, live.Key.Name)
+}
+
+// In returns the same member under another version of the set.
+func (m *Generated) In(other *Rendering) (*Generated, bool) {
+	if twin, found := other.byName[m.Name]; found || !m.Inferred {
+		return twin, found
+	}
+	twin := *m
+	twin.rendering = other
+	return &twin, true
+}
+
+// GeneratorPath leads to the body of the member's generator.
+func (m *Generated) GeneratorPath() object.Path { return m.rendering.generatorPath(m.Generator) }
+
+func (r *Rendering) generatorPath(index int) object.Path {
+	path := argocd.PathGenerators.Item(index)
+	return path.Child(GeneratorType(r.Set.Doc.ValueAt(path).Data))
+}
+
+// template is spec.template under a generator's own template, whose non-empty values win.
+func (r *Rendering) template(generator int) object.Object {
+	own, _ := r.Set.Doc.ValueAt(r.generatorPath(generator).Child("template")).Data.(map[string]any)
+	return overlay(r.Set.Doc.Map("spec", "template"), own)
+}
+
+func overlay(base, over map[string]any) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, base)
+	for name, value := range over {
+		if fields, isMap := value.(map[string]any); isMap {
+			under, _ := base[name].(map[string]any)
+			merged[name] = overlay(under, fields)
+		} else if !object.IsEmpty(value) {
+			merged[name] = value
+		}
+	}
+	return merged
+}
+
+var errNotInferred = errors.New("it needs a parameter that the live Application does not show")
+
+func (m *Generated) expand(text string) (string, error) {
+	if !strings.Contains(text, "{{") {
+		return text, nil
+	}
+	if value, found := m.seen[text]; found {
+		return value, nil
+	}
+	spec := m.rendering.Set.Spec
+	options := spec.GoTemplateOptions
+	if slices.ContainsFunc(options, func(option string) bool { return !strings.HasPrefix(option, "missingkey=") }) {
+		return "", fmt.Errorf("goTemplateOptions %q has an unknown option", options)
+	}
+	if m.Inferred {
+		options = []string{"missingkey=error"}
+	}
+	expanded, err := replace(text, m.Params, spec.GoTemplate, options)
+	if m.Inferred && (err != nil || (!spec.GoTemplate && strings.Contains(expanded, "{{"))) {
+		return text, errNotInferred
+	}
+	return expanded, err
+}
+
+// replace runs Argo CD's template engines, which panic on an unknown option.
+func replace(text string, params Params, goTemplate bool, options []string) (expanded string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return (&utils.Render{}).Replace(text, params, goTemplate, options)
+}
+
+// expandAll substitutes in strings and map keys. It walks the template untyped, because Argo CD's
+// typed walk would drop the fields of newer releases.
+func (m *Generated) expandAll(value any, failure *error) any {
+	switch value := value.(type) {
+	case string:
+		expanded, err := m.expand(value)
+		if err != nil && !errors.Is(err, errNotInferred) {
+			*failure = err
+		}
+		return expanded
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = m.expandAll(item, failure)
+		}
+		return items
+	case map[string]any:
+		fields := map[string]any{}
+		for name, field := range value {
+			fields[fmt.Sprint(m.expandAll(name, failure))] = m.expandAll(field, failure)
+		}
+		return fields
+	}
+	return value
+}
+
+// Patch returns the member's rendered templatePatch, which is nil when there is none.
+func (m *Generated) Patch() (object.Object, error) {
+	text, err := m.expand(m.rendering.Set.Spec.TemplatePatch)
+	if err != nil {
+		return nil, err
+	}
+	converted, err := utils.ConvertYAMLToJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	return object.Decode([]byte(converted))
+}
+
+// Render renders the member.
+func (m *Generated) Render() (object.Object, error) {
+	set := m.rendering.Set
+	var failure error
+	app := object.Object(m.expandAll(map[string]any(m.rendering.template(m.Generator)), &failure).(map[string]any))
+	if failure != nil {
+		return nil, failure
+	}
+	edits := []object.Edit{
+		object.SetTo(object.At("apiVersion"), argocd.Group+"/v1alpha1"),
+		object.SetTo(object.At("kind"), argocd.KindApplication),
+		object.SetTo(object.At("metadata", "namespace"), set.Key.Namespace),
+		object.SetTo(object.At("spec", "project"), app.Text("spec", "project")),
+	}
+	if len(app.List("metadata", "finalizers")) == 0 && !set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
+		app, failure = app.Apply(object.AppendTo(object.At("metadata", "finalizers"), v1alpha1.ResourcesFinalizerName))
+	}
+	patch, err := m.Patch()
+	if err = errors.Join(failure, err); err != nil && !errors.Is(err, errNotInferred) {
+		return nil, fmt.Errorf("templatePatch: %w", err)
+	}
+	if patch != nil {
+		if app, err = patched(app, patch); err != nil {
+			return nil, fmt.Errorf("templatePatch: %w", err)
+		}
+	}
+	if install := m.rendering.inputs.Install; install.UsesRollingSync(set) && app.Has(argocd.PathAutomated) {
+		off := object.RemoveAt(argocd.PathAutomated)
+		if install.Version.Has(argocd.RollingSyncSetsEnabled) {
+			off = object.SetTo(argocd.PathAutomated.Child("enabled"), false)
+		}
+		edits = append(edits, off)
+	}
+	return app.Apply(edits...)
+}
+
+// patched merges as the controller does: maps by key, the spec's lists whole, finalizers as a set.
+func patched(app, patch object.Object) (object.Object, error) {
+	merged, err := strategicpatch.StrategicMergePatch([]byte(object.JSON(app)), []byte(object.JSON(patch)),
+		v1alpha1.Application{})
+	if err != nil {
+		// The typed lookup knows no field of a newer release. Those all merge as plain JSON.
+		return mergePatched(app, []byte(object.JSON(patch)))
+	}
+	return object.Decode(merged)
+}
+
+// WithPlaceholders returns the members and, for each generator that cannot be run, one that stands
+// for whatever it would produce. A placeholder's template expressions stay as they are written.
+func (r *Rendering) WithPlaceholders() []*Generated {
+	members := slices.Clone(r.Applications)
+	for _, generator := range slices.Sorted(maps.Keys(r.Unrunnable)) {
+		name := cmp.Or(r.template(generator).Text("metadata", "name"), r.Set.Key.Name)
+		members = append(members, &Generated{
+			Name: name, Generator: generator, Inferred: true, Params: Params{}, rendering: r,
+		})
+	}
+	return members
+}
+
+// Failure returns the first error in generating or rendering, which stalls the whole set.
+func (r *Rendering) Failure() error {
+	for _, member := range r.Applications {
+		if _, err := member.Render(); err != nil {
+			return err
+		}
+	}
+	return r.Err
+}

@@ -1,0 +1,118 @@
+package argocd
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/argoproj/argo-cd/v2/applicationset/utils"
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/argo-cd/v2/util/glob"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// SettingsName is the ConfigMap that holds Argo CD's settings.
+const SettingsName = "argocd-cm"
+
+// Install is one Argo CD.
+type Install struct {
+	Namespace string  `json:"namespace"`
+	Version   Version `json:"version,omitzero"`
+	// ConfigMap is argocd-cm, less the keys that no answer uses. It is nil when it was not read.
+	ConfigMap object.Object `json:"configMap,omitempty"`
+	// Params holds the controllers' settings under their argocd-cmd-params-cm keys, whether they
+	// came from there, from a flag or from the environment. It is nil when none could be read.
+	Params   map[string]string `json:"params"`
+	Projects []Project         `json:"projects,omitempty"`
+	// Clusters is nil when the cluster Secrets were not read.
+	Clusters []ClusterSecret `json:"clusters"`
+}
+
+// ClusterSecret is a registered cluster, without its credentials.
+type ClusterSecret struct {
+	Secret      string            `json:"secret"`
+	Name        string            `json:"name"`
+	Server      string            `json:"server"`
+	Project     string            `json:"project,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// The keys of Install.Params.
+const (
+	ParamApplicationNamespaces = "application.namespaces"
+	ParamServerSideDiff        = "controller.diff.server.side"
+	ParamHealTimeout           = "controller.self.heal.timeout.seconds"
+	ParamHealBackoff           = "controller.self.heal.backoff.timeout.seconds"
+	ParamHealFactor            = "controller.self.heal.backoff.factor"
+	ParamHealCap               = "controller.self.heal.backoff.cap.seconds"
+	ParamRedisDB               = "redis.db"
+	ParamRedisPrefix           = "redis.key.prefix"
+	ParamSetPolicy             = "applicationsetcontroller.policy"
+	ParamSetPolicyOverride     = "applicationsetcontroller.enable.policy.override"
+	ParamSetDryRun             = "applicationsetcontroller.dryrun"
+	ParamProgressiveSyncs      = "applicationsetcontroller.enable.progressive.syncs"
+	ParamPreservedAnnotations  = "applicationsetcontroller.global.preserved.annotations"
+	ParamPreservedLabels       = "applicationsetcontroller.global.preserved.labels"
+)
+
+// SettingsKey identifies the install's argocd-cm.
+func (i *Install) SettingsKey() object.Key {
+	return object.Key{Kind: "ConfigMap", Namespace: i.Namespace, Name: SettingsName}
+}
+
+// Setting returns one key of argocd-cm.
+func (i *Install) Setting(key string) string { return i.ConfigMap.Text("data", key) }
+
+// Enabled reads a boolean parameter.
+func (i *Install) Enabled(param string) bool {
+	enabled, _ := strconv.ParseBool(i.Params[param])
+	return enabled
+}
+
+// Number reads a numeric parameter.
+func (i *Install) Number(param string, otherwise int) int {
+	if n, err := strconv.Atoi(i.Params[param]); err == nil {
+		return n
+	}
+	return otherwise
+}
+
+// Names reads a comma-separated parameter.
+func (i *Install) Names(param string) []string {
+	return strings.FieldsFunc(i.Params[param], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// Watches reports whether the controller reconciles Applications in a namespace.
+func (i *Install) Watches(namespace string) bool {
+	return namespace == i.Namespace ||
+		glob.MatchStringInList(i.Names(ParamApplicationNamespaces), namespace, glob.REGEXP)
+}
+
+// Project returns the project with this name.
+func (i *Install) Project(name string) (Project, bool) {
+	at := slices.IndexFunc(i.Projects, func(p Project) bool { return p.Metadata.Name == name })
+	if at < 0 {
+		return Project{}, false
+	}
+	return i.Projects[at], true
+}
+
+// SetPolicy returns what the ApplicationSet controller may do to this set's Applications.
+func (i *Install) SetPolicy(set *ApplicationSet) v1alpha1.ApplicationsSyncPolicy {
+	override := i.Enabled(ParamSetPolicyOverride)
+	if i.Params[ParamSetPolicyOverride] == "" {
+		override = i.Params[ParamSetPolicy] == ""
+	}
+	policy, known := utils.Policies[i.Params[ParamSetPolicy]]
+	if !known {
+		policy = v1alpha1.ApplicationsSyncPolicySync
+	}
+	return utils.DefaultPolicy(&set.Spec.SyncPolicy, policy, override)
+}
+
+// UsesRollingSync reports whether RollingSync, and not automated sync, syncs the set's Applications.
+func (i *Install) UsesRollingSync(set *ApplicationSet) bool {
+	return set.Spec.Strategy.Type == "RollingSync" && i.Enabled(ParamProgressiveSyncs)
+}

@@ -1,0 +1,249 @@
+package argocd
+
+import (
+	"slices"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+)
+
+// The sync statuses and operation phases that answers depend on.
+const (
+	Synced    = "Synced"
+	OutOfSync = "OutOfSync"
+	Unknown   = "Unknown"
+
+	PhaseSucceeded = "Succeeded"
+	PhaseFailed    = "Failed"
+	PhaseError     = "Error"
+)
+
+// Status is the part of an Application's status that answers depend on.
+type Status struct {
+	Sync struct {
+		Status string `json:"status,omitempty"`
+		RevisionSet
+		ComparedTo struct {
+			SourceSet
+			Destination       Destination  `json:"destination,omitzero"`
+			IgnoreDifferences []IgnoreRule `json:"ignoreDifferences,omitempty"`
+		} `json:"comparedTo,omitzero"`
+	} `json:"sync,omitzero"`
+	Health              Health            `json:"health,omitzero"`
+	Resources           []ResourceStatus  `json:"resources,omitempty"`
+	Conditions          []Condition       `json:"conditions,omitempty"`
+	OperationState      *OperationState   `json:"operationState,omitempty"`
+	History             []RevisionHistory `json:"history,omitempty"`
+	ReconciledAt        time.Time         `json:"reconciledAt,omitzero"`
+	SourceType          string            `json:"sourceType,omitempty"`
+	SourceTypes         []string          `json:"sourceTypes,omitempty"`
+	ControllerNamespace string            `json:"controllerNamespace,omitempty"`
+}
+
+// RevisionSet names the revision of one source, or of several.
+type RevisionSet struct {
+	Revision  string   `json:"revision,omitempty"`
+	Revisions []string `json:"revisions,omitempty"`
+}
+
+// All returns the revision of each source.
+func (r RevisionSet) All() []string {
+	if len(r.Revisions) > 0 || r.Revision == "" {
+		return r.Revisions
+	}
+	return []string{r.Revision}
+}
+
+// SourceSet holds one source, or several.
+type SourceSet struct {
+	Source  map[string]any `json:"source,omitempty"`
+	Sources []any          `json:"sources,omitempty"`
+}
+
+// RevisionHistory is a sync: which revisions of which sources.
+type RevisionHistory struct {
+	RevisionSet
+	SourceSet
+}
+
+// Health is a health assessment.
+type Health struct {
+	Status  string `json:"status,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// OK reports whether nothing is known against it. A missing object is a matter of sync.
+func (h Health) OK() bool {
+	return h.Status == "" || h.Status == "Healthy" || h.Status == "Missing"
+}
+
+// ResourceStatus is Argo CD's verdict on one object.
+type ResourceStatus struct {
+	object.Key
+	Version         string `json:"version,omitempty"`
+	Status          string `json:"status,omitempty"`
+	Health          Health `json:"health,omitzero"`
+	Hook            bool   `json:"hook,omitempty"`
+	RequiresPruning bool   `json:"requiresPruning,omitempty"`
+	SyncWave        int    `json:"syncWave,omitempty"`
+}
+
+// Condition is an error or a warning in a status.
+type Condition struct {
+	Type    string `json:"type"`
+	Status  string `json:"status,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// OperationState is the last sync, running or finished.
+type OperationState struct {
+	Operation struct {
+		InitiatedBy struct {
+			Username  string `json:"username,omitempty"`
+			Automated bool   `json:"automated,omitempty"`
+		} `json:"initiatedBy,omitzero"`
+		Sync SyncRequest `json:"sync,omitzero"`
+	} `json:"operation,omitzero"`
+	Phase      string      `json:"phase"`
+	Message    string      `json:"message,omitempty"`
+	StartedAt  time.Time   `json:"startedAt,omitzero"`
+	FinishedAt time.Time   `json:"finishedAt,omitzero"`
+	RetryCount int         `json:"retryCount,omitempty"`
+	SyncResult *SyncResult `json:"syncResult,omitempty"`
+}
+
+// SyncRequest is what an operation asks for.
+type SyncRequest struct {
+	RevisionSet
+	Prune        bool           `json:"prune,omitempty"`
+	DryRun       bool           `json:"dryRun,omitempty"`
+	SyncOptions  []string       `json:"syncOptions,omitempty"`
+	Resources    []object.Key   `json:"resources,omitempty"`
+	HealAttempts int            `json:"autoHealAttemptsCount,omitempty"`
+	SyncStrategy map[string]any `json:"syncStrategy,omitempty"`
+}
+
+// SyncResult is what an operation did.
+type SyncResult struct {
+	RevisionHistory
+	Resources                []ResourceResult `json:"resources,omitempty"`
+	ManagedNamespaceMetadata map[string]any   `json:"managedNamespaceMetadata,omitempty"`
+}
+
+// ResourceResult is what an operation did to one object.
+type ResourceResult struct {
+	object.Key
+	Status    string `json:"status,omitempty"`
+	Message   string `json:"message,omitempty"`
+	HookType  string `json:"hookType,omitempty"`
+	HookPhase string `json:"hookPhase,omitempty"`
+}
+
+// Is reports whether the result is about an object. Results give cluster-scoped objects a namespace.
+func (r ResourceResult) Is(key object.Key) bool {
+	return r.GroupKind() == key.GroupKind() && r.Name == key.Name &&
+		(key.Namespace == "" || r.Namespace == key.Namespace)
+}
+
+// Failed reports whether this object or hook failed the operation.
+func (r ResourceResult) Failed() bool {
+	return r.Status == "SyncFailed" || r.HookPhase == PhaseFailed || r.HookPhase == PhaseError
+}
+
+// Failed reports whether the operation ended badly.
+func (o *OperationState) Failed() bool {
+	return o != nil && (o.Phase == PhaseFailed || o.Phase == PhaseError)
+}
+
+// Running reports whether the operation has not ended.
+func (o *OperationState) Running() bool { return o != nil && o.Phase != PhaseSucceeded && !o.Failed() }
+
+// SelfHeal reports whether self-heal started the operation.
+func (o *OperationState) SelfHeal() bool {
+	if o == nil {
+		return false
+	}
+	by, sync := o.Operation.InitiatedBy, o.Operation.Sync
+	return by.Automated && by.Username == "" && len(sync.Resources) > 0 && sync.HealAttempts > 0
+}
+
+// LastResult returns the result of the last operation, or nil.
+func (s Status) LastResult() *SyncResult {
+	if s.OperationState == nil {
+		return nil
+	}
+	return s.OperationState.SyncResult
+}
+
+// Resource returns the status of one object.
+func (s Status) Resource(key object.Key) (ResourceStatus, bool) {
+	at := slices.IndexFunc(s.Resources, func(r ResourceStatus) bool { return r.Key == key })
+	if at < 0 {
+		return ResourceStatus{}, false
+	}
+	return s.Resources[at], true
+}
+
+// Condition returns the first condition of any of these types.
+func (s Status) Condition(types ...string) (Condition, bool) {
+	at := slices.IndexFunc(s.Conditions, func(c Condition) bool { return slices.Contains(types, c.Type) })
+	if at < 0 {
+		return Condition{}, false
+	}
+	return s.Conditions[at], true
+}
+
+// ComparisonError returns the condition that keeps Argo CD from comparing.
+func (s Status) ComparisonError() (Condition, bool) {
+	return s.Condition("InvalidSpecError", "ComparisonError", "UnknownError")
+}
+
+// redacted also keeps only the last entry of the history, which is all that answers use.
+func (s Status) redacted() Status {
+	s.History = slices.Clone(s.History[max(len(s.History)-1, 0):])
+	for i := range s.Conditions {
+		s.Conditions[i].Message = redact.Message(s.Conditions[i].Message)
+	}
+	if s.OperationState != nil {
+		s.OperationState.Message = redact.Message(s.OperationState.Message)
+	}
+	if result := s.LastResult(); result != nil {
+		for i, resource := range result.Resources {
+			if resource.Failed() {
+				result.Resources[i].Message = redact.Message(resource.Message)
+			} else if resource.Status == Synced && resource.HookPhase != "Running" {
+				result.Resources[i].Message = ""
+			}
+		}
+	}
+	return s.compact()
+}
+
+// compact frees what decoding left over: the lists' spare room, and the copies of words that every
+// entry repeats. In a large install these lists are most of the memory.
+func (s Status) compact() Status {
+	words := map[string]string{}
+	share := func(texts ...*string) {
+		for _, text := range texts {
+			if word, seen := words[*text]; seen {
+				*text = word
+			} else {
+				words[*text] = *text
+			}
+		}
+	}
+	s.Resources = slices.Clone(s.Resources)
+	for i := range s.Resources {
+		r := &s.Resources[i]
+		share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Version, &r.Status, &r.Health.Status)
+	}
+	if result := s.LastResult(); result != nil {
+		result.Resources = slices.Clone(result.Resources)
+		for i := range result.Resources {
+			r := &result.Resources[i]
+			share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Status, &r.HookPhase)
+		}
+	}
+	return s
+}

@@ -1,0 +1,83 @@
+package syncoptions
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// Place is where an option in force was read.
+type Place int
+
+// The places.
+const (
+	FromApplication Place = iota
+	FromTarget
+	FromLive
+)
+
+// InForce is an option that Argo CD reads for one resource.
+type InForce struct {
+	Text string
+	From Place
+	// Path is in the Application or in the resource.
+	Path object.Path
+}
+
+// Effective is the sync options of one resource.
+type Effective []InForce
+
+// For works out the options of a resource from its Application's list and its two annotations.
+func For(list []string, version argocd.Version, target, live object.Object) Effective {
+	var effective Effective
+	add := func(text string, from Place, path object.Path, read func(Option) argocd.Feature) {
+		if option, known := Lookup(text); known && !option.Compare && version.Has(read(option)) &&
+			!effective.overrides(text) {
+			effective = append(effective, InForce{text, from, path})
+		}
+	}
+	annotation := argocd.AnnotationPath(argocd.AnnotationSyncOptions)
+	onTarget := argocd.AnnotationOptions(target, argocd.AnnotationSyncOptions)
+	if slices.Contains(onTarget, NoServerSideApply) {
+		onTarget = slices.Insert(onTarget, 0, NoServerSideApply)
+	}
+	for _, text := range onTarget {
+		add(text, FromTarget, annotation, func(o Option) argocd.Feature { return o.OnTarget })
+	}
+	for _, text := range argocd.AnnotationOptions(live, argocd.AnnotationSyncOptions) {
+		add(text, FromLive, annotation, func(o Option) argocd.Feature { return o.OnLive })
+	}
+	for _, option := range Table {
+		if at := slices.Index(list, option.Text); at >= 0 {
+			add(option.Text, FromApplication, argocd.PathSyncOptions.Item(at), func(o Option) argocd.Feature {
+				return o.OnApplication
+			})
+		}
+	}
+	if effective.Has(Replace) {
+		effective = slices.DeleteFunc(effective, func(o InForce) bool { return o.Text == ServerSideApply })
+	}
+	return effective
+}
+
+func (e Effective) overrides(text string) bool {
+	name, _, _ := strings.Cut(text, "=")
+	return slices.ContainsFunc(e, func(o InForce) bool { return strings.HasPrefix(o.Text, name+"=") })
+}
+
+// Find returns an option if it is in force.
+func (e Effective) Find(text string) (InForce, bool) {
+	at := slices.IndexFunc(e, func(o InForce) bool { return o.Text == text })
+	if at < 0 {
+		return InForce{}, false
+	}
+	return e[at], true
+}
+
+// Has reports whether an option is in force.
+func (e Effective) Has(text string) bool {
+	_, found := e.Find(text)
+	return found
+}

@@ -1,0 +1,108 @@
+// Package argocd gives Argo CD's own objects small typed views, and knows how its releases differ.
+package argocd
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+// Version is a release of Argo CD. The zero Version is an unknown one, which behaves as Newest.
+type Version struct{ Major, Minor, Patch int }
+
+// Newest is the latest release whose behaviour is known.
+var Newest = Version{3, 6, 7}
+
+// lastPatch stands for the latest patch of a minor release.
+const lastPatch = 999
+
+var versionText = regexp.MustCompile(`^v?([23])\.(\d{1,3})(?:\.(\d{1,3}))?(?:[-+].*)?$`)
+
+// ParseVersion reads "3.2", "v3.2.11" or an image tag that starts so.
+func ParseVersion(text string) (Version, error) {
+	parts := versionText.FindStringSubmatch(text)
+	if parts == nil {
+		return Version{}, fmt.Errorf("%q is not an Argo CD version, such as 2.14 or 3.2.11", text)
+	}
+	number := func(digits string) int {
+		n, err := strconv.Atoi(digits)
+		if err != nil {
+			return lastPatch
+		}
+		return n
+	}
+	return Version{number(parts[1]), number(parts[2]), number(parts[3])}, nil
+}
+
+// Known is false when the version could not be read.
+func (v Version) Known() bool { return v != Version{} }
+
+func (v Version) String() string {
+	if v.Patch == lastPatch {
+		return v.Release()
+	}
+	return fmt.Sprintf("%s.%d", v.Release(), v.Patch)
+}
+
+// Release is the version without its patch number.
+func (v Version) Release() string { return fmt.Sprintf("%d.%d", v.Major, v.Minor) }
+
+// MarshalText stores a version as it is written.
+func (v Version) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// UnmarshalText is ParseVersion.
+func (v *Version) UnmarshalText(text []byte) (err error) {
+	*v, err = ParseVersion(string(text))
+	return err
+}
+
+// AtLeast reports whether v is other or later.
+func (v Version) AtLeast(other Version) bool {
+	if !v.Known() {
+		v = Newest
+	}
+	return cmp.Or(v.Major-other.Major, v.Minor-other.Minor, v.Patch-other.Patch) >= 0
+}
+
+// Feature is something that only some releases do: a list of half-open ranges of versions.
+type Feature [][2]Version
+
+func since(major, minor int) Feature { return Feature{{{major, minor, 0}, future}} }
+
+var future = Version{Major: 99}
+
+// Has reports whether this release has a behaviour.
+func (v Version) Has(feature Feature) bool {
+	return slices.ContainsFunc(feature, func(span [2]Version) bool { return v.AtLeast(span[0]) && !v.AtLeast(span[1]) })
+}
+
+// Since names the first release with the behaviour.
+func (b Feature) Since() string { return b[0][0].Release() }
+
+// Every difference between releases that an answer depends on. Fields are in fields.go.
+var (
+	Always                     = since(1, 0)
+	ConfirmsDeletion           = since(2, 14)
+	OptsOutOfServerSideApply   = since(2, 14)
+	TracksByAnnotation         = since(3, 0)
+	IgnoresEveryStatus         = since(3, 0)
+	AlwaysAppliesNestedFilters = since(3, 0)
+	ReadsAutomatedEnabled      = since(3, 1)
+	MigratesClientSideApply    = since(3, 1)
+	SkipsDryRunForApplication  = since(3, 1)
+	CountsResultlessAttempts   = since(3, 2)
+	SyncsMultiSourceSpecEdits  = since(3, 2)
+	ReadsReplaceFromLive       = since(3, 3)
+	RollingSyncSetsEnabled     = since(3, 3)
+	PruneOptionsOnApplication  = since(3, 4)
+	ReadsIgnoreAnnotation      = since(3, 6)
+	DiffsServerSideUnderSSA    = since(3, 6)
+	AcceptsAnyInstallationID   = since(3, 6)
+	ReadsResourceSelectors     = since(3, 6)
+
+	CoolsSelfHealDown   = Feature{{{2, 14, 14}, {3, 0, 0}}, {{3, 0, 5}, {3, 3, 0}}}
+	RestoresUnignored   = Feature{{{3, 3, 13}, {3, 4, 0}}, {{3, 4, 5}, future}}
+	WipesEmptyLeftovers = Feature{{{3, 5, 0}, {3, 5, 2}}}
+)

@@ -1,0 +1,11 @@
+// Package appsets finds ApplicationSet settings that do not hold, and pauses.
+package appsets
+
+import "github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+
+// Checks lists the family.
+var Checks = []checks.Check{
+	ignoredDifferences,
+	setPolicy,
+	pauses,
+}

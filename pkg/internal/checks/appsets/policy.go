@@ -1,0 +1,60 @@
+package appsets
+
+import (
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var policyIgnored = &checks.Code{
+	Name: "appset-policy-ignored", Family: checks.ApplicationSets, Severity: report.Warning,
+	Summary: "The controller's settings overrule the set's applicationsSync or strategy.",
+	Explanation: `applicationsSync counts only when applicationsetcontroller.enable.policy.override is true, which is
+the default only while applicationsetcontroller.policy is unset. RollingSync needs
+applicationsetcontroller.enable.progressive.syncs. Both are in argocd-cmd-params-cm, and take effect when the
+controller restarts.`,
+}
+
+var setStalled = &checks.Code{
+	Name: "appset-stalled", Family: checks.ApplicationSets, Severity: report.Warning, Historical: true,
+	Summary: "The ApplicationSet cannot generate.",
+	Explanation: `While any generator or template fails, the controller creates, updates and deletes none of the set's
+Applications. Edits to them stand for now, and are undone when the set is mended.`,
+}
+
+var setPolicy = checks.Check{Codes: []*checks.Code{policyIgnored, setStalled}, ApplicationSet: checkSetPolicy}
+
+func checkSetPolicy(model *analysis.Model, set *argocd.ApplicationSet) []checks.Finding {
+	var found []checks.Finding
+	install := model.Install(set.Key)
+	if asked := set.Spec.SyncPolicy.ApplicationsSync; asked != nil && install.Params != nil &&
+		*asked != install.SetPolicy(set) {
+		found = append(found, policyIgnored.At(checks.Subject{
+			Key: set.Key, Path: object.At("spec", "syncPolicy", "applicationsSync"),
+		},
+			"the set asks for applicationsSync: %s, and the controller applies its own policy, %s", *asked,
+			install.SetPolicy(set)).
+			WithNote("set %s to true in argocd-cmd-params-cm, and restart the controller",
+				argocd.ParamSetPolicyOverride))
+	}
+	if set.Spec.Strategy.Type == "RollingSync" && install.Params != nil && !install.UsesRollingSync(set) {
+		found = append(found, policyIgnored.At(checks.Subject{Key: set.Key, Path: object.At("spec", "strategy")},
+			"the RollingSync strategy does nothing, because progressive syncs are off in the controller").
+			WithNote("set %s to true in argocd-cmd-params-cm, and restart the controller",
+				argocd.ParamProgressiveSyncs))
+	}
+	message, stalled := set.Stalled()
+	if model.Offline() && !stalled {
+		if err := model.Rendering(set).Failure(); err != nil {
+			message, stalled = err.Error(), true
+		}
+	}
+	if stalled {
+		found = append(found, setStalled.At(checks.Subject{Key: set.Key},
+			"%s cannot generate, so it changes none of its Applications: %s", set.Key, phrase.Clip(message, 400)))
+	}
+	return found
+}

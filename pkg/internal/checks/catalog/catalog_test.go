@@ -1,0 +1,87 @@
+package catalog_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/testutil"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// A codeCase is a scene that raises a code, or with quiet one that must not.
+type codeCase struct {
+	name, code string
+	scene      func(*testing.T) *testutil.Scene
+	quiet      bool
+	// severity is the code's usual one when empty.
+	severity report.Severity
+	// subject is the finding's path, and patch a piece of its best fix, when they are given.
+	subject, patch string
+}
+
+func allCases() []codeCase { return slices.Concat(ruleCases, optionCases, forecastCases, layerCases) }
+
+func TestCases(t *testing.T) {
+	for _, c := range allCases() {
+		t.Run(c.code+"/"+c.name, func(t *testing.T) {
+			scene := c.scene(t)
+			findings := engine.Explain(engine.Input{Snapshot: scene.Snapshot, Checkouts: scene.Checkouts}).Findings
+			at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == c.code })
+			if c.quiet {
+				if at >= 0 {
+					t.Fatalf("false alarm: %s", findings[at].Message)
+				}
+				return
+			}
+			if at < 0 {
+				t.Fatalf("not found among %+v", findings)
+			}
+			c.verify(t, findings[at])
+		})
+	}
+}
+
+func (c codeCase) verify(t *testing.T, found report.Finding) {
+	if c.severity == "" {
+		c.severity = catalog.Codes()[slices.IndexFunc(catalog.Codes(),
+			func(code *checks.Code) bool { return code.Name == c.code })].Severity
+	}
+	if found.Severity != c.severity {
+		t.Errorf("severity is %s, want %s: %s", found.Severity, c.severity, found.Message)
+	}
+	if c.subject != "" && found.Subject.Path != c.subject {
+		t.Errorf("subject is %s, want %s", found.Subject.Path, c.subject)
+	}
+	if c.patch == "" {
+		return
+	}
+	if len(found.Fixes) == 0 {
+		t.Fatalf("no fix: %s %q", found.Message, found.Notes)
+	}
+	var changes []string
+	for _, step := range found.Fixes[0].Steps {
+		for _, op := range step.Patch {
+			if op.Op != "test" {
+				changes = append(changes, strings.TrimSpace(op.Op+" "+op.Path+" "+string(op.Value)))
+			}
+		}
+	}
+	if got := strings.Join(changes, "; "); !strings.Contains(got, c.patch) {
+		t.Errorf("the fix is\n%s\nwant it to hold\n%s", got, c.patch)
+	}
+}
+
+func TestEveryCodeIsDocumentedAndTriggered(t *testing.T) {
+	for _, code := range catalog.Codes() {
+		if code.Summary == "" || code.Explanation == "" || !slices.Contains(checks.Families, code.Family) {
+			t.Errorf("%s lacks its summary, explanation or family", code.Name)
+		}
+		if !slices.ContainsFunc(allCases(), func(c codeCase) bool { return c.code == code.Name && !c.quiet }) {
+			t.Errorf("no case triggers %s", code.Name)
+		}
+	}
+}

@@ -1,0 +1,12 @@
+// Package differences finds why a field differs.
+package differences
+
+import "github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+
+// Checks lists the family.
+var Checks = []checks.Check{
+	foreignWrites,
+	serverNoise,
+	sourceChanges,
+	unexplainedDrift,
+}

@@ -1,0 +1,96 @@
+package differences
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var gitAhead = &checks.Code{
+	Name: string(drift.GitAhead), Family: checks.Differences, Severity: report.Warning,
+	Summary: "The source changed since the last sync.",
+	Explanation: `A commit, a new chart version or a change to the source's settings has not been synced. Inferred
+evidence can tell that the revision moved, and not which fields changed.`,
+}
+
+var unstableRender = &checks.Code{
+	Name: string(drift.UnstableRender), Family: checks.Differences, Severity: report.Warning,
+	Summary: "The source did not change, and yet renders differently.",
+	Explanation: `A chart that calls randAlphaNum, genCA or now gives a new value each time that Argo CD renders it,
+and lookup finds nothing there. Give the value to the chart, or ignore the field and add
+RespectIgnoreDifferences=true.`,
+}
+
+var namespaceMetadata = &checks.Code{
+	Name: "drift-namespace-metadata", Family: checks.Differences, Severity: report.Warning,
+	Summary: "managedNamespaceMetadata changed since the last sync.",
+	Explanation: `The Application is OutOfSync although each of its objects may be Synced. With prune off, automated
+sync does not start for this alone. The metadata is applied only with CreateNamespace=true.`,
+}
+
+var sourceChanges = checks.Check{
+	Codes: []*checks.Code{gitAhead, unstableRender, namespaceMetadata}, App: checkSourceChanges,
+}
+
+func checkSourceChanges(app *analysis.App) []checks.Finding {
+	var found []checks.Finding
+	if behind := app.Where(awaitsSync); len(behind) > 0 {
+		finding := gitAhead.At(checks.OnApp(app, nil), "%s, and changes %s", whatMoved(app, behind[0]),
+			phrase.List(analysis.Keys(behind)))
+		if !app.Evidence.Exact() {
+			finding = gitAhead.At(checks.OnApp(app, nil), "%s, which may be why %s out of sync",
+				whatMoved(app, behind[0]),
+				phrase.List(analysis.Keys(behind))+phrase.Pick(len(behind) == 1, " is", " are"))
+		}
+		for _, resource := range behind {
+			finding = withDetails(finding, resource.Caused(drift.GitAhead))
+		}
+		found = append(found, finding.WithFixes(checks.ProposePendingSync(app, behind)...))
+	}
+	for _, resource := range app.Resources {
+		if fields := resource.Caused(drift.UnstableRender); len(fields) > 0 {
+			finding := unstableRender.At(checks.Subject{Key: resource.Key, Path: fields[0].Path, In: checks.InGit},
+				"the source renders %s of %s differently each time, at the same revision",
+				phrase.List(drift.Paths(fields)), resource.Key)
+			found = append(found, withDetails(finding, fields).
+				WithFixes(checks.ProposeIgnore(app, resource, fields, true)))
+		}
+	}
+	if app.NamespaceMetadataChanged() {
+		finding := namespaceMetadata.At(checks.OnApp(app,
+			object.At("spec", "syncPolicy", "managedNamespaceMetadata")),
+			"managedNamespaceMetadata changed since the last sync")
+		if !app.HasOption(syncoptions.CreateNamespace) {
+			finding = finding.WithNote("it is applied only with %s", syncoptions.CreateNamespace)
+		}
+		found = append(found, finding.WithFixes(checks.Proposal{
+			Title: "sync the Application", Sync: &checks.Sync{}, Unverifiable: true,
+		}))
+	}
+	return found
+}
+
+func awaitsSync(r *drift.Resource) bool {
+	return len(r.Caused(drift.GitAhead)) > 0 ||
+		(r.Presence == drift.Paired && !r.Compared && r.OutOfSync() && r.SourceMoved())
+}
+
+func whatMoved(app *analysis.App, resource *drift.Resource) string {
+	now, last := phrase.Revisions(app.Status.Sync.All()), resource.LastSync()
+	switch {
+	case app.FailedToSync(resource.Key):
+		return fmt.Sprintf("revision %s failed to sync", now)
+	case last == nil || !resource.SourceMoved():
+		return fmt.Sprintf("revision %s has not been synced", now)
+	case slices.Equal(last.All(), app.Status.Sync.All()):
+		return "the source's settings changed since the last sync"
+	}
+	return fmt.Sprintf("revision %s is waiting for a sync (the last was of %s)", now, phrase.Revisions(last.All()))
+}

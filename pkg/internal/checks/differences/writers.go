@@ -1,0 +1,111 @@
+package differences
+
+import (
+	"slices"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var manualEdit = &checks.Code{
+	Name: string(drift.ManualEdit), Family: checks.Differences, Severity: report.Warning,
+	Summary: "A person changed the field in the cluster.",
+	Explanation: `The field's manager is an interactive client: kubectl, oc, helm, k9s, Lens, a web console or the Argo
+CD UI. Kubernetes records the client and not the user; the audit log has the user. A script that runs kubectl looks the
+same.
+
+Either Git is right and a sync reverts the edit (fix --keep git), or the edit is right and belongs in Git (fix --keep
+live). An ignore rule would only hide the next edit too.`,
+}
+
+var autoscaled = &checks.Code{
+	Name: string(drift.Autoscaled), Family: checks.Differences, Severity: report.Warning,
+	Summary: "An autoscaler and Git both set the replica count.",
+	Explanation: `Every sync resets the count, and the autoscaler sets it again. Ignore the field and add
+RespectIgnoreDifferences=true, or take it out of Git. Under client-side apply, taking it out resets the count to 1
+once.`,
+}
+
+var otherController = &checks.Code{
+	Name: string(drift.OtherController), Family: checks.Differences, Severity: report.Warning,
+	Summary: "Another controller writes a field that Git also sets.",
+	Explanation: `CA injection, role aggregation and operators all do this. One of the two should own the field: take
+it out of Git, or ignore it and add RespectIgnoreDifferences=true. A field manager that is not a known interactive
+client counts as a controller; if a person used it, treat the difference as a manual edit.`,
+}
+
+var foreignWrites = checks.Check{
+	Codes: []*checks.Code{manualEdit, autoscaled, otherController}, App: checkForeignWrites,
+}
+
+func checkForeignWrites(app *analysis.App) []checks.Finding {
+	var found []checks.Finding
+	for _, resource := range app.Resources {
+		for _, fields := range byManager(resource.Caused(drift.ManualEdit)) {
+			choices := []checks.Proposal{checks.ProposeSync(resource).WithRole(checks.KeepGit),
+				checks.ProposeKeepLive(resource, fields).WithRole(checks.KeepLive)}
+			if app.Forecast.Pause != nil {
+				slices.Reverse(choices) // a pause is there to keep the edit
+			}
+			found = append(found, written(manualEdit, resource, fields).WithFixes(choices...))
+		}
+		for _, fields := range byManager(resource.Caused(drift.Autoscaled)) {
+			found = append(found, written(autoscaled, resource, fields).
+				WithFixes(proposeHandOver(app, resource, fields)...))
+		}
+		for _, fields := range byManager(resource.Caused(drift.OtherController)) {
+			found = append(found, written(otherController, resource, fields).
+				WithFixes(proposeHandOver(app, resource, fields)...))
+		}
+	}
+	return found
+}
+
+func byManager(fields []drift.Field) [][]drift.Field {
+	var groups [][]drift.Field
+	for _, field := range fields {
+		at := slices.IndexFunc(groups, func(group []drift.Field) bool {
+			return group[0].Writer.Manager == field.Writer.Manager
+		})
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], field)
+	}
+	return groups
+}
+
+func written(code *checks.Code, resource *drift.Resource, fields []drift.Field) checks.Finding {
+	writer := fields[0].Writer
+	finding := code.At(checks.Subject{Key: resource.Key, Path: fields[0].Path, In: checks.OnLive},
+		"%s changed %s on %s", writer, phrase.List(drift.Paths(fields)), resource.Key).WithFingerprint(writer.Manager)
+	if !writer.At.IsZero() {
+		finding = finding.WithNote("%s last wrote to the object at %s", writer.Manager, writer.At.Format(time.RFC3339))
+	}
+	return finding
+}
+
+// proposeHandOver proposes the two ways to leave fields to their other writer.
+func proposeHandOver(app *analysis.App, resource *drift.Resource, fields []drift.Field) []checks.Proposal {
+	if resource.Live.Has(object.At("aggregationRule")) && fields[0].Path[0].Name == "rules" {
+		fields = []drift.Field{{Path: object.At("rules"), Desired: resource.Target.ValueAt(object.At("rules"))}}
+	}
+	proposals := []checks.Proposal{checks.ProposeIgnore(app, resource, fields, true)}
+	if slices.ContainsFunc(fields, func(f drift.Field) bool { return !f.Desired.Present }) {
+		return proposals
+	}
+	removal := checks.ProposeRemoveFromGit(resource, fields)
+	if !resource.Options.Has(syncoptions.ServerSideApply) {
+		// The field stays in the last-applied record, so Argo CD still sees a difference until a sync.
+		removal = removal.WithRole(checks.Choice).AsUnverifiable().WithCaution("the next sync deletes the live "+
+			"value once%s, unless you first drop the field with kubectl apply edit-last-applied",
+			phrase.Pick(fields[0].Cause == drift.Autoscaled, ", which scales to 1", ""))
+	}
+	return append(proposals, removal)
+}

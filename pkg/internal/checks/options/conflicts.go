@@ -1,0 +1,111 @@
+package options
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var optionShadowed = &checks.Code{
+	Name: "option-shadowed", Family: checks.Options, Severity: report.Warning,
+	Summary: "Another option wins over this one.",
+	Explanation: `Replace=true beats ServerSideApply=true, although the diff still follows the latter. Force=true does
+nothing under server-side apply. Of several propagation policies, background beats foreground, which beats orphan.`,
+}
+
+var optionDestructive = &checks.Code{
+	Name: "option-destructive", Family: checks.Options, Severity: report.Warning,
+	Summary: "The options make a sync delete something.",
+	Explanation: `Replace=true with Force=true deletes and creates the object on every sync. That suits a Job, and is
+an outage for most other kinds. ServerSideApply=true also takes over the fields that kubectl apply wrote, and deletes
+those that Git lacks. While the object has kubectl's last-applied annotation that happens in every release, and
+ClientSideApplyMigration=false does not prevent it.`,
+}
+
+var optionConflicts = checks.Check{Codes: []*checks.Code{optionShadowed, optionDestructive}, App: checkOptionConflicts}
+
+func checkOptionConflicts(app *analysis.App) []checks.Finding {
+	var found []checks.Finding
+	listed := app.Spec.SyncPolicy.SyncOptions
+	inForce := syncoptions.For(listed, app.Install.Version, nil, nil)
+	for _, text := range listed {
+		if winner := shadowing(text, inForce); winner != "" && text != syncoptions.NoServerSideApply {
+			subject := checks.OptionSubject(app, text)
+			finding := optionShadowed.At(subject, "%s has no effect on syncs, because %s wins", text, winner).
+				WithFingerprint(text)
+			removal := checks.ProposeEdit(subject, "remove "+text, object.RemoveAt(subject.Path))
+			if winner == syncoptions.Replace {
+				other := checks.OptionSubject(app, winner)
+				finding, removal = finding.WithFixes(checks.ProposeEdit(other, "remove "+winner,
+					object.RemoveAt(other.Path)).WithRole(checks.Choice)), removal.WithRole(checks.Choice)
+			}
+			found = append(found, finding.WithFixes(removal))
+		}
+	}
+	for _, resource := range app.Resources {
+		found = append(found, resourceConflicts(app, resource)...)
+	}
+	return found
+}
+
+// shadowing returns the option in force that makes another one idle, or "".
+func shadowing(text string, inForce syncoptions.Effective) string {
+	if _, known := syncoptions.Lookup(text); !known {
+		return ""
+	}
+	name, _, _ := strings.Cut(text, "=")
+	for _, other := range inForce {
+		if (other.Text != text && strings.HasPrefix(other.Text, name+"=")) ||
+			(text == syncoptions.ServerSideApply && other.Text == syncoptions.Replace) ||
+			(text == syncoptions.Force && other.Text == syncoptions.ServerSideApply) {
+			return other.Text
+		}
+	}
+	return ""
+}
+
+func resourceConflicts(app *analysis.App, resource *drift.Resource) []checks.Finding {
+	var found []checks.Finding
+	subject := checks.Subject{
+		Key: resource.Key, Path: argocd.AnnotationPath(argocd.AnnotationSyncOptions), In: checks.InGit,
+	}
+	written := argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions)
+	without := func(text string) checks.Proposal {
+		rest := strings.Join(slices.DeleteFunc(slices.Clone(written), func(s string) bool { return s == text }), ",")
+		return checks.ProposeEdit(subject, "remove "+text,
+			object.Become(subject.Path, object.Value{Data: rest, Present: rest != ""}))
+	}
+	for _, text := range written {
+		if option, _ := syncoptions.Lookup(text); option.OnTarget != nil {
+			if winner := shadowing(text, resource.Options); winner != "" {
+				found = append(found, optionShadowed.At(subject, "%s has no effect on %s, because %s wins", text,
+					resource.Key, winner).WithFingerprint(text).WithFixes(without(text)))
+			}
+		}
+	}
+	recreatable := resource.Key.Kind == "Job" || resource.Status.Hook ||
+		resource.Target.Annotation(argocd.AnnotationHook) != ""
+	if resource.Options.Has(syncoptions.Replace) && resource.Options.Has(syncoptions.Force) && !recreatable {
+		found = append(found, optionDestructive.At(subject, "%s with %s deletes %s and creates it again on every sync",
+			syncoptions.Replace, syncoptions.Force, resource.Key).
+			WithFixes(without(syncoptions.Force).WithCaution("a change to an immutable field then fails the sync")))
+	}
+	if lost := slices.DeleteFunc(resource.In(report.Undeclared),
+		func(f drift.Field) bool { return !resource.Migrates(f) }); len(lost) > 0 {
+		found = append(found, optionDestructive.At(checks.Subject{
+			Key: resource.Key, Path: lost[0].Path, In: checks.OnLive,
+		},
+			"the next sync moves %s to server-side apply, and deletes %s, which kubectl apply wrote and Git lacks",
+			resource.Key, phrase.List(drift.Paths(lost))).
+			WithFixes(checks.ProposeOption(app, syncoptions.NoMigration), checks.ProposeKeepLive(resource, lost)))
+	}
+	return found
+}

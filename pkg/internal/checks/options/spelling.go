@@ -1,0 +1,221 @@
+package options
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var optionUnknown = &checks.Code{
+	Name: "option-unknown", Family: checks.Options, Severity: report.Error,
+	Summary: "Argo CD has no such sync or compare option.",
+	Explanation: `An option is compared as a whole string, with its letter case, and any other string is accepted and
+ignored. Items of syncOptions are not trimmed or split at commas; the annotation is. A string that only spells out the
+default, such as Validate=true, is not read either, and is information.`,
+}
+
+var optionMisplaced = &checks.Code{
+	Name: "option-misplaced", Family: checks.Options, Severity: report.Error,
+	Summary: "The option exists, and is not read in this place.",
+	Explanation: `Some options are read from an Application's syncOptions, some from a resource's sync-options
+annotation, and some from the compare-options annotation. On a resource, the prune options are read from the live
+object and the apply options from the manifest in Git. Force=true is never read from an Application.`,
+}
+
+var optionUnsupported = &checks.Code{
+	Name: "option-unsupported", Family: checks.Options, Severity: report.Error,
+	Summary: "The option or field needs a newer Argo CD.",
+	Explanation: `The worst case is automated.enabled: false before 3.1. The field is dropped on saving, and what is
+left, automated: {}, turns automated sync on. For files, --argocd-version says which release to check for.`,
+}
+
+var optionSpelling = checks.Check{
+	Codes: []*checks.Code{optionUnknown, optionMisplaced, optionUnsupported}, App: checkOptionSpelling,
+}
+
+func checkOptionSpelling(app *analysis.App) []checks.Finding {
+	var found []checks.Finding
+	for i, text := range app.Spec.SyncPolicy.SyncOptions {
+		found = append(found, listedOption(app, text, checks.OnApp(app, argocd.PathSyncOptions.Item(i)))...)
+	}
+	found = append(found, annotatedOptions(app, checks.Subject{Key: app.Key}, app.Doc)...)
+	for _, resource := range app.Resources {
+		found = append(found,
+			annotatedOptions(app, checks.Subject{Key: resource.Key, In: checks.InGit}, resource.Target)...)
+		found = append(found, wrongSide(app, resource)...)
+		if subject := (checks.Subject{Key: resource.Key,
+			Path: argocd.AnnotationPath(argocd.AnnotationIgnoreDifferences),
+			In:   checks.InGit}); resource.Target.Has(subject.Path) &&
+			!app.Install.Version.Has(argocd.ReadsIgnoreAnnotation) {
+			found = append(found,
+				tooOld(app, subject, "the ignore-differences annotation", argocd.ReadsIgnoreAnnotation))
+		}
+	}
+	return found
+}
+
+func tooOld(app *analysis.App, subject checks.Subject, what string, needs argocd.Feature) checks.Finding {
+	return optionUnsupported.At(subject, "%s needs Argo CD %s, and this is %s", what, needs.Since(),
+		app.Install.Version).WithFingerprint(what)
+}
+
+// unknownOption explains a string that is no option. replace proposes others in its place.
+func unknownOption(
+	app *analysis.App, text string, subject checks.Subject, replace func(...string) checks.Proposal,
+) checks.Finding {
+	finding := optionUnknown.At(subject, "Argo CD has no option %q, and ignores it", text).WithFingerprint(text)
+	if opposite, negates := syncoptions.Opposite(text); negates {
+		policy, _ := app.Automated(app.Install.Version)
+		switch {
+		case subject.In == checks.InGit && app.HasOption(opposite.Text):
+			return finding.WithNote("a resource cannot opt out of the Application's %s", opposite.Text)
+		case text == "Prune=true" && subject.In != checks.InGit && !policy.Prune &&
+			app.Spec.SyncPolicy.Automated != nil:
+			return finding.WithNote("automated sync prunes only with syncPolicy.automated.prune: true")
+		}
+		return optionUnknown.At(subject, "Argo CD does not read %q; it only spells out the default", text).
+			WithFingerprint(text).WithSeverity(report.Info)
+	}
+	var meant []string
+	for _, option := range syncoptions.Meant(text) {
+		meant = append(meant, option.Text)
+	}
+	if len(meant) == 0 {
+		return finding
+	}
+	finding.Message += "; it should be " + phrase.List(meant)
+	return finding.WithFixes(replace(meant...).WithRole(checks.Repair).
+		WithCaution("%s then takes effect", phrase.List(meant)))
+}
+
+func listedOption(app *analysis.App, text string, subject checks.Subject) []checks.Finding {
+	replace := func(with ...string) checks.Proposal {
+		with = slices.DeleteFunc(with, app.HasOption)
+		if len(with) == 0 {
+			return checks.ProposeEdit(subject, "remove "+text, object.RemoveAt(subject.Path))
+		}
+		edits := []object.Edit{object.SetTo(subject.Path, with[0])}
+		for _, more := range with[1:] {
+			edits = append(edits, object.AppendTo(argocd.PathSyncOptions, more))
+		}
+		return checks.ProposeEdit(subject, "write "+phrase.List(with), edits...)
+	}
+	option, known := syncoptions.Lookup(text)
+	misplaced := func(where string) checks.Finding {
+		return optionMisplaced.At(subject, "%s is not read from syncOptions; it belongs in %s", text, where).
+			WithFingerprint(text)
+	}
+	switch {
+	case argocd.Templated(text):
+	case !known || (text == syncoptions.NoServerSideApply && !app.HasOption(syncoptions.ServerSideApply)):
+		return []checks.Finding{unknownOption(app, text, subject, replace)}
+	case option.Compare && option.OnApplication != nil:
+		moved := append(argocd.AnnotationOptions(app.Doc, argocd.AnnotationCompareOptions), text)
+		return []checks.Finding{misplaced("the Application's compare-options annotation").
+			WithFixes(checks.ProposeEdit(subject, "move "+text+" to the annotation",
+				object.SetTo(argocd.AnnotationPath(argocd.AnnotationCompareOptions), strings.Join(moved, ",")),
+				object.RemoveAt(subject.Path)).WithRole(checks.Repair))}
+	case option.OnApplication == nil:
+		return []checks.Finding{misplaced("a resource's " + annotationFor(option) + " annotation").WithFixes(replace())}
+	case !app.Install.Version.Has(option.OnApplication):
+		finding := tooOld(app, subject, text+" on an Application", option.OnApplication)
+		if len(option.OnResource()) > 0 {
+			finding = finding.WithNote("it works in the sync-options annotation of each resource")
+		}
+		return []checks.Finding{finding}
+	}
+	return nil
+}
+
+func annotationFor(option syncoptions.Option) string {
+	return phrase.Pick(option.Compare, "compare-options", "sync-options")
+}
+
+// annotatedOptions checks the two annotations of a manifest, which may itself be an Application.
+func annotatedOptions(app *analysis.App, holder checks.Subject, manifest object.Object) []checks.Finding {
+	var found []checks.Finding
+	for _, annotation := range []string{argocd.AnnotationSyncOptions, argocd.AnnotationCompareOptions} {
+		subject := checks.Subject{Key: holder.Key, Path: argocd.AnnotationPath(annotation), In: holder.In}
+		written := argocd.AnnotationOptions(manifest, annotation)
+		for i, text := range written {
+			replace := func(with ...string) checks.Proposal {
+				rest := strings.Join(slices.Replace(slices.Clone(written), i, i+1, with...), ",")
+				return checks.ProposeEdit(subject,
+					phrase.Pick(len(with) == 0, "remove "+text, "write "+phrase.List(with)),
+					object.Become(subject.Path, object.Value{Data: rest, Present: rest != ""}))
+			}
+			option, known := syncoptions.Lookup(text)
+			misplaced := func(where string) checks.Finding {
+				return optionMisplaced.At(subject, "%s is not read from this annotation of %s; it belongs in %s", text,
+					holder.Key, where).WithFingerprint(text)
+			}
+			switch {
+			case argocd.Templated(text):
+			case !known:
+				found = append(found, unknownOption(app, text, subject, replace))
+			case option.Compare != (annotation == argocd.AnnotationCompareOptions):
+				found = append(found, misplaced("the "+annotationFor(option)+" annotation"+
+					phrase.Pick(len(option.OnResource()) == 0, " of the Application", "")))
+			case option.Compare && argocd.IsApplication(holder.Key):
+			case len(option.OnResource()) == 0 && option.Compare:
+				found = append(found, misplaced("the same annotation of the Application"))
+			case len(option.OnResource()) == 0:
+				found = append(found, misplaced("the Application's syncOptions").
+					WithFixes(moveToList(app, text, replace())...))
+			case !app.Install.Version.Has(option.OnResource()):
+				found = append(found, tooOld(app, subject, text, option.OnResource()))
+			}
+		}
+	}
+	return found
+}
+
+func moveToList(app *analysis.App, text string, removal checks.Proposal) []checks.Proposal {
+	if app.Key.Name == "" {
+		return nil // a manifest in a file, whose Application is not known
+	}
+	if !app.HasOption(text) {
+		removal.Title = fmt.Sprintf("move %s to syncOptions", text)
+		removal.Changes = append(checks.ProposeOption(app, text).Changes, removal.Changes...)
+		removal = removal.WithCaution("it then applies to the whole Application")
+	}
+	return []checks.Proposal{removal.WithRole(checks.Repair)}
+}
+
+// wrongSide finds an option that is on one side only, where the other is the one that is read.
+func wrongSide(app *analysis.App, resource *drift.Resource) []checks.Finding {
+	if resource.Target == nil || resource.Live == nil {
+		return nil
+	}
+	var found []checks.Finding
+	path := argocd.AnnotationPath(argocd.AnnotationSyncOptions)
+	inGit, onLive := argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions),
+		argocd.AnnotationOptions(resource.Live, argocd.AnnotationSyncOptions)
+	for _, text := range onLive {
+		option, _ := syncoptions.Lookup(text)
+		if option.OnTarget != nil && !slices.Contains(inGit, text) && !app.Install.Version.Has(option.OnLive) &&
+			resource.WriterOf(path).Kind != drift.ArgoCD {
+			found = append(found, optionMisplaced.At(checks.Subject{Key: resource.Key, Path: path, In: checks.OnLive},
+				"%s is on the live %s, and Argo CD reads it only from the manifest in Git", text, resource.Key).
+				WithFingerprint(text))
+		}
+	}
+	for _, text := range inGit {
+		if option, _ := syncoptions.Lookup(text); option.OnLive != nil && option.OnTarget == nil &&
+			!slices.Contains(onLive, text) {
+			found = append(found, optionMisplaced.At(checks.Subject{Key: resource.Key, Path: path, In: checks.InGit},
+				"%s is read from the live %s, and protects nothing until a sync carries it there", text, resource.Key).
+				WithFingerprint(text).WithSeverity(report.Warning))
+		}
+	}
+	return found
+}

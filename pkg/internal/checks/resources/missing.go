@@ -1,0 +1,44 @@
+package resources
+
+import (
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var resourceMissing = &checks.Code{
+	Name: "resource-missing", Family: checks.Resources, Severity: report.Warning,
+	Summary: "An object is in Git and not in the cluster.",
+	Explanation: `It has not been synced yet, a sync failed before reaching it, or someone deleted it. An object of a
+kind under resource.exclusions is never created at all.`,
+}
+
+var missingResources = checks.Check{Codes: []*checks.Code{resourceMissing}, App: checkMissingResources}
+
+func checkMissingResources(app *analysis.App) []checks.Finding {
+	var found []checks.Finding
+	if missing := app.Where(func(r *drift.Resource) bool { return r.Presence == drift.Missing }); len(missing) > 0 {
+		finding := resourceMissing.At(checks.Subject{Key: missing[0].Key, In: checks.OnLive},
+			"%s %s in Git and not in the cluster",
+			phrase.List(analysis.Keys(missing)), phrase.Pick(len(missing) == 1, "is", "are"))
+		switch {
+		case app.HasOperation():
+			finding = finding.WithNote("a sync is running")
+		case app.FailedToSync(missing[0].Key):
+			finding = finding.WithNote("the last sync failed to create %s", missing[0].Key)
+		case missing[0].LastSync() != nil && !missing[0].SourceMoved():
+			finding = finding.WithNote("this revision was synced, so %s was deleted since", missing[0].Key)
+		}
+		found = append(found, finding.WithFixes(checks.ProposePendingSync(app, missing)...))
+	}
+	for _, condition := range app.Status.Conditions {
+		if condition.Type == "ExcludedResourceWarning" {
+			found = append(found, resourceMissing.At(checks.Subject{Key: app.Install.SettingsKey()},
+				"argocd-cm excludes an object that is in Git, so it is neither compared nor applied: %s",
+				condition.Message).WithFingerprint(condition.Message))
+		}
+	}
+	return found
+}

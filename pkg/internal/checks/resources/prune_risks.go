@@ -1,0 +1,57 @@
+package resources
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var pruneInUse = &checks.Code{
+	Name: "prune-in-use", Family: checks.Resources, Severity: report.Warning,
+	Summary: "What would be pruned is still used, or holds data.",
+	Explanation: `A workload in its namespace mounts or reads it, and will still do so after the sync; or it is a
+volume claim, a volume, a namespace or a CustomResourceDefinition, whose contents go with it.`,
+}
+
+var pruneMass = &checks.Code{
+	Name: "prune-mass", Family: checks.Resources, Severity: report.Warning,
+	Summary: "Most of the Application would be pruned.",
+	Explanation: `All of its objects, or at least three and more than half, have left Git. A moved folder, a wrong path
+or a changed release name is likelier than intent. allowEmpty guards only the case where nothing at all is left.`,
+}
+
+var pruneRisks = checks.Check{Codes: []*checks.Code{pruneInUse, pruneMass}, App: checkPruneRisks}
+
+func checkPruneRisks(app *analysis.App) []checks.Finding {
+	const fewestForMass = 3
+	var found []checks.Finding
+	toPrune := slices.DeleteFunc(extras(app), func(r *drift.Resource) bool {
+		return app.Forecast.OnSync(r).Manual == report.EffectLeave
+	})
+	for _, resource := range toPrune {
+		subject := checks.Subject{Key: resource.Key, In: checks.OnLive}
+		if users := app.UsedBy(resource.Key); len(users) > 0 {
+			found = append(found, pruneInUse.At(subject, "%s would be pruned, and %s still %s it", resource.Key,
+				phrase.List(users), phrase.Pick(len(users) == 1, "uses", "use")))
+		} else if loss := forecast.HoldsData(resource.Key); loss != "" {
+			found = append(found, pruneInUse.At(subject, "%s would be pruned, and %s", resource.Key, loss))
+		}
+	}
+	managed := len(app.Where(func(r *drift.Resource) bool {
+		return r.Presence == drift.Paired || r.Presence == drift.Extra
+	}))
+	if len(toPrune) > 0 &&
+		(len(toPrune) == managed || (len(toPrune) >= fewestForMass && 2*len(toPrune) > managed)) {
+		share := phrase.Pick(len(toPrune) == managed, "every object of the Application",
+			fmt.Sprintf("%d of the Application's %d objects", len(toPrune), managed))
+		found = append(found, pruneMass.At(checks.OnApp(app, nil), "a sync with pruning would delete %s", share).
+			WithNote("check that the source's path and revision are right"))
+	}
+	return found
+}

@@ -1,0 +1,190 @@
+package syncs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var namespaceMissing = &checks.Code{
+	Name: "sync-namespace-missing", Family: checks.Syncs, Severity: report.Error, Historical: true,
+	Summary: "The last sync failed because a namespace does not exist.",
+	Explanation: `CreateNamespace=true creates the destination namespace, and no other. Any other needs a Namespace
+among the manifests.`,
+}
+
+var annotationTooLong = &checks.Code{
+	Name: "sync-annotation-too-long", Family: checks.Syncs, Severity: report.Error, Historical: true,
+	Summary: "The last sync failed because an object is too large for client-side apply.",
+	Explanation: `Client-side apply keeps a copy of the object in an annotation, and annotations may total 262144
+bytes. Server-side apply keeps no copy.`,
+}
+
+var immutableField = &checks.Code{
+	Name: "sync-immutable-field", Family: checks.Syncs, Severity: report.Error, Historical: true,
+	Summary: "The last sync failed because Git changes a field that cannot change.",
+	Explanation: `Revert the change, give the object a new name, or delete it so that a sync creates it again.
+Replace=true alone does not help, since it meets the same validation; with Force=true it deletes the object on every
+sync.`,
+}
+
+var crdMissing = &checks.Code{
+	Name: "sync-crd-missing", Family: checks.Syncs, Severity: report.Error, Historical: true,
+	Summary: "The last sync failed because the cluster does not serve a kind.",
+	Explanation: `Install the CustomResourceDefinition first, or put it in the same Application. If an operator in an
+earlier wave creates it, set SkipDryRunOnMissingResource=true on the resource. The manifest may also use an API version
+that has been removed.`,
+}
+
+var syncFailed = &checks.Code{
+	Name: "sync-failed", Family: checks.Syncs, Severity: report.Error, Historical: true,
+	Summary: "The last sync failed.",
+	Explanation: `The message is the API server's, a hook's or Argo CD's own. Once its retries are spent, neither
+automated sync nor self-heal tries that revision again. Any of the sync failures is only a warning once the source has
+changed since.`,
+}
+
+var (
+	noNamespace = regexp.MustCompile(`namespaces? "([^"]+)" not found`)
+	tooLong     = regexp.MustCompile(`metadata\.annotations: Too long`)
+	immutable   = regexp.MustCompile(
+		`is immutable|may not change once set|updates to \w+ spec for fields other than|cannot change roleRef`)
+	noKind = regexp.MustCompile(
+		`could not find [^ ]*/\w+ for requested resource|no matches for kind|could not find version|` +
+			`Make sure the "\w+" CRD is installed|server could not find the requested resource`)
+	rpcNoise = regexp.MustCompile(`rpc error: code = \w+ desc = `)
+	// kubectl puts the whole patch before the reason.
+	patchDump = regexp.MustCompile(`(?s)error when applying patch:.*for: "[^"]*": |error when \w+ "[^"]*": `)
+)
+
+var failedSync = checks.Check{Codes: []*checks.Code{namespaceMissing, annotationTooLong, immutableField, crdMissing,
+	syncFailed}, App: checkFailedSync}
+
+func checkFailedSync(app *analysis.App) []checks.Finding {
+	last := app.Status.OperationState
+	if !last.Failed() && (!last.Running() || last.RetryCount == 0) {
+		return nil
+	}
+	var failures []argocd.ResourceResult
+	moved := false
+	if result := last.SyncResult; result != nil {
+		failures = slices.DeleteFunc(slices.Clone(result.Resources), func(r argocd.ResourceResult) bool {
+			return !r.Failed()
+		})
+		moved = app.SourceChangedSince(result.RevisionHistory)
+	}
+	if len(failures) == 0 {
+		failures = []argocd.ResourceResult{{Message: last.Message}}
+	}
+	var found []checks.Finding
+	for _, failure := range failures {
+		finding := explainFailure(app, failure)
+		if moved {
+			finding = finding.WithSeverity(report.Warning).WithNote("the source has changed since that sync")
+		}
+		if last.Running() {
+			finding = finding.WithNote("Argo CD is retrying, with the options that the operation started with")
+		}
+		if !slices.ContainsFunc(found, func(f checks.Finding) bool { return f.Message == finding.Message }) {
+			found = append(found, finding)
+		}
+	}
+	return found
+}
+
+// proposeRetry offers another try, for when the cause was outside Git and has gone.
+func proposeRetry(app *analysis.App, title string, role checks.Role) []checks.Proposal {
+	if app.HasOperation() || app.Forecast.Next != forecast.NoSync {
+		return nil
+	}
+	return []checks.Proposal{{Title: title, Role: role, Sync: &checks.Sync{}, Unverifiable: true}}
+}
+
+func explainFailure(app *analysis.App, failure argocd.ResourceResult) checks.Finding {
+	subject, what := checks.Subject{Key: app.Key, Path: operationPath, In: checks.Direct}, "an object"
+	for _, resource := range app.Resources {
+		if failure.Is(resource.Key) {
+			failure.Key = resource.Key
+		}
+	}
+	if failure.Name != "" {
+		subject, what = checks.Subject{Key: failure.Key, In: checks.OnLive}, failure.String()
+	}
+	reason := phrase.Clip(patchDump.ReplaceAllString(failure.Message, ""), 400)
+	retry := proposeRetry(app, "sync again, once the cause is gone", checks.Choice)
+	switch {
+	case noNamespace.MatchString(failure.Message):
+		namespace := noNamespace.FindStringSubmatch(failure.Message)[1]
+		finding := namespaceMissing.At(checks.OnApp(app, argocd.PathSyncOptions),
+			"the last sync failed because namespace %s does not exist", namespace)
+		if namespace != app.Spec.Destination.Namespace {
+			return finding.WithNote(
+				"CreateNamespace=true covers only the destination namespace; add a Namespace to the manifests")
+		}
+		return finding.WithFixes(retryWith(app, syncoptions.CreateNamespace))
+	case tooLong.MatchString(failure.Message):
+		finding := annotationTooLong.At(subject,
+			"the last sync failed because %s is too large for client-side apply", what)
+		if !app.HasOption(syncoptions.ServerSideApply) {
+			finding = finding.WithFixes(annotateInGit(app, failure.Key, syncoptions.ServerSideApply)...)
+		}
+		return finding.WithFixes(retryWith(app, syncoptions.ServerSideApply).
+			WithCaution("every object of the Application is then applied, and compared, server-side"))
+	case immutable.MatchString(failure.Message):
+		return immutableField.At(subject, "the last sync failed because Git changes a field of %s that cannot change",
+			what).WithNote("%s", reason).
+			WithNote("revert the change, rename the object, or delete it so that a sync creates it again; " +
+				"Replace=true alone does not help")
+	case noKind.MatchString(failure.Message):
+		finding := crdMissing.At(subject,
+			"the last sync failed because the cluster did not serve the kind or version of %s", what).
+			WithNote("%s", reason)
+		status, _ := app.Status.Resource(failure.Key)
+		if kind, served := app.Cluster.Catalog.Find(failure.GroupKind()); served && kind.Version == status.Version {
+			return finding.WithNote("the cluster serves it now").
+				WithFixes(proposeRetry(app, "sync again", checks.Remedy)...)
+		}
+		return finding.WithNote("install its CustomResourceDefinition first, or add that to this Application")
+	case failure.HookType != "":
+		return syncFailed.At(subject, "the last sync failed in the %s hook %s: %s", failure.HookType, what, reason).
+			WithFixes(retry...)
+	case failure.Name != "":
+		return syncFailed.At(subject, "the last sync failed on %s: %s", what, reason).WithFixes(retry...)
+	}
+	return syncFailed.At(subject, "the last sync failed: %s", reason).WithFixes(retry...)
+}
+
+// retryWith proposes an option and the sync that must follow: a change of options starts none.
+func retryWith(app *analysis.App, option string) checks.Proposal {
+	proposal := checks.Proposal{Title: "sync again, with the spec's " + option}
+	if !app.HasOption(option) {
+		proposal = checks.ProposeOption(app, option)
+		proposal.Title += ", and sync again"
+	}
+	if app.HasOperation() {
+		proposal.Title = strings.TrimSuffix(proposal.Title, ", and sync again")
+		return proposal.WithCaution("the running operation keeps its old options; sync again once it has given up")
+	}
+	proposal.Sync = &checks.Sync{}
+	return proposal
+}
+
+func annotateInGit(app *analysis.App, key object.Key, option string) []checks.Proposal {
+	resource := app.Resource(key)
+	if resource == nil || resource.Target == nil || len(app.Model.Checkouts) == 0 {
+		return nil
+	}
+	value := strings.Join(append(argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions), option), ",")
+	return []checks.Proposal{checks.ProposeEdit(checks.Subject{Key: key, In: checks.InGit},
+		"set "+option+" on "+key.String()+" alone",
+		object.SetTo(argocd.AnnotationPath(argocd.AnnotationSyncOptions), value))}
+}

@@ -1,0 +1,74 @@
+package syncs
+
+import (
+	"slices"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var selfHealReverted = &checks.Code{
+	Name: "self-heal-reverted", Family: checks.Syncs, Severity: report.Info, Historical: true,
+	Summary: "The last operation was self-heal undoing a change.",
+	Explanation: `Self-heal applies Git's version of each object that is out of sync, and leaves no history entry. The
+revert also erases the record of who made the change. To make an edit last, commit it, or pause the Application first.
+
+It is a warning when self-heal has run three times or more at one revision and ran in the last ten minutes: another
+controller is writing the field back, or no sync can clear the difference.`,
+}
+
+var selfHealing = checks.Check{Codes: []*checks.Code{selfHealReverted}, App: checkSelfHealing}
+
+func checkSelfHealing(app *analysis.App) []checks.Finding {
+	const often, lately = 3, 10 * time.Minute
+	last := app.Status.OperationState
+	if !last.SelfHeal() || last.Failed() {
+		return nil
+	}
+	healed := app.Where(func(r *drift.Resource) bool {
+		return slices.ContainsFunc(last.Operation.Sync.Resources, func(key object.Key) bool {
+			return key.GroupKind() == r.Key.GroupKind() && key.Name == r.Key.Name
+		})
+	})
+	names, times := phrase.List(analysis.Keys(healed)), last.Operation.Sync.HealAttempts
+	if len(healed) == 0 {
+		names = phrase.List(last.Operation.Sync.Resources)
+	}
+	subject := checks.Subject{Key: app.Key, Path: operationPath, In: checks.Direct}
+	finding := selfHealReverted.At(subject, "self-heal reverted a change to %s at %s", names, last.StartedAt.UTC().
+		Format(time.RFC3339)).
+		WithNote("the revert erased which field that was, and who changed it").
+		WithNote("to make an edit last, commit it, or pause the Application first")
+	futile := len(healed) > 0 && !slices.ContainsFunc(healed, func(r *drift.Resource) bool {
+		return r.Presence != drift.Extra && !slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool {
+			return f.Cause.Recurs() || f.Cause == drift.FrozenList
+		})
+	})
+	if futile {
+		finding = selfHealReverted.At(subject, "self-heal has synced %s %s, and that does not clear the difference",
+			names, phrase.Count(times, "time"))
+	}
+	if times < often || app.Model.Now().Sub(last.StartedAt) > lately {
+		return []checks.Finding{finding}
+	}
+	if !futile {
+		finding = selfHealReverted.At(subject,
+			"self-heal has run %d times at this revision, last on %s: something keeps changing what Git sets",
+			times, names)
+	}
+	for _, resource := range healed {
+		if fields := resource.Caused(drift.Autoscaled, drift.OtherController); len(fields) > 0 {
+			finding = finding.WithNote("Argo CD and %s are fighting over %s", fields[0].Writer, fields[0].Path)
+		} else if scaler, found := resource.Autoscaler(); found && resource.Target.Has(replicas) &&
+			!resource.Ignores(replicas) {
+			finding = finding.WithNote("%s scales %s, and Git sets %s too", scaler, resource.Key, replicas).
+				WithFixes(checks.ProposeIgnore(app, resource, []drift.Field{{Path: replicas}}, true).AsUnverifiable())
+		}
+	}
+	return []checks.Finding{finding.WithSeverity(report.Warning)}
+}

@@ -1,0 +1,13 @@
+// Package syncs finds why a sync or a comparison failed, waits or undid an edit.
+package syncs
+
+import "github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+
+// Checks lists the family.
+var Checks = []checks.Check{
+	selfHealing,
+	waitingSync,
+	failedSync,
+	failedComparison,
+	checkoutStep,
+}

@@ -1,0 +1,69 @@
+package syncs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var syncWaiting = &checks.Code{
+	Name: "sync-waiting", Family: checks.Syncs, Severity: report.Warning, Historical: true,
+	Summary: "A running sync is held by a wave, a hook or an unhealthy resource.",
+	Explanation: `Each wave starts when the one before is healthy, and by default there is no time limit. While the
+operation runs, no other starts, so a commit that mends the cause waits too. argocd app terminate-op ends it.`,
+}
+
+var operationPath, replicas = object.At("status", "operationState"), object.At("spec", "replicas")
+
+var waitingFor = regexp.MustCompile(
+	`^waiting for (healthy state of|completion of hook|deletion of) ([^/ ]*)/([^/]+)/(\S+)(.*)$`)
+
+var waitingSync = checks.Check{Codes: []*checks.Code{syncWaiting}, App: checkWaitingSync}
+
+func checkWaitingSync(app *analysis.App) []checks.Finding {
+	last := app.Status.OperationState
+	if !app.HasOperation() || !last.Running() || last.Message == "" || last.RetryCount > 0 ||
+		strings.Contains(last.Message, "pruning confirmation") {
+		return nil
+	}
+	since := last.StartedAt.UTC().Format(time.RFC3339)
+	finding := syncWaiting.At(checks.Subject{Key: app.Key, Path: operationPath, In: checks.Direct},
+		"the sync that started at %s has not ended: %s", since, phrase.Clip(last.Message, 200))
+	if parts := waitingFor.FindStringSubmatch(last.Message); parts != nil {
+		for _, resource := range app.Where(func(r *drift.Resource) bool {
+			return r.Key.Group == parts[2] && r.Key.Kind == parts[3] && r.Key.Name == parts[4]
+		}) {
+			what := map[string]string{"healthy state of": "to become healthy", "completion of hook": "to finish",
+				"deletion of": "to be deleted"}[parts[1]]
+			finding = syncWaiting.At(checks.Subject{Key: resource.Key, In: checks.OnLive},
+				"the sync has been waiting since %s for %s%s (wave %d)%s %s",
+				since, hookPhase(app, resource.Key), resource.Key, resource.Status.SyncWave, parts[5], what)
+			if resource.Health.Message != "" {
+				finding = finding.WithNote("it is %s: %s", resource.Health.Status,
+					phrase.Clip(resource.Health.Message, 300))
+			}
+		}
+	}
+	return []checks.Finding{finding.WithNote("no other sync starts until it ends; argocd app terminate-op ends it")}
+}
+
+func hookPhase(app *analysis.App, key object.Key) string {
+	if result := app.Status.LastResult(); result != nil {
+		if at := slices.IndexFunc(result.Resources, func(r argocd.ResourceResult) bool {
+			return r.Is(key) &&
+				r.HookType != ""
+		}); at >= 0 {
+			return "the " + result.Resources[at].HookType + " hook "
+		}
+	}
+	return ""
+}

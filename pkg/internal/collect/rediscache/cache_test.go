@@ -1,0 +1,37 @@
+package rediscache
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"testing"
+)
+
+func TestEntriesUnpackAsArgoCDWritesThem(t *testing.T) {
+	const written, read = `["https://ada:hunter2@example.com"]`, `["https://REDACTED@example.com"]`
+	zipped := func(end func(*gzip.Writer) error) []byte {
+		var out bytes.Buffer
+		zipper := gzip.NewWriter(&out)
+		if _, err := zipper.Write([]byte(written)); errors.Join(err, end(zipper)) != nil {
+			t.Fatal("cannot compress")
+		}
+		return out.Bytes()
+	}
+	damaged := zipped((*gzip.Writer).Close)
+	damaged[len(damaged)-5]++ // in the checksum
+	for name, test := range map[string]struct {
+		entry Entry
+		err   error
+	}{
+		"plain":        {Entry{plain: []byte(written)}, nil},
+		"gzip":         {Entry{gzipped: zipped((*gzip.Writer).Close)}, nil},
+		"unended gzip": {Entry{gzipped: zipped((*gzip.Writer).Flush)}, ErrCorrupt},
+		"damaged":      {Entry{gzipped: damaged}, ErrCorrupt},
+		"absent":       {Entry{}, ErrMiss},
+		"cut at limit": {Entry{plain: make([]byte, maxStored+1)}, ErrTooLarge},
+	} {
+		if data, err := test.entry.JSON(); !errors.Is(err, test.err) || (err == nil && string(data) != read) {
+			t.Errorf("%s: got %s, %v", name, data, err)
+		}
+	}
+}

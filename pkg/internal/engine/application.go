@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// describe fills in what every command says of an Application.
+func (q *request) describe(s subject, findings []checks.Finding) report.Application {
+	described := report.Application{
+		Namespace: s.Key.Namespace, Name: s.Key.Name,
+		SyncStatus: cmp.Or(s.Status.Sync.Status, argocd.Unknown),
+		Health:     cmp.Or(s.Status.Health.Status, argocd.Unknown),
+		Summary:    verdict(s, findings), Evidence: s.Evidence, EvidenceReason: s.EvidenceReason,
+		Revisions: append([]string{}, s.Status.Sync.All()...), Chain: q.chainOf(s.Key), Via: refs(s.App, s.via),
+		AutoSync: s.Forecast.AutoSync,
+		Origin:   []report.Ref{}, Fields: fieldsOf(s.App), Actions: []report.Action{},
+		Unhealthy: []report.Unhealthy{}, Rules: []report.Rule{}, Options: []report.Option{},
+	}
+	for _, resource := range unhealthy(s.App) {
+		described.Unhealthy = append(described.Unhealthy, report.Unhealthy{
+			Resource: owners.ResourceRef(s.App.App, resource.Key, nil), Health: resource.Health.Status,
+			Message: resource.Health.Message,
+		})
+	}
+	return described
+}
+
+func (q *request) describeAll(findings [][]checks.Finding) {
+	for i, s := range q.subjects {
+		q.report.Applications = append(q.report.Applications, q.describe(s, findings[i]))
+	}
+}
+
+func unhealthy(app *analysis.App) []*drift.Resource {
+	return app.Where(func(r *drift.Resource) bool { return !r.Health.OK() })
+}
+
+func (q *request) chainOf(key object.Key) []report.Ref {
+	keys := q.model.Chain(key)
+	chained := make([]report.Ref, len(keys))
+	for i, link := range keys {
+		ref := owners.Ref(link, nil)
+		switch app := q.model.App(link); {
+		case q.model.Offline():
+			ref = q.model.Ref(owners.Place{Key: link})
+		case q.model.Doc(link) == nil:
+			ref.Note = "could not be read"
+		case q.fleet():
+		case app == nil && i+1 < len(keys):
+			if member, _ := q.model.Generated(q.model.App(keys[i+1])); member != nil {
+				ref.Note = member.Label()
+			}
+		case app != nil && i+1 < len(keys):
+			if sources := q.model.Sources(app); len(sources) == 1 {
+				ref = sources[0].Annotate(ref)
+			}
+			ref.Note = describePolicy(app.Application, q.model.Install(link).Version)
+		}
+		if q.model.Owner(link).Key == link {
+			ref.Note = strings.TrimPrefix(ref.Note+"; manages itself", "; ")
+		}
+		chained[i] = ref
+	}
+	return chained
+}
+
+func describePolicy(app *argocd.Application, version argocd.Version) string {
+	switch policy, automated := app.Automated(version); {
+	case !automated:
+		return "auto-sync off"
+	case policy.SelfHeal:
+		return "auto-sync on, self-heal on"
+	}
+	return "auto-sync on, self-heal off"
+}
+
+func fieldsOf(app *analysis.App) []report.Field {
+	fields := []report.Field{}
+	for _, resource := range app.Resources {
+		for i, outcome := range app.Forecast.Fates(resource, resource.Fields...) {
+			fields = append(fields, reportField(app, resource.Key, resource.Fields[i], outcome))
+		}
+	}
+	return fields
+}
+
+func reportField(app *analysis.App, key object.Key, field drift.Field, outcome forecast.Outcome) report.Field {
+	shown := report.Field{
+		Resource: owners.ResourceRef(app.App, key, nil), Path: field.Path.Pointer(), State: field.State,
+		Manager: field.Writer.Manager, Writer: field.Writer.String(), WrittenAt: field.Writer.At,
+		Fate: outcome.Fate, FateReason: outcome.Reason, Redacted: key.IsSecret() && masked(field.Path),
+	}
+	if field.State == report.Drifted {
+		shown.Cause = string(field.Cause)
+	}
+	if !shown.Redacted {
+		shown.Desired, shown.Live = fix.Raw(field.Desired), fix.Raw(field.Live)
+	}
+	return shown
+}
+
+// masked reports whether a field of a Secret holds a mask, and not its value.
+func masked(path object.Path) bool {
+	if annotations := object.At("metadata", "annotations"); path.Overlaps(annotations) {
+		return len(path) <= len(annotations) || !redact.PlainAnnotation(path[len(annotations)].Name)
+	}
+	return path[0].Name == "data" || path[0].Name == "stringData"
+}
+
+func (q *request) rulesOf(app *analysis.App) []report.Rule {
+	described := []report.Rule{}
+	for _, rule := range app.Rules {
+		selected := app.Selected(rule)
+		if rule.Global() && len(selected) == 0 {
+			continue
+		}
+		entry := report.Rule{
+			Source: q.ref(app, checks.RuleSubject(rule, nil)), Selects: refs(app, analysis.Keys(selected)),
+			Covers: []report.Ref{}, Hides: []report.Ref{},
+		}
+		for _, resource := range selected {
+			coverage, _ := resource.CoverageOf(rule)
+			for _, path := range coverage.Paths {
+				entry.Covers = append(entry.Covers, owners.ResourceRef(app.App, resource.Key, path))
+			}
+			for _, field := range resource.HiddenByRule(rule) {
+				entry.Hides = append(entry.Hides, owners.ResourceRef(app.App, resource.Key, field.Path))
+			}
+		}
+		described = append(described, entry)
+	}
+	return described
+}
+
+func (q *request) optionsOf(app *analysis.App) []report.Option {
+	described := []report.Option{}
+	listed := map[string]report.Ref{}
+	for _, resource := range app.Resources {
+		for _, option := range resource.Options {
+			from := owners.ResourceRef(app.App, resource.Key, option.Path)
+			switch option.From {
+			case syncoptions.FromApplication:
+				if _, found := listed[option.Text]; !found {
+					listed[option.Text] = q.ref(app, checks.Subject{Key: app.Key, Path: option.Path})
+				}
+				from = listed[option.Text]
+			case syncoptions.FromTarget:
+				from.Note = "annotation in Git"
+			case syncoptions.FromLive:
+				from.Note = "annotation on the live object"
+			}
+			described = append(described, report.Option{
+				Resource: owners.ResourceRef(app.App, resource.Key, nil), Option: option.Text, From: from,
+			})
+		}
+	}
+	return described
+}

@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Explain says what differs, who wrote it, what happens next, and where to change it.
+func Explain(in Input) *report.Report {
+	q := newRequest(in)
+	q.describeAll(q.runChecks(everything))
+	q.report.Summary = q.overall()
+	return q.report
+}
+
+// Check reports the rules and options that are dead or dangerous, and what each rule does.
+func Check(in Input) *report.Report {
+	q := newRequest(in)
+	q.check()
+	q.report.Summary = checked(q.report, phrase.Count(len(q.subjects), "Application"))
+	if len(q.subjects) == 1 {
+		q.report.Summary = checked(q.report, q.subjects[0].Key.Name)
+	}
+	return q.report
+}
+
+func (q *request) check() {
+	for i, findings := range q.runChecks(configuration) {
+		s := q.subjects[i]
+		if s.Key.Name == "" {
+			continue
+		}
+		if !q.model.Offline() && s.Status.Sync.Status != "Synced" {
+			findings = catalog.OfApp(s.App, false) // the verdict needs the causes, which check leaves out
+		}
+		described := q.describe(s, findings)
+		if described.Rules = q.rulesOf(s.App); !q.fleet() {
+			described.Options = q.optionsOf(s.App)
+		}
+		q.report.Applications = append(q.report.Applications, described)
+	}
+}
+
+func checked(r *report.Report, what string) string {
+	found := countBySeverity(r.Findings)
+	if found == "" {
+		found = "No errors or warnings"
+	}
+	return fmt.Sprintf("%s in the rules and options of %s%s.", found, what,
+		phrase.Pick(len(r.Unread) == 0, "", ", as far as could be read"))
+}
+
+// Codes describes one code, or with "" all of them.
+func Codes(name string) (*report.Report, error) {
+	r := newReport()
+	var names []string
+	for _, code := range catalog.Codes() {
+		if names = append(names, code.Name); name == "" || name == code.Name {
+			r.Codes = append(r.Codes, report.Code{
+				Code: code.Name, Family: string(code.Family), Severity: code.Severity, Summary: code.Summary,
+				Explanation: unwrapped(code.Explanation),
+			})
+		}
+	}
+	slices.SortStableFunc(r.Codes, func(a, b report.Code) int {
+		return slices.Index(checks.Families, checks.Family(a.Family)) -
+			slices.Index(checks.Families, checks.Family(b.Family))
+	})
+	switch related := phrase.Related(name, names); {
+	case name == "":
+		r.Summary = fmt.Sprintf("There are %d codes.", len(r.Codes))
+	case len(r.Codes) > 0:
+		r.Summary = r.Codes[0].Summary
+	case len(related) > 0:
+		return nil, fmt.Errorf("there is no code %q; did you mean %s?", name, phrase.Or(related))
+	default:
+		return nil, fmt.Errorf("there is no code %q; the codes command lists them", name)
+	}
+	return r, nil
+}
+
+// unwrapped puts each paragraph on one line, for the printer to wrap.
+func unwrapped(text string) string {
+	paragraphs := strings.Split(text, "\n\n")
+	for i, paragraph := range paragraphs {
+		paragraphs[i] = strings.Join(strings.Fields(paragraph), " ")
+	}
+	return strings.Join(paragraphs, "\n\n")
+}

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// FilesInput is manifests to check with no cluster.
+type FilesInput struct {
+	Documents []manifests.Document
+	Problems  []manifests.Problem
+	Version   argocd.Version
+	// Catalog is nil unless a cluster was asked what it serves.
+	Catalog  *kinds.Catalog
+	Suppress []string
+}
+
+// Files is Check for manifests. Each is checked alone, since overlays repeat the same names.
+func Files(in FilesInput) (*report.Report, error) {
+	r := newReport()
+	for _, problem := range in.Problems {
+		where := problem.File + phrase.Pick(problem.Line > 0, fmt.Sprintf(":%d", problem.Line), "")
+		if problem.Skipped {
+			r.Notices = append(r.Notices, fmt.Sprintf("skipped %s: %s", where, problem.Reason))
+		} else {
+			r.Unread = append(r.Unread, report.Unread{What: where, Reason: problem.Reason})
+		}
+	}
+	if len(in.Documents) == 0 && len(r.Unread) == 0 {
+		return nil, errors.New("no manifests were found" +
+			phrase.Pick(len(r.Notices) == 0, "", "; "+phrase.List(r.Notices)))
+	}
+	var defined []kinds.Kind
+	for _, document := range in.Documents {
+		if kind, defines := kinds.DefinedBy(document.Object); defines {
+			defined = append(defined, kind)
+		}
+	}
+	snapshots := offlineSnapshots{
+		version:   cmp.Or(in.Version, argocd.Newest),
+		elsewhere: &snapshot.Cluster{Catalog: kinds.BuiltIn().With(defined...)},
+	}
+	snapshots.here = &snapshot.Cluster{Server: argocd.InCluster, Catalog: snapshots.elsewhere.Catalog}
+	if in.Catalog != nil {
+		snapshots.here.Catalog = in.Catalog.With(defined...)
+	}
+	for _, document := range in.Documents {
+		graph, err := snapshots.graphOf(document)
+		if err != nil {
+			at := object.At("kind")
+			if mismatch := argocd.Schema(document.Object.Key().Kind).
+				TypeMismatch(map[string]any(document.Object)); mismatch != nil {
+				at = mismatch.Path
+			}
+			r.Unread = append(r.Unread, report.Unread{
+				What: fmt.Sprintf("%s:%d", document.File, document.Line(at)), Reason: err.Error(),
+			})
+		} else if graph != nil {
+			newRequestOn(graph, in.Suppress, r).check()
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
+		return cmp.Or(worseFirst(a.Severity, b.Severity), strings.Compare(a.Subject.File, b.Subject.File),
+			a.Subject.Line-b.Subject.Line)
+	})
+	r.Summary = checked(r, phrase.Count(len(in.Documents), "manifest"))
+	return r, nil
+}
+
+// offlineSnapshots makes a snapshot of one manifest.
+type offlineSnapshots struct {
+	version argocd.Version
+	// here is Argo CD's own cluster, the only one that --discover can speak for.
+	here, elsewhere *snapshot.Cluster
+}
+
+// graphOf returns nil for a manifest with nothing to check.
+func (s offlineSnapshots) graphOf(document manifests.Document) (*owners.Graph, error) {
+	key := document.Object.Key()
+	settings := key.Group == "" && key.Kind == "ConfigMap" && key.Name == argocd.SettingsName
+	annotated := slices.ContainsFunc(slices.Collect(maps.Keys(document.Object.Map("metadata", "annotations"))),
+		func(name string) bool {
+			return name == argocd.AnnotationSyncOptions || name == argocd.AnnotationCompareOptions ||
+				name == argocd.AnnotationIgnoreDifferences
+		})
+	if meant := misspeltType(document.Object); meant != "" {
+		return nil, fmt.Errorf("apiVersion %q with kind %q is no type of Argo CD's; it should be %s",
+			document.Object.Text("apiVersion"), key.Kind, meant)
+	}
+	if !argocd.IsApplication(key) && !argocd.IsApplicationSet(key) && !settings && !annotated {
+		return nil, nil
+	}
+	doc := object.Object(object.MapStrings(map[string]any(document.Object), redact.Text).(map[string]any))
+	if key.Name == "" {
+		key.Name = cmp.Or(doc.Text("metadata", "generateName"), "unnamed")
+		doc.Unstructured().SetName(key.Name)
+	}
+	install := &argocd.Install{Namespace: key.Namespace, Version: s.version}
+	read := &snapshot.Snapshot{Installs: []*argocd.Install{install}, Clusters: []*snapshot.Cluster{s.here, s.elsewhere}}
+	graph := func() *owners.Graph {
+		g := owners.New(read, nil)
+		g.Files = map[object.Key]manifests.Document{key: document}
+		return g
+	}
+	var err error
+	switch {
+	case argocd.IsApplicationSet(key):
+		return s.withSet(doc, read, graph)
+	case argocd.IsApplication(key):
+		_, err = s.add(read, doc)
+	default:
+		// Checks run on an Application, so one with no name stands in for whichever deploys this.
+		standIn, _ := s.add(read, object.Object{
+			"apiVersion": argocd.Group + "/v1alpha1", "kind": argocd.KindApplication,
+			"metadata": map[string]any{"namespace": key.Namespace},
+		})
+		if settings {
+			install.ConfigMap = doc
+			break
+		}
+		if key.IsSecret() {
+			doc, _ = redact.Secret(doc, nil)
+		}
+		standIn.Evidence, standIn.Resources = report.EvidenceCache, []snapshot.Resource{{Key: key, Target: doc}}
+	}
+	return graph(), err
+}
+
+// misspeltType returns the type that a manifest nearly has, which would otherwise pass unchecked as
+// some other kind.
+func misspeltType(manifest object.Object) string {
+	const apiVersion = argocd.Group + "/v1alpha1"
+	nearly := func(key, right string) bool {
+		written := norm.NFKC.String(manifest.Text(key))
+		return written == right || len(phrase.Near(written, []string{right})) > 0
+	}
+	for _, kind := range []string{argocd.KindApplication, argocd.KindApplicationSet} {
+		exact := manifest.Text("apiVersion") == apiVersion && manifest.Text("kind") == kind
+		if !exact && nearly("kind", kind) &&
+			(nearly("apiVersion", apiVersion) || manifest.GVK().Group == argocd.Group) {
+			return apiVersion + " " + kind
+		}
+	}
+	return ""
+}
+
+func (s offlineSnapshots) add(read *snapshot.Snapshot, doc object.Object) (*snapshot.App, error) {
+	application, err := argocd.NewApplication(doc, argocd.Status{})
+	if err != nil {
+		return nil, err
+	}
+	app := &snapshot.App{Application: application, Install: read.Installs[0].Namespace, Evidence: report.EvidenceNone}
+	if to := application.Spec.Destination; to.Server == argocd.InCluster || to.Name == "in-cluster" {
+		app.Cluster = argocd.InCluster
+	}
+	read.Apps, read.Targets = append(read.Apps, app), append(read.Targets, snapshot.Target{Owner: app.Key})
+	return app, nil
+}
+
+// withSet adds the Applications that a set generates, and its bare template for each generator that
+// cannot be run.
+func (s offlineSnapshots) withSet(
+	doc object.Object, read *snapshot.Snapshot, graph func() *owners.Graph,
+) (*owners.Graph, error) {
+	set, err := argocd.NewApplicationSet(doc, argocd.ApplicationSetStatus{})
+	if err != nil {
+		return nil, err
+	}
+	read.Sets = []*argocd.ApplicationSet{set}
+	rendering := graph().Rendering(set)
+	seen := map[string]bool{}
+	for _, member := range rendering.WithPlaceholders() {
+		app, err := member.Render()
+		if err != nil || seen[member.Name] {
+			continue // appset-stalled reports the error
+		}
+		seen[member.Name] = true
+		owner := map[string]any{
+			"apiVersion": argocd.Group + "/v1alpha1", "kind": argocd.KindApplicationSet, "name": set.Key.Name,
+		}
+		app, err = app.Apply(object.SetTo(object.At("metadata", "name"), member.Name),
+			object.AppendTo(object.At("metadata", "ownerReferences"), owner))
+		if err == nil {
+			_, err = s.add(read, app)
+		}
+		if err != nil && !argocd.Templated(app) {
+			return nil, err
+		}
+	}
+	read.Targets = []snapshot.Target{{Owner: set.Key}}
+	return graph(), nil
+}

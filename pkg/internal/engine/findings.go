@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// fixesPerCode is how many findings of one code get their fixes tried in a fleet. Each trial is
+// another analysis.
+const fixesPerCode = 10
+
+// sharedFinding is one finding, with every Application that has it.
+type sharedFinding struct {
+	checks.Finding
+	// app is the one it was first found in, or nil for a set with no Applications.
+	app   *analysis.App
+	place owners.Place
+	apps  []string
+}
+
+// findingSet joins findings that have one cause, such as a fault in a template.
+type findingSet struct {
+	*request
+	keep    func(checks.Finding) bool
+	entries []*sharedFinding
+	byCause map[string]*sharedFinding
+}
+
+// runChecks runs the checks, adds what they find to the report, and returns each subject's findings.
+func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
+	l := &findingSet{request: q, keep: keep, byCause: map[string]*sharedFinding{}}
+	ofInstall, ofSet := map[*argocd.Install][]checks.Finding{}, map[*argocd.ApplicationSet][]checks.Finding{}
+	each := make([][]checks.Finding, len(q.subjects))
+	apps := make([]*analysis.App, len(q.subjects))
+	for i, s := range q.subjects {
+		apps[i] = s.App
+		_, seen := ofInstall[s.Install]
+		if !seen {
+			ofInstall[s.Install] = catalog.OfInstall(q.model, s.Install)
+		}
+		if _, seen := ofSet[s.Set]; !seen && s.Set != nil {
+			ofSet[s.Set] = catalog.OfApplicationSet(q.model, s.Set)
+		}
+		// The rules of argocd-cm read the same for every Application whose objects were not read.
+		found := catalog.OfApp(s.App, !seen || s.Evidence != report.EvidenceNone)
+		each[i] = l.add(s.App, slices.Concat(found, ofInstall[s.Install], ofSet[s.Set]))
+	}
+	for _, set := range q.sets {
+		if _, seen := ofSet[set]; !seen {
+			l.add(nil, catalog.OfApplicationSet(q.model, set))
+		}
+	}
+	if !q.model.Offline() {
+		for _, finding := range catalog.OfFleet(apps) {
+			l.add(q.model.Analyze(finding.Apps[0]), []checks.Finding{finding})
+		}
+	}
+	l.publish()
+	return each
+}
+
+func (l *findingSet) add(app *analysis.App, findings []checks.Finding) []checks.Finding {
+	findings = slices.DeleteFunc(findings, func(f checks.Finding) bool { return !l.keep(f) || !l.wanted(app, f) })
+	occurrences := map[string]int{}
+	for _, finding := range findings {
+		place := l.place(finding.Subject)
+		cause := fmt.Sprint(finding.Code.Name, place.Key, place.Key.Group, place.Path.Pointer(), place.PatchLine)
+		if app != nil && (finding.Subject.In == checks.InGit || finding.Subject.In == checks.OnLive) {
+			cause += app.Cluster.Server + finding.Message
+		}
+		occurrences[cause]++
+		cause += fmt.Sprint(occurrences[cause])
+		entry := l.byCause[cause]
+		if entry == nil {
+			entry = &sharedFinding{Finding: finding, app: app, place: place, apps: []string{}}
+			l.byCause[cause], l.entries = entry, append(l.entries, entry)
+		} else if !entry.Severity.AtLeast(finding.Severity) || (finding.Reveals && !entry.Reveals) {
+			entry.Finding, entry.app = finding, app
+		}
+		for _, key := range finding.Apps {
+			entry.apps = append(entry.apps, key.QualifiedName())
+		}
+		if app != nil && app.Key.Name != "" && finding.Apps == nil {
+			entry.apps = append(entry.apps, app.Key.QualifiedName())
+		}
+	}
+	return findings
+}
+
+func (q *request) place(subject checks.Subject) owners.Place {
+	if subject.In == checks.Owned {
+		return q.model.Written(subject.Key, subject.Path)
+	}
+	return owners.Place{Key: subject.Key, Path: subject.Path}
+}
+
+// ref points at a finding's subject, at the layer that owns it.
+func (q *request) ref(app *analysis.App, subject checks.Subject) report.Ref {
+	_, inFile := q.model.Files[subject.Key]
+	switch {
+	case inFile || (subject.In == checks.Owned && len(subject.Path) > 0):
+		return q.model.Ref(q.place(subject))
+	case subject.In == checks.InGit:
+		places := q.model.InGit(app.App, subject.Key, subject.Path)
+		return places[len(places)-1]
+	case subject.In == checks.OnLive:
+		return owners.ResourceRef(app.App, subject.Key, subject.Path)
+	}
+	return owners.Ref(subject.Key, subject.Path)
+}
+
+func (l *findingSet) publish() {
+	slices.SortStableFunc(l.entries, func(a, b *sharedFinding) int {
+		return cmp.Or(worseFirst(a.Severity, b.Severity), len(b.apps)-len(a.apps))
+	})
+	baselines, tried := map[*analysis.App]fix.Baseline{}, map[*checks.Code]int{}
+	for _, entry := range l.entries {
+		finding := report.Finding{
+			Code: entry.Code.Name, Severity: entry.Severity, Message: entry.Message,
+			Notes:        append([]string{}, entry.Notes...),
+			Applications: entry.apps, Subject: l.ref(entry.app, entry.Subject), Fixes: []report.Fix{},
+		}
+		if entry.place.Key != entry.Subject.Key && !l.model.Offline() && entry.IsProblem() {
+			finding.Notes = append(finding.Notes,
+				fmt.Sprintf("%s is generated from this, so an edit to the Application itself is undone at once",
+					entry.app.Key.Name))
+		}
+		if tried[entry.Code]++; len(entry.Fixes) > 0 && l.fleet() && tried[entry.Code] > fixesPerCode {
+			finding.Notes = append(finding.Notes, "ask about this Application alone to get the fixes")
+		} else if len(entry.Fixes) > 0 && entry.app != nil {
+			if _, examined := baselines[entry.app]; !examined {
+				baselines[entry.app] = fix.NewBaseline(entry.app)
+			}
+			tryFixes(baselines[entry.app], entry.Finding, &finding)
+		}
+		l.report.Findings = append(l.report.Findings, finding)
+	}
+}
+
+func tryFixes(baseline fix.Baseline, finding checks.Finding, into *report.Finding) {
+	var dropped string
+	for _, proposal := range finding.Fixes {
+		if simulation, err := baseline.Try(proposal, finding); err == nil {
+			into.Fixes = append(into.Fixes, simulation.Fix)
+		} else if dropped == "" {
+			dropped = fmt.Sprintf("there is no patch to %s: %v", proposal.Title, err)
+		}
+	}
+	if len(into.Fixes) == 0 {
+		into.Notes = append(into.Notes, dropped)
+	}
+}
+
+func worseFirst(a, b report.Severity) int {
+	order := []report.Severity{report.Error, report.Warning, report.Info}
+	return slices.Index(order, a) - slices.Index(order, b)
+}
+
+// countBySeverity counts errors and warnings in words, or returns "".
+func countBySeverity(findings []report.Finding) string {
+	var counts []string
+	for _, severity := range []report.Severity{report.Error, report.Warning} {
+		count := 0
+		for _, finding := range findings {
+			if finding.Severity == severity {
+				count++
+			}
+		}
+		if count > 0 {
+			counts = append(counts, phrase.Count(count, string(severity)))
+		}
+	}
+	return phrase.List(counts)
+}
+
+func everything(checks.Finding) bool { return true }
+
+func configuration(f checks.Finding) bool { return f.Code.Family.Configuration() }
+
+func refs(app *analysis.App, keys []object.Key) []report.Ref {
+	list := make([]report.Ref, len(keys))
+	for i, key := range keys {
+		list[i] = owners.ResourceRef(app.App, key, nil)
+	}
+	return list
+}

@@ -1,0 +1,108 @@
+// Package engine answers each command from a snapshot. It touches no cluster and no clock, so a
+// live run, a replay and a folder of manifests all go through the same code.
+package engine
+
+import (
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// SuppressAnnotation lists, with commas, the codes not to report for an object.
+const SuppressAnnotation = "argo-why.io/suppress"
+
+// fleetSize is how many Applications make a fleet, whose report leaves out the bulkiest details.
+const fleetSize = 20
+
+// Input is what a command is asked about.
+type Input struct {
+	Snapshot  *snapshot.Snapshot
+	Checkouts []*checkout.Checkout
+	// Suppress lists codes not to report.
+	Suppress []string
+}
+
+// request is one command's work.
+type request struct {
+	model    *analysis.Model
+	subjects []subject
+	sets     []*argocd.ApplicationSet
+	suppress []string
+	report   *report.Report
+}
+
+// subject is an Application that was asked about, perhaps by way of one of its objects.
+type subject struct {
+	*analysis.App
+	via []object.Key
+}
+
+func newReport() *report.Report {
+	return &report.Report{
+		APIVersion: report.APIVersion, Kind: report.Kind,
+		Applications: []report.Application{}, Findings: []report.Finding{}, Fixes: []report.Fix{},
+		Deferred: []report.Deferred{},
+		Unread:   []report.Unread{}, Notices: []string{}, Unmanaged: []report.Unmanaged{},
+		Generated: []report.Generated{}, Codes: []report.Code{},
+	}
+}
+
+func newRequest(in Input) *request {
+	return newRequestOn(owners.New(in.Snapshot, in.Checkouts), in.Suppress, newReport())
+}
+
+func newRequestOn(graph *owners.Graph, suppress []string, into *report.Report) *request {
+	q := &request{model: analysis.NewModel(graph), suppress: suppress, report: into}
+	seen := map[object.Key]bool{}
+	ask := func(key object.Key, via []object.Key) {
+		if !seen[key] {
+			seen[key], q.subjects = true, append(q.subjects, subject{q.model.Analyze(key), via})
+		}
+	}
+	for _, target := range graph.Snapshot.Targets {
+		if set := graph.Set(target.Owner); set != nil {
+			q.sets = append(q.sets, set)
+			for _, child := range slices.SortedFunc(slices.Values(graph.Children(set.Key)),
+				func(a, b *snapshot.App) int { return a.Key.Compare(b.Key) }) {
+				ask(child.Key, nil)
+			}
+		} else if graph.App(target.Owner) != nil {
+			ask(target.Owner, target.Via)
+		} else if len(target.Via) > 0 {
+			into.Unmanaged = append(into.Unmanaged, report.Unmanaged{
+				Resource: owners.Ref(target.Via[len(target.Via)-1], nil), Reason: target.Unmanaged,
+			})
+		}
+	}
+	for _, unread := range graph.Snapshot.Unread {
+		into.Unread = append(into.Unread, unread.Unread)
+	}
+	return q
+}
+
+func (q *request) fleet() bool { return len(q.subjects) > fleetSize }
+
+// wanted reports whether a finding is not suppressed, by flag or by an annotation on the
+// Application, its set or the object itself. app is nil for a finding about a set alone.
+func (q *request) wanted(app *analysis.App, finding checks.Finding) bool {
+	holders := []object.Object{q.model.Doc(finding.Subject.Key)}
+	if app != nil {
+		holders = append(holders, app.Doc)
+		if app.Set != nil {
+			holders = append(holders, app.Set.Doc)
+		}
+		if resource := app.Resource(finding.Subject.Key); resource != nil {
+			holders = append(holders, resource.Target)
+		}
+	}
+	return !slices.Contains(q.suppress, finding.Code.Name) && !slices.ContainsFunc(holders, func(o object.Object) bool {
+		return argocd.HasAnnotationOption(o, SuppressAnnotation, finding.Code.Name)
+	})
+}

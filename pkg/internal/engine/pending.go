@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Pending says what the controllers have not caught up with, or returns "".
+func Pending(in Input) string {
+	q := newRequest(in)
+	for _, s := range q.subjects {
+		for _, key := range q.model.Chain(s.Key) {
+			if q.model.App(key) == nil {
+				continue
+			}
+			if reason := notCaughtUp(q.model.Analyze(key)); reason != "" {
+				return key.Name + " " + reason
+			}
+		}
+	}
+	return ""
+}
+
+func notCaughtUp(app *analysis.App) string {
+	_, broken := app.Status.ComparisonError()
+	switch {
+	case behindItsSet(app):
+		return "has not been updated by " + app.Set.Key.String()
+	case app.Forecast.State == report.AutoSyncSkipped:
+		return ""
+	case app.HasOperation():
+		return "is syncing"
+	case app.Doc.Annotation(argocd.AnnotationRefresh) != "" || app.Status.Sync.Status == "" ||
+		(!app.Compared() && !broken):
+		return "has not been compared since it changed"
+	case app.Forecast.Next == forecast.FullSync ||
+		(app.Forecast.Next == forecast.SelfHeal && slices.ContainsFunc(app.Resources, healable)):
+		return "is about to sync"
+	}
+	for _, source := range app.Sources() {
+		tree := app.Model.Checkout(source.RepoURL())
+		if tree != nil && !source.IsChart() && !broken && tree.Follows(source.Spec.Text("targetRevision")) &&
+			tree.Head() != source.Resolved {
+			return fmt.Sprintf(
+				"has not seen the checkout's commit %s; once that is pushed, this makes Argo CD look: %s",
+				phrase.Revision(tree.Head()), fix.Refresh(app.Model.Hub(), app.Key))
+		}
+	}
+	for _, resource := range app.Resources {
+		if resource.Compared && !resource.Inferred() && !broken &&
+			resource.OutOfSync() != (resource.Status.Status == argocd.OutOfSync) {
+			return "has a status for " + resource.Key.String() + " that is out of date"
+		}
+	}
+	return ""
+}
+
+// healable is false for a difference that self-heal tries for ever and never clears.
+func healable(r *drift.Resource) bool {
+	return r.Presence == drift.Missing ||
+		slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool {
+			return !f.Cause.Recurs() && f.Cause != drift.FrozenList
+		})
+}
+
+func behindItsSet(app *analysis.App) bool {
+	member, _ := app.Model.Generated(app.App)
+	if member == nil {
+		return false
+	}
+	if _, stalled := app.Set.Stalled(); stalled {
+		return false
+	}
+	enforced, err := member.Reconcile(app.Doc)
+	if err != nil {
+		return false
+	}
+	for _, change := range appset.Changes(app.Doc, enforced) {
+		// Where a generator cannot be run, only what the template says literally is known.
+		known := !member.Inferred || (app.Set.Spec.TemplatePatch == "" && !argocd.Templated(change.Right.Data))
+		// A label that only the Application has may be one that the controller is set to preserve.
+		if known && (change.Path[0].Name == "spec" || (change.Right.Present && app.Install.Params != nil)) {
+			return true
+		}
+	}
+	return false
+}

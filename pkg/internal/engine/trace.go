@@ -1,0 +1,264 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Trace gives the owner chain and, with a field, where its value comes from and what would become
+// of an edit to it.
+func Trace(in Input, field object.Path) (*report.Report, error) {
+	q := newRequest(in)
+	q.runChecks(func(f checks.Finding) bool {
+		return f.Code.Name == "checkout-out-of-step" || f.Code.Family == checks.ApplicationSets
+	})
+	for _, s := range q.subjects {
+		traced := q.describe(s, nil)
+		traced.Fields, traced.Summary = []report.Field{}, ownership(s, q.model.Chain(s.Key))
+		if field != nil {
+			if err := q.traceField(s, field, &traced); err != nil {
+				return nil, err
+			}
+		}
+		q.report.Applications = append(q.report.Applications, traced)
+	}
+	q.report.Summary = q.overall()
+	for _, set := range q.sets {
+		q.listGenerated(set)
+		q.report.Summary = fmt.Sprintf("%s generates %s.", set.Key,
+			phrase.Count(len(q.report.Generated), "Application"))
+	}
+	return q.report, nil
+}
+
+func ownership(s subject, links []object.Key) string {
+	sentence := s.Key.String()
+	if len(s.via) > 0 {
+		sentence = fmt.Sprintf("%s is managed by %s, which", s.via[len(s.via)-1], s.Key)
+	}
+	if len(links) == 1 {
+		return sentence + phrase.Pick(s.Model.Owner(s.Key).Key == s.Key, " manages itself.",
+			" has no owner, and lives only in the cluster.")
+	}
+	for i := len(links) - 2; i >= 0; i-- {
+		sentence += fmt.Sprintf(" is %s by %s%s", phrase.Pick(argocd.IsApplicationSet(links[i]), "generated",
+			"managed"), links[i], phrase.Pick(i > 0, ", which", "."))
+	}
+	return sentence
+}
+
+func (q *request) traceField(s subject, path object.Path, traced *report.Application) error {
+	var field report.Field
+	if len(s.via) == 0 {
+		if _, err := fix.ApplicationField(path, s.Install.Version); err != nil && !s.Doc.Has(path) {
+			return fmt.Errorf("%w (for a field of a workload, name that object, as in deploy/NAME)", err)
+		}
+		if !fix.Settable(path) && !path.Equal(owners.PathName) {
+			return fmt.Errorf("%s cannot be traced; only the spec, name, labels, annotations and finalizers can", path)
+		}
+		field, traced.Origin = q.applicationField(s.App, path.Within(s.Doc)), q.model.Origin(s.Key, path)
+	} else {
+		resource := s.Resource(s.via[0])
+		if resource == nil {
+			return fmt.Errorf("%s is not among the objects of %s", s.via[0], s.Key)
+		}
+		if len(s.via) > 1 {
+			q.report.Notices = append(q.report.Notices,
+				fmt.Sprintf("the field is read in %s, which is the object that Argo CD manages", s.via[0]))
+		}
+		field = resourceField(s.App, resource, path)
+		if resource.Target == nil || resource.Target.Has(path) {
+			traced.Origin = q.model.Rendered(s.App.App, resource.Key, path)
+		}
+		traced.Origin = append(traced.Origin, owners.ResourceRef(s.App.App, resource.Key, path))
+	}
+	traced.Fields = append(traced.Fields, field)
+	holder := phrase.Pick(len(s.via) == 0, s.Key.Name, field.Resource.Kind+" "+field.Resource.Name)
+	from := describeOrigin(traced.Origin)
+	switch unset := field.Live == nil && field.Desired == nil && !field.Redacted; {
+	case unset && len(s.via) == 0:
+		from = "is not set"
+	case len(traced.Origin) == 1:
+		from = phrase.Pick(unset, "is not set", "is set in the cluster, and no layer above holds it to a value")
+	case field.State == report.Drifted || field.State == report.Ignored:
+		from += ", but the cluster differs"
+	}
+	traced.Summary = fmt.Sprintf("%s of %s %s; if you %s it in the cluster, %s.",
+		path, holder, from, phrase.Pick(from == "is not set", "set", "edit"), field.FateReason)
+	return nil
+}
+
+// describeOrigin names the place that decides a value. Of several in one source, that is the last.
+func describeOrigin(origin []report.Ref) string {
+	first := origin[0]
+	for _, next := range origin[1:max(len(origin)-1, 1)] {
+		inCluster := next.File == "" && next.Kind == first.Kind && next.Name == first.Name
+		if first.File == "" || first.Kind == argocd.KindApplicationSet || inCluster {
+			break
+		}
+		first = next
+	}
+	switch {
+	case strings.HasPrefix(first.Note, owners.Unknown):
+		return fmt.Sprintf("comes by way of %s %s, and beyond that its origin is unknown", first.Kind, first.Name)
+	case strings.HasPrefix(first.Note, owners.Unproven):
+		return "comes from a Helm chart, and which value sets it is unproven"
+	case first.File != "":
+		return "comes from " + first.File + phrase.Pick(first.Line > 0, fmt.Sprintf(":%d", first.Line), "")
+	case first.RepoURL != "" && first.Kind != argocd.KindApplicationSet:
+		return fmt.Sprintf("comes from %s in %s", phrase.Pick(first.SourcePath == "", "the top", first.SourcePath),
+			first.RepoURL)
+	case len(origin) > 1 && first.Path == origin[len(origin)-1].Path && first.Name == origin[len(origin)-1].Name:
+		return "comes from one of the Application's sources"
+	default:
+		return fmt.Sprintf("comes from %s of %s %s", object.FromPointer(first.Path), first.Kind, first.Name)
+	}
+}
+
+// resourceField describes one field of an object, with the fate of its present difference or else
+// of an edit.
+func resourceField(app *analysis.App, resource *drift.Resource, path object.Path) report.Field {
+	path = path.Within(resource.Live)
+	field := drift.Field{Path: path, Desired: resource.Target.ValueAt(path), Live: resource.Live.ValueAt(path),
+		State: report.Same, Writer: resource.WriterOf(path)}
+	if at := slices.IndexFunc(resource.Fields, func(f drift.Field) bool { return f.Path.Overlaps(path) }); at >= 0 {
+		field.State, field.Cause = resource.Fields[at].State, resource.Fields[at].Cause
+		if found := resource.Fields[at]; !found.Cause.Recurs() && path.HasPrefix(found.Path) {
+			return reportField(app, resource.Key, field, app.Forecast.Fates(resource, found)[0])
+		}
+	}
+	edited, change, err := resource.IfEdited(path)
+	if err != nil {
+		return reportField(app, resource.Key, field, forecast.Outcome{
+			Fate: report.FateUnknown, Reason: "its fate is unknown, because " + err.Error(),
+		})
+	}
+	return reportField(app, resource.Key, field, app.Forecast.Fates(edited, change)[0])
+}
+
+func (q *request) applicationField(app *analysis.App, path object.Path) report.Field {
+	live := app.Doc.ValueAt(path)
+	field := report.Field{
+		Resource: owners.Ref(app.Key, nil), Path: path.Pointer(), Desired: fix.Raw(live), Live: fix.Raw(live),
+		State: report.Same,
+	}
+	owner := q.model.Owner(app.Key)
+	switch {
+	case path.Equal(owners.PathName):
+		field.Fate, field.FateReason = report.FateUnknown, "the API server refuses, since a name cannot change"
+	case owner.Unreadable:
+		field.Fate, field.FateReason = report.FateUnknown,
+			fmt.Sprintf("its fate is unknown, because %s could not be read", owner.Key)
+	case app.Set != nil:
+		q.underSet(app, path, &field)
+	case owner.Key != (object.Key{}):
+		parent := q.model.Analyze(owner.Key)
+		field = resourceField(parent, parent.Resource(app.Key), path)
+		field.Live, field.FateReason = fix.Raw(live), field.FateReason+" (in "+owner.Key.String()+")"
+	default:
+		field.Fate, field.FateReason = report.FateKept, "it stays, since nothing manages this Application"
+	}
+	return field
+}
+
+func (q *request) underSet(app *analysis.App, path object.Path, field *report.Field) {
+	member, err := q.model.Generated(app.App)
+	leaves := false
+	if err == nil {
+		leaves, err = member.KeepsEdit(app.Doc, owners.ProbeEdit(app.Doc, path))
+	}
+	_, stalled := app.Set.Stalled()
+	switch set := app.Set.Key; {
+	case err != nil:
+		field.Fate, field.FateReason = report.FateUnknown, "its fate is unknown, because "+err.Error()
+		return
+	case !appset.Updates(app.Set, app.Install) && app.Install.Params == nil:
+		field.Fate = report.FateUnknown
+		field.FateReason = fmt.Sprintf(
+			"its fate is unknown, because the controller's settings were not read, and may overrule the policy of %s",
+			set)
+	case leaves && !appset.Updates(app.Set, app.Install):
+		field.Fate, field.FateReason = report.FateKept,
+			fmt.Sprintf("it stays, since the policy of %s does not update Applications", set)
+	case leaves:
+		field.Fate, field.FateReason = report.FateKept, fmt.Sprintf("it stays, since %s makes an exception for it", set)
+	case stalled:
+		field.Fate, field.FateReason = report.FateNextSync,
+			fmt.Sprintf("%s undoes that once it can generate again", set)
+	case path[0].Name == "metadata" && path[1].Name != "finalizers":
+		field.Fate = report.FateSelfHeal
+		field.FateReason = fmt.Sprintf("%s undoes that at once: it strips every label and annotation that is not in "+
+			"its template or preservedFields", set)
+	case path.HasPrefix(argocd.PathAutomated) && app.Install.UsesRollingSync(app.Set):
+		field.Fate, field.FateReason = report.FateSelfHeal,
+			fmt.Sprintf("%s undoes that at once: its RollingSync strategy keeps automated sync off", set)
+	default:
+		field.Fate, field.FateReason = report.FateSelfHeal, fmt.Sprintf("%s undoes that at once", set)
+	}
+	if rendered, err := member.Render(); err == nil && !argocd.Templated(rendered.ValueAt(path).Data) &&
+		!appset.Same(rendered, app.Doc, path) {
+		field.Desired, field.State = fix.Raw(rendered.ValueAt(path)), report.Drifted
+		if leaves {
+			field.State = report.Ignored
+		}
+	}
+}
+
+func (q *request) listGenerated(set *argocd.ApplicationSet) {
+	rendering := q.model.Rendering(set)
+	list := func(member *appset.Generated, app object.Object) {
+		element := member.Element()
+		if element == nil {
+			element = member.GeneratorPath()
+		}
+		to := app.Map("spec", "destination")
+		entry := report.Generated{
+			Element: q.model.Ref(owners.Place{Key: set.Key, Path: element}), Name: member.Name,
+			Destination: report.Ref{Cluster: to.Text("server") + to.Text("name"), Namespace: to.Text("namespace")},
+			Exists:      q.model.App(argocd.ApplicationKey(set.Key.Namespace, member.Name)) != nil,
+		}
+		entry.Element.Note = member.Label()
+		q.report.Generated = append(q.report.Generated, entry)
+	}
+	for _, member := range rendering.Applications {
+		app, _ := member.Render() // a failure is listed below
+		list(member, app)
+	}
+	failure := rendering.Failure()
+	for _, child := range q.model.Children(set.Key) {
+		member, err := q.model.Generated(child)
+		if err == nil && member.Inferred {
+			list(member, child.Doc)
+		} else if err == nil {
+			err = member.Confirm(child.Doc, object.At("spec"))
+		}
+		if err != nil && failure == nil {
+			q.report.Notices = append(q.report.Notices, err.Error())
+		}
+	}
+	for _, generator := range slices.Sorted(maps.Keys(rendering.Unrunnable)) {
+		q.report.Unread = append(q.report.Unread, report.Unread{
+			What:   fmt.Sprintf("the output of generator %d of %s", generator, set.Key),
+			Reason: rendering.Unrunnable[generator] + "; the live Applications stand in for it",
+		})
+	}
+	if failure != nil {
+		q.report.Unread = append(q.report.Unread, report.Unread{
+			What: "part of the output of " + set.Key.String(), Reason: failure.Error(),
+		})
+	}
+}

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// verdict is the one sentence that an answer starts with.
+func verdict(s subject, findings []checks.Finding) string {
+	name := s.Key.Name + " is"
+	if len(s.via) > 0 {
+		name = fmt.Sprintf("%s belongs to %s, which is", s.via[len(s.via)-1], s.Key.Name)
+		if own := s.Resource(s.via[0]); own != nil && s.Status.Sync.Status == argocd.OutOfSync &&
+			own.Status.Status == argocd.Synced && !own.OutOfSync() {
+			name = fmt.Sprintf("%s is in sync, but belongs to %s, which is", s.via[0], s.Key.Name)
+		}
+	}
+	status, health := s.Status.Sync.Status, s.Status.Health
+	switch {
+	case s.Model.Offline():
+		return name + " in a file, and has no status."
+	case s.Forecast.State == report.AutoSyncSkipped:
+		return fmt.Sprintf("%s not being reconciled: %s.", name, s.Forecast.Reason)
+	case status == "":
+		status = "not compared yet"
+	case status == argocd.Synced && health.Status != "":
+		status += phrase.Pick(health.OK(), " and ", " but ") + health.Status
+	}
+	sentence := name + " " + status
+	if cause := mainCause(s, findings); cause != "" {
+		// A revert that is over is news, but no reason for ill health.
+		past := !health.OK() && slices.ContainsFunc(findings, func(f checks.Finding) bool {
+			return f.Message == cause && !f.IsProblem()
+		})
+		sentence += phrase.Pick(past, "; earlier, ", ": ") + phrase.Clip(cause, 320)
+	}
+	if pause := s.Forecast.Pause; pause != nil {
+		sentence += "; automated sync is " + phrase.Clip(pause.String(), 160)
+	}
+	return sentence + "."
+}
+
+func mainCause(s subject, findings []checks.Finding) string {
+	first := func(test func(checks.Finding) bool) string {
+		focused := func(f checks.Finding) bool { return test(f) && len(s.via) > 0 && f.Subject.Key == s.via[0] }
+		for _, pass := range []func(checks.Finding) bool{focused, test} {
+			if at := slices.IndexFunc(findings, pass); at >= 0 {
+				return findings[at].Message
+			}
+		}
+		return ""
+	}
+	named := func(names ...string) string {
+		return first(func(f checks.Finding) bool { return slices.Contains(names, f.Code.Name) })
+	}
+	unknown := s.Status.Sync.Status == argocd.Unknown
+	if cause := named("ignore-jq-invalid", "settings-invalid"); unknown && cause != "" {
+		return cause
+	}
+	if cause := first(func(f checks.Finding) bool {
+		return f.Code.Family == checks.Syncs &&
+			f.Severity == report.Error
+	}); cause != "" {
+		return cause
+	}
+	if cause := named("prune-awaits-confirmation", "sync-waiting"); cause != "" {
+		return cause
+	}
+	differs := func(f checks.Finding) bool { return explainsStatus(s, f) }
+	if cause := first(differs); cause != "" {
+		others := len(slices.DeleteFunc(slices.Clone(findings), func(f checks.Finding) bool { return !differs(f) })) - 1
+		return cause + whyUnresolved(s, findings) +
+			phrase.Pick(others > 0, " (and "+phrase.Count(others, "other cause")+")", "")
+	}
+	if s.Status.Sync.Status == argocd.OutOfSync {
+		return phrase.Pick(s.Evidence.Exact() && !slices.ContainsFunc(s.Resources, (*drift.Resource).OutOfSync),
+			"nothing differs now, and Argo CD's status has not caught up",
+			"the findings that would say why are suppressed, or its objects were not read")
+	}
+	return whileSynced(s, named("self-heal-reverted"), first(checks.Finding.IsProblem))
+}
+
+// explainsStatus tells a reason for being out of sync from a risk, or from a remark on an object that
+// does not count.
+func explainsStatus(s subject, f checks.Finding) bool {
+	switch f.Code.Name {
+	case "prune-in-use", "prune-mass":
+		return false
+	case "resource-copied-tracking":
+		resource := s.Resource(f.Subject.Key)
+		return resource != nil && resource.OutOfSync()
+	case "resource-missing":
+		return f.Subject.Key != s.Install.SettingsKey()
+	case string(drift.FrozenList):
+		return f.Severity == report.Error
+	}
+	return f.IsProblem() && (f.Code.Family == checks.Differences || f.Code.Family == checks.Resources)
+}
+
+// whyUnresolved adds why Argo CD has not dealt with a difference, where that is not plain.
+func whyUnresolved(s subject, findings []checks.Finding) string {
+	switch {
+	case slices.ContainsFunc(findings, func(f checks.Finding) bool { return f.Reveals }):
+		return ", and the rule meant to ignore that misses it"
+	case s.Forecast.State == report.AutoSyncBlockedWindow:
+		return "; a sync window holds automated sync back"
+	case s.Status.Sync.Status == argocd.Synced:
+		return "; Argo CD's status does not show it"
+	}
+	return ""
+}
+
+func whileSynced(s subject, healed, alarm string) string {
+	if len(s.via) > 0 {
+		if resource := s.Resource(s.via[0]); resource != nil && len(resource.In(report.Undeclared)) > 0 {
+			fields := resource.In(report.Undeclared)
+			return fmt.Sprintf("%s added %s, which Argo CD does not see", fields[0].Writer,
+				phrase.List(drift.Paths(fields)))
+		}
+		if healed != "" {
+			return healed
+		}
+	}
+	if ill := unhealthy(s.App); len(ill) > 0 && (alarm == "" || !s.Status.Health.OK()) {
+		return fmt.Sprintf("%s is %s%s", ill[0].Key, ill[0].Health.Status,
+			phrase.Pick(ill[0].Health.Message == "", "", " ("+ill[0].Health.Message+")"))
+	}
+	return phrase.Pick(alarm != "", alarm, healed)
+}
+
+// overall is the verdict on several Applications, or on none.
+func (q *request) overall() string {
+	apps, unmanaged := q.report.Applications, q.report.Unmanaged
+	switch {
+	case len(apps) == 1 && len(unmanaged) == 0:
+		return apps[0].Summary
+	case len(apps) == 0 && len(unmanaged) > 0:
+		named := unmanaged[0].Resource
+		return fmt.Sprintf("Argo CD does not manage %s %s%s.", named.Kind,
+			phrase.Pick(named.Namespace == "", "", named.Namespace+"/")+named.Name,
+			phrase.Pick(len(unmanaged) > 1, fmt.Sprintf(" or %d more", len(unmanaged)-1), ""))
+	case len(apps) == 0 && len(q.sets) > 0:
+		return fmt.Sprintf("%s has no Applications.", q.sets[0].Key)
+	case len(apps) == 0:
+		return "There are no Applications."
+	}
+	var counts []string
+	for _, status := range []string{argocd.OutOfSync, argocd.Unknown, argocd.Synced} {
+		if n := len(apps) -
+			len(slices.DeleteFunc(slices.Clone(apps),
+				func(a report.Application) bool { return a.SyncStatus == status })); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	found := countBySeverity(q.report.Findings)
+	return fmt.Sprintf("%s: %s%s.", phrase.Count(len(apps), "Application"), phrase.List(counts),
+		phrase.Pick(found == "", "", "; "+found))
+}

@@ -1,0 +1,150 @@
+// Package kinds knows what a cluster serves, and what its API server does to an object on saving.
+package kinds
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientscheme "k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// Kind is one type that a cluster serves.
+type Kind struct {
+	Group      string   `json:"group,omitempty"`
+	Version    string   `json:"version,omitempty"`
+	Kind       string   `json:"kind"`
+	Plural     string   `json:"plural,omitempty"`
+	ShortNames []string `json:"shortNames,omitempty"`
+	Namespaced bool     `json:"namespaced,omitempty"`
+}
+
+// GroupKind returns the kind's identity.
+func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
+
+// Answers reports whether kubectl would take a word for this kind.
+func (k Kind) Answers(word string) bool {
+	word = strings.ToLower(word)
+	return word == strings.ToLower(k.Kind) || word == k.Plural || slices.Contains(k.ShortNames, word)
+}
+
+// Catalog lists kinds.
+type Catalog struct {
+	Kinds []Kind `json:"kinds"`
+	// Discovered is set when the list came from the cluster. Otherwise it may serve any other
+	// custom resource too.
+	Discovered bool `json:"discovered,omitempty"`
+	// FailedGroups did not answer discovery, so nothing is known of their kinds.
+	FailedGroups []string `json:"failedGroups,omitempty"`
+}
+
+// Find returns a kind by its exact identity.
+func (c Catalog) Find(gk schema.GroupKind) (Kind, bool) {
+	at := slices.IndexFunc(c.Kinds, func(k Kind) bool { return k.GroupKind() == gk })
+	if at < 0 {
+		return Kind{}, false
+	}
+	return c.Kinds[at], true
+}
+
+// Resolve reads a type as kubectl spells it: deploy, deployments.apps, Deployment.v1.apps.
+func (c Catalog) Resolve(spelling string) (Kind, bool) {
+	word, qualifier, _ := strings.Cut(spelling, ".")
+	for _, kind := range c.Kinds {
+		_, group, _ := strings.Cut(qualifier, ".")
+		if kind.Answers(word) && (qualifier == "" || qualifier == kind.Group ||
+			(group == kind.Group && strings.HasPrefix(qualifier, "v"))) {
+			return kind, true
+		}
+	}
+	return Kind{}, false
+}
+
+// ListsAllOf reports whether the catalog holds every kind that a group can have. A custom resource's
+// group has a dot in it.
+func (c Catalog) ListsAllOf(group string) bool {
+	if slices.Contains(c.FailedGroups, group) {
+		return false
+	}
+	return !strings.Contains(group, ".") || slices.ContainsFunc(c.Kinds, func(k Kind) bool {
+		return k.Group == group && (c.Discovered || clientscheme.Scheme.IsGroupRegistered(group) || group == crdGroup)
+	})
+}
+
+// With returns the catalog with more kinds.
+func (c Catalog) With(more ...Kind) Catalog {
+	c.Kinds = slices.Clip(c.Kinds)
+	for _, kind := range more {
+		if _, found := c.Find(kind.GroupKind()); !found {
+			c.Kinds = append(c.Kinds, kind)
+		}
+	}
+	return c
+}
+
+const crdGroup = "apiextensions.k8s.io"
+
+// CRD is the type of a CustomResourceDefinition.
+var CRD = schema.GroupKind{Group: crdGroup, Kind: "CustomResourceDefinition"}
+
+// DefinedBy returns the kind that a CustomResourceDefinition adds.
+func DefinedBy(crd object.Object) (Kind, bool) {
+	kind := Kind{
+		Group: crd.Text("spec", "group"), Kind: crd.Text("spec", "names", "kind"),
+		Plural: crd.Text("spec", "names", "plural"), Namespaced: crd.Text("spec", "scope") != "Cluster",
+	}
+	return kind, crd.Key().GroupKind() == CRD && kind.Group != "" && kind.Kind != ""
+}
+
+// clusterScoped is needed because the Go types do not say which kinds have no namespace.
+var clusterScoped = strings.Fields(`Namespace Node PersistentVolume ComponentStatus ClusterRole ClusterRoleBinding
+	MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy
+	ValidatingAdmissionPolicyBinding CertificateSigningRequest ClusterTrustBundle FlowSchema
+	PriorityLevelConfiguration IngressClass IPAddress ServiceCIDR RuntimeClass PriorityClass StorageClass CSIDriver
+	CSINode VolumeAttachment VolumeAttributesClass DeviceClass ResourceSlice StorageVersion StorageVersionMigration`)
+
+var shortNames = map[string]string{
+	"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "Service": "svc", "ConfigMap": "cm",
+	"Ingress":                 "ing",
+	"HorizontalPodAutoscaler": "hpa", "PersistentVolumeClaim": "pvc", "ServiceAccount": "sa", "CronJob": "cj",
+}
+
+// BuiltIn lists Kubernetes' own kinds and Argo CD's, for when there is no cluster to ask.
+var BuiltIn = sync.OnceValue(func() Catalog {
+	var found []Kind
+	for gvk, t := range clientscheme.Scheme.AllKnownTypes() {
+		_, stored := reflect.New(t).Interface().(metav1.Object)
+		// The extensions group is gone from every supported Kubernetes, and Scale is a subresource.
+		if stored && gvk.Group != "extensions" && gvk.Kind != "Scale" {
+			plural, _ := meta.UnsafeGuessKindToResource(gvk)
+			found = append(found, Kind{
+				Group: gvk.Group, Kind: gvk.Kind, Plural: plural.Resource,
+				ShortNames: strings.Fields(shortNames[gvk.Kind]),
+				Namespaced: !slices.Contains(clusterScoped, gvk.Kind),
+			})
+		}
+	}
+	slices.SortFunc(found, func(a, b Kind) int {
+		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Kind, b.Kind))
+	})
+	return Catalog{}.With(append(found,
+		Kind{Group: crdGroup, Kind: CRD.Kind, Plural: "customresourcedefinitions", ShortNames: []string{"crd"}},
+		Kind{Group: "apiregistration.k8s.io", Kind: "APIService", Plural: "apiservices"},
+		Kind{
+			Group: "argoproj.io", Kind: "Application", Plural: "applications", ShortNames: []string{"app", "apps"},
+			Namespaced: true,
+		},
+		Kind{
+			Group: "argoproj.io", Kind: "ApplicationSet", Plural: "applicationsets",
+			ShortNames: []string{"appset", "appsets"}, Namespaced: true,
+		},
+		Kind{Group: "argoproj.io", Kind: "AppProject", Plural: "appprojects", Namespaced: true},
+	)...)
+})

@@ -1,0 +1,146 @@
+package kinds
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	gescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientscheme "k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// Schema is the part of a custom resource's OpenAPI schema that decides defaults and merging.
+type Schema struct {
+	Type       string             `json:"type,omitempty"`
+	Default    any                `json:"default,omitempty"`
+	Properties map[string]*Schema `json:"properties,omitempty"`
+	Items      *Schema            `json:"items,omitempty"`
+	// Additional is true, false or a Schema.
+	Additional  *Additional `json:"additionalProperties,omitempty"`
+	KeepsAll    bool        `json:"x-kubernetes-preserve-unknown-fields,omitempty"`
+	ListType    string      `json:"x-kubernetes-list-type,omitempty"`
+	ListMapKeys []string    `json:"x-kubernetes-list-map-keys,omitempty"`
+	MapType     string      `json:"x-kubernetes-map-type,omitempty"`
+}
+
+// Additional is the schema of a map's values.
+type Additional struct{ Schema }
+
+// UnmarshalJSON takes a boolean for a schema that says nothing.
+func (a *Additional) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return nil
+	}
+	return json.Unmarshal(data, &a.Schema)
+}
+
+// SchemaIn picks one kind's schema out of the OpenAPI v3 document of its group and version.
+func SchemaIn(document []byte, gvk schema.GroupVersionKind) (*Schema, error) {
+	var parsed struct {
+		Components struct {
+			Schemas map[string]*struct {
+				Schema
+				Kinds []schema.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+			} `json:"schemas"`
+		} `json:"components"`
+	}
+	if err := json.Unmarshal(document, &parsed); err != nil {
+		return nil, err
+	}
+	for _, candidate := range parsed.Components.Schemas {
+		if candidate != nil && slices.Contains(candidate.Kinds, gvk) {
+			return &candidate.Schema, nil
+		}
+	}
+	return nil, nil
+}
+
+// At follows a path. dropped is set when the schema has no place for the field, so that the API
+// server discards it.
+func (s *Schema) At(path object.Path) (field *Schema, dropped bool) {
+	for _, step := range path {
+		switch {
+		case s == nil:
+			return nil, false
+		case step.InList:
+			s = s.Items
+		case s.Properties[step.Name] != nil:
+			s = s.Properties[step.Name]
+		case s.Additional != nil:
+			s = &s.Additional.Schema
+		default:
+			return nil, len(s.Properties) > 0 && !s.KeepsAll
+		}
+	}
+	return s, false
+}
+
+// IsBuiltIn reports whether Argo CD has a Go type for the kind, and so merges its lists by key.
+func IsBuiltIn(gvk schema.GroupVersionKind) bool { return clientscheme.Scheme.Recognizes(gvk) }
+
+// Stored returns a manifest as the API server would keep it: with defaults filled in and, for a
+// built-in kind, with empty values dropped and quantities in their canonical form.
+func Stored(manifest object.Object, custom *Schema) object.Object {
+	if typed, err := gescheme.Scheme.New(manifest.GVK()); err == nil && IsBuiltIn(manifest.GVK()) &&
+		object.Into(manifest, typed) == nil {
+		gescheme.Scheme.Default(typed)
+		if stored, err := object.Decode([]byte(object.JSON(typed))); err == nil {
+			return stored
+		}
+	}
+	stored := manifest.Clone()
+	custom.fillDefaults(map[string]any(stored))
+	return stored
+}
+
+// Samples returns values that the API server would accept, and keep, at a path that an object lacks.
+func Samples(o object.Object, custom *Schema, path object.Path) []any {
+	named := map[string]any{"name": "edited"}
+	field, dropped := custom.At(path)
+	var fitting []any
+	for _, sample := range []struct {
+		types string
+		value any
+	}{
+		{"string", "1111"}, // also a quantity, and base64
+		{"integer number", int64(1)}, {"boolean", true}, {"object", named}, {"array", []any{"edited"}},
+		{"array", []any{named}},
+	} {
+		edited, err := o.Apply(object.SetTo(path, sample.value))
+		fits := err == nil
+		if typed, err := clientscheme.Scheme.New(o.GVK()); fits && err == nil {
+			fits = object.Into(edited, typed) == nil && Stored(edited, nil).Has(path)
+		} else if fits && path[0].Name != "metadata" {
+			fits = !dropped && (field == nil || strings.Contains(sample.types, field.Type))
+		}
+		if fits {
+			fitting = append(fitting, sample.value)
+		}
+	}
+	return fitting
+}
+
+func (s *Schema) fillDefaults(value any) {
+	if s == nil {
+		return
+	}
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			s.Items.fillDefaults(item)
+		}
+	case map[string]any:
+		for name, property := range s.Properties {
+			if value != nil && value[name] == nil && property != nil && property.Default != nil {
+				value[name] = object.Plain(property.Default)
+			}
+		}
+		for name, field := range value {
+			property, _ := s.At(object.At(name))
+			property.fillDefaults(field)
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package printers
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// awkward leaves the file "stray" behind if a shell ever reads it as code.
+const awkward = "it's \"$HOME\" `touch stray` $(touch stray) %s \\n\ntouch stray"
+
+const addsAwkwardLines = "diff --git a/file b/file\n--- a/file\n+++ b/file\n@@ -1,1 +1,3 @@\n first\n+it's " +
+	"\"$HOME\" `touch stray` $(touch stray) %s \\n\n+touch stray\n"
+
+type sandbox struct {
+	*testing.T
+	dir string
+}
+
+func newSandbox(t *testing.T) sandbox {
+	s := sandbox{t, filepath.Join(t.TempDir(), "it's a $dir")}
+	if output, err := exec.Command("sh", "-ec", `git init -q "$1"; echo first >"$1/file"`, "sh", s.dir).
+		CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return s
+}
+
+// pipe gives the plan of these steps to a command, with awkward text in every comment.
+func (s sandbox) pipe(format Format, command []string, steps ...report.Step) (output string, succeeded bool) {
+	r := &report.Report{
+		Summary: awkward, Deferred: []report.Deferred{{Reason: awkward}}, Unread: []report.Unread{{What: awkward}},
+	}
+	r.Fixes = []report.Fix{{Title: awkward, Cautions: []string{awkward}, Affects: []string{awkward}, Steps: steps}}
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Stdin = s.dir, strings.NewReader(printed(s, r, Options{Format: format}))
+	data, err := cmd.CombinedOutput()
+	s.has("stray", "")
+	return string(data), err == nil
+}
+
+func (s sandbox) run(steps ...report.Step) (output string, succeeded bool) {
+	return s.pipe(Script, []string{"sh"}, steps...)
+}
+
+// has checks a file's content. "" stands for no file.
+func (s sandbox) has(name, want string) {
+	s.Helper()
+	if got, err := os.ReadFile(filepath.Join(s.dir, name)); string(got) != want || want == "" && err == nil {
+		s.Errorf("%s holds %q (%v), want %q", name, got, err, want)
+	}
+}
+
+func writes(name, text string) report.Step {
+	return report.Step{Command: "printf %s " + shellescape.Quote(text) + " >" + name}
+}
+
+func TestScriptKeepsEveryByte(t *testing.T) {
+	s := newSandbox(t)
+	output, succeeded := s.run(report.Step{Diff: addsAwkwardLines, Checkout: s.dir}, writes("value", awkward))
+	if !succeeded {
+		t.Fatal(output)
+	}
+	s.has("value", awkward)
+	s.has("file", "first\n"+awkward+"\n")
+	holds(t, output, "commit and push", "Left standing", "Not read")
+}
+
+func TestScriptStopsAtAStepThatFailsOrCannotRun(t *testing.T) {
+	sync := writes("synced", "x")
+	sync.Patch = []report.Operation{{Op: "add", Path: "/operation"}}
+	ignored, excepted := report.Step{Diff: addsAwkwardLines, Checkout: "."}, writes("synced", "x")
+	ignored.Target.Kind, excepted.Target.Kind = "ApplicationSet", "Application"
+	for name, c := range map[string]struct {
+		steps []report.Step
+		says  string
+	}{
+		"a failure":           {[]report.Step{{Command: "echo refused; false"}}, "refused"},
+		"a failure before &&": {[]report.Step{{Command: "echo refused && false && true"}}, "refused"},
+		"a stale diff": {[]report.Step{{Diff: strings.Replace(addsAwkwardLines, "first", "other", 1),
+			Checkout: "."}}, "file"},
+		"an edit in Git": {[]report.Step{inGit}, `set .spec.ignoreDifferences[0].group to "apps"`},
+		"a masked credential": {[]report.Step{writes("url", "https://bot:hunter2@example.com")},
+			"Edit by hand"},
+		"a patch before its exception": {[]report.Step{ignored, excepted}, "would undo"},
+		"a sync before the push": {[]report.Step{{Diff: addsAwkwardLines, Checkout: "."}, sync},
+			"commit and push"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSandbox(t)
+			output, succeeded := s.run(append(append([]report.Step{writes("before", "x")}, c.steps...),
+				writes("after", "x"))...)
+			if succeeded {
+				t.Error("the script succeeded")
+			}
+			holds(t, output, c.says)
+			s.has("before", "x")
+			for _, name := range []string{"after", "synced", "url"} {
+				s.has(name, "")
+			}
+		})
+	}
+}
+
+func TestDiffAppliesWithOtherStepsAroundIt(t *testing.T) {
+	s := newSandbox(t)
+	lookalike := report.Step{Command: "echo '\n" + addsAwkwardLines + "'"}
+	second := "diff --git a/file b/file\n--- a/file\n+++ b/file\n@@ -3,1 +3,2 @@\n touch stray\n+last\n"
+	steps := []report.Step{lookalike, {Diff: addsAwkwardLines}, inGit, {Diff: second}, lookalike}
+	if output, succeeded := s.pipe(Diff, []string{"git", "apply"}, steps...); !succeeded {
+		t.Fatal(output)
+	}
+	s.has("file", "first\n"+awkward+"\nlast\n")
+}

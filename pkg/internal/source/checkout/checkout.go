@@ -1,0 +1,119 @@
+// Package checkout reads a local Git working tree. It writes nothing, fetches nothing, runs no
+// program, and opens no file outside the tree and its Git directory.
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing/fstest"
+
+	"github.com/go-git/go-git/v5"
+)
+
+// Checkout is a working tree. Paths are relative to its top, with forward slashes.
+type Checkout struct {
+	dir        string
+	head       string
+	branch     string
+	remotes    []string
+	repository *git.Repository
+	root       *os.Root
+	// edited shows in place of the disk, under paths with their links resolved.
+	edited fstest.MapFS
+}
+
+// Open finds the checkout that dir is, or lies in.
+func Open(dir string) (*Checkout, error) {
+	top, err := findTop(dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Checkout{dir: top}
+	if c.repository, err = git.PlainOpenWithOptions(top,
+		&git.PlainOpenOptions{EnableDotGitCommonDir: true}); err != nil {
+		return nil, fmt.Errorf("%s is not a Git checkout: %w", dir, err)
+	}
+	if head, err := c.repository.Head(); err == nil {
+		c.head = head.Hash().String()
+		if head.Name().IsBranch() {
+			c.branch = head.Name().Short()
+		}
+	}
+	if c.remotes, err = remoteURLs(c.repository); err != nil {
+		return nil, fmt.Errorf("cannot read the remotes of %s: %w", dir, err)
+	}
+	if c.root, err = os.OpenRoot(top); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func findTop(dir string) (string, error) {
+	here, err := filepath.Abs(dir)
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s is not a Git checkout: there is no such folder", dir)
+	} else if err != nil {
+		return "", fmt.Errorf("cannot open %s: %w", dir, err)
+	}
+	for {
+		if _, err := os.Stat(filepath.Join(here, git.GitDirName)); err == nil {
+			return here, nil
+		}
+		if here == filepath.Dir(here) {
+			return "", fmt.Errorf("%s is not a Git checkout: neither it nor a folder above it has a .git", dir)
+		}
+		here = filepath.Dir(here)
+	}
+}
+
+// Dir is the absolute path of the checkout's top.
+func (c *Checkout) Dir() string { return c.dir }
+
+// Head is the commit that is checked out, or "" when there is none or it cannot be read.
+func (c *Checkout) Head() string { return c.head }
+
+// Follows reports whether a push from the checkout could move a targetRevision. It cannot move a tag,
+// a commit or another branch. Which branch HEAD names, only the remote knows.
+func (c *Checkout) Follows(revision string) bool {
+	return revision == "" || revision == "HEAD" || strings.TrimPrefix(revision, "refs/heads/") == c.branch
+}
+
+// FS is the working tree. A link that leads out of it cannot be opened.
+func (c *Checkout) FS() fs.FS { return tree{c} }
+
+// With returns a copy that shows these contents in place of the disk's.
+func (c *Checkout) With(files map[string][]byte) *Checkout {
+	changed := *c
+	changed.edited = fstest.MapFS{}
+	maps.Copy(changed.edited, c.edited)
+	for name, data := range files {
+		changed.edited[c.Resolve(name)] = &fstest.MapFile{Data: data, Mode: 0o644}
+	}
+	return &changed
+}
+
+// Resolve follows the links in a path to the file that Git tracks. A path that does not exist, or
+// leads out of the checkout, is only cleaned.
+func (c *Checkout) Resolve(name string) string {
+	name = path.Clean(filepath.ToSlash(name))
+	if _, err := c.root.Stat(name); err != nil {
+		return name
+	}
+	target, err := filepath.EvalSymlinks(filepath.Join(c.dir, name))
+	if err == nil {
+		target, err = filepath.Rel(c.dir, target)
+	}
+	if err != nil {
+		return name
+	}
+	return filepath.ToSlash(target)
+}

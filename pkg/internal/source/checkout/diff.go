@@ -1,0 +1,124 @@
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+// Diff returns a patch for `git apply` at the checkout's top, which gives the file this content.
+// It is "" when nothing changes, and when TryDiff has an error.
+func (c *Checkout) Diff(path string, after []byte) string {
+	diff, _ := c.TryDiff(path, after)
+	return diff
+}
+
+// TryDiff is Diff with the reason why there is none: the file cannot be read, or no patch can be
+// written without showing a Secret in the same file.
+func (c *Checkout) TryDiff(path string, after []byte) (string, error) {
+	path = c.Resolve(path)
+	before, err := fs.ReadFile(c.FS(), path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isNew {
+		return "", err
+	}
+	unified, err := udiff.ToUnifiedDiff("", "", string(before), udiff.Lines(string(before), string(after)),
+		udiff.DefaultContextLines)
+	if err != nil || len(unified.Hunks) == 0 {
+		return "", err
+	}
+	hunks, safe := withoutLines(unified.Hunks, secretLines(before), len(slices.Collect(strings.Lines(string(before)))))
+	if !safe {
+		return "", fmt.Errorf("a diff of %s would show the Secret next to the change", path)
+	}
+	var out strings.Builder
+	from, to := quotePath("a/"+path), quotePath("b/"+path)
+	out.WriteString("diff --git " + from + " " + to + "\n")
+	if isNew {
+		out.WriteString("new file mode 100644\n")
+		from = "/dev/null"
+	}
+	out.WriteString("--- " + from + "\n+++ " + to + "\n")
+	shift := 0
+	for _, hunk := range hunks {
+		shift += writeHunk(&out, hunk, shift)
+	}
+	return out.String(), nil
+}
+
+// withoutLines cuts hidden lines out of the context. That fails when one of them changes, or when
+// a change is left with no line after it, which Git takes to mean the end of the file.
+func withoutLines(hunks []*udiff.Hunk, hidden map[int]bool, lastLine int) (kept []udiff.Hunk, safe bool) {
+	isChange := func(line udiff.Line) bool { return line.Kind != udiff.Equal }
+	keep := func(piece udiff.Hunk, nextLine int) bool {
+		if !slices.ContainsFunc(piece.Lines, isChange) {
+			return true
+		}
+		kept = append(kept, piece)
+		return nextLine > lastLine || !isChange(piece.Lines[len(piece.Lines)-1])
+	}
+	for _, hunk := range hunks {
+		piece, number := udiff.Hunk{FromLine: hunk.FromLine}, hunk.FromLine
+		for _, line := range hunk.Lines {
+			switch {
+			case line.Kind == udiff.Insert || !hidden[number]:
+				piece.Lines = append(piece.Lines, line)
+			case line.Kind == udiff.Delete || !keep(piece, number):
+				return nil, false
+			default:
+				piece = udiff.Hunk{FromLine: number + 1}
+			}
+			if line.Kind != udiff.Insert {
+				number++
+			}
+		}
+		if !keep(piece, number) {
+			return nil, false
+		}
+	}
+	return kept, true
+}
+
+// writeHunk returns how many lines the hunk adds. shift is how many those before it added.
+func writeHunk(out *strings.Builder, hunk udiff.Hunk, shift int) int {
+	var body strings.Builder
+	counts := map[udiff.OpKind]int{}
+	for _, line := range hunk.Lines {
+		counts[line.Kind]++
+		body.WriteString(map[udiff.OpKind]string{udiff.Equal: " ", udiff.Delete: "-", udiff.Insert: "+"}[line.Kind] +
+			line.Content)
+		if !strings.HasSuffix(line.Content, "\n") {
+			body.WriteString("\n\\ No newline at end of file\n")
+		}
+	}
+	span := func(start, count int) string {
+		if count == 0 {
+			start-- // an empty range is named by the line before it
+		}
+		return fmt.Sprintf("%d,%d", start, count)
+	}
+	before, after := counts[udiff.Equal]+counts[udiff.Delete], counts[udiff.Equal]+counts[udiff.Insert]
+	out.WriteString("@@ -" + span(hunk.FromLine, before) + " +" + span(hunk.FromLine+shift, after) + " @@\n" +
+		body.String())
+	return after - before
+}
+
+// quotePath quotes an unusual name as Git does, with octal escapes.
+func quotePath(name string) string {
+	var out strings.Builder
+	for _, char := range []byte(name) {
+		if char < ' ' || char > '~' || char == '"' || char == '\\' {
+			fmt.Fprintf(&out, `\%03o`, char)
+		} else {
+			out.WriteByte(char)
+		}
+	}
+	if out.Len() == len(name) && !strings.Contains(name, " ") {
+		return name
+	}
+	return `"` + out.String() + `"`
+}

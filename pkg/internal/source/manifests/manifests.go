@@ -1,0 +1,198 @@
+// Package manifests reads Kubernetes objects from files, and remembers where each was written.
+package manifests
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
+)
+
+// Document is one object and the place it was read from.
+type Document struct {
+	Object object.Object
+	File   string
+	// Index is the position of the object's document in the stream, as yamledit counts.
+	Index int
+	// Within leads to the object inside a List, and is nil otherwise.
+	Within object.Path
+
+	// outline is parsed on first use, since few documents are ever asked for a line.
+	outline func() yamledit.Outline
+}
+
+// Line returns the line of the field at path, or of its nearest existing ancestor.
+func (d Document) Line(path object.Path) int {
+	if d.outline == nil {
+		return 0
+	}
+	return d.outline().Line(d.Within.Join(path))
+}
+
+// Problem is a file or document that was not read. Line is 0 when it concerns the whole file.
+type Problem struct {
+	File   string
+	Line   int
+	Reason string
+	// Skipped marks a notice, such as an unrendered Helm template, rather than a failure.
+	Skipped bool
+}
+
+// Parse reads a YAML or JSON stream. Documents without apiVersion and kind are left out.
+func Parse(name string, data []byte) ([]Document, []Problem) { return parse(name, data, options{}) }
+
+// ParseLenient is Parse, except that the last of duplicate keys wins, as it does in Argo CD.
+func ParseLenient(name string, data []byte) ([]Document, []Problem) {
+	return parse(name, data, options{allowDuplicates: true})
+}
+
+type options struct{ inChart, allowDuplicates bool }
+
+func parse(name string, data []byte, how options) ([]Document, []Problem) {
+	if len(data) > MaxFileSize {
+		return nil, []Problem{tooLarge(name)}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, []Problem{{File: name, Reason: "the text is neither UTF-8 nor UTF-16"}}
+	}
+	if at := bytes.Index(text, []byte("{{")); how.inChart && at >= 0 {
+		return nil, []Problem{unrendered(name, 1+bytes.Count(text[:at], []byte("\n")))}
+	}
+	var documents []Document
+	var problems []Problem
+	checker := newChecker(how.allowDuplicates)
+	for index, span := range yamledit.Split(text) {
+		value, fault := decode(text[span.Start:span.End], checker)
+		if fault == nil {
+			outline := sync.OnceValue(func() yamledit.Outline { return yamledit.NewOutline(text, span) })
+			documents = collect(documents, Document{File: name, Index: index, outline: outline}, value)
+			continue
+		}
+		problem := Problem{File: name, Line: span.Line + max(fault.line, 1) - 1, Reason: fault.reason}
+		if line := templateLine(text[span.Start:span.End]); line > 0 {
+			problem = unrendered(name, span.Line+line-1)
+		}
+		if last := len(problems) - 1; last < 0 || !problem.Skipped || !problems[last].Skipped {
+			problems = append(problems, problem)
+		}
+	}
+	return documents, problems
+}
+
+// fault is what is wrong with a document, at a line counted from the document's start.
+type fault struct {
+	line   int
+	reason string
+}
+
+func decode(document []byte, checker *checker) (any, *fault) {
+	root, err := yamledit.Tree(document)
+	if err != nil {
+		return nil, syntaxFault(document, err)
+	}
+	if root == nil {
+		return nil, nil
+	}
+	if fault := checker.check(root); fault != nil {
+		return nil, fault
+	}
+	value, err := yamledit.Decode(document)
+	if err != nil {
+		return nil, syntaxFault(document, err)
+	}
+	return value, nil
+}
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	// The library counts lines from 0 in the errors of its parser, and from 1 in its scanner's.
+	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
+)
+
+func syntaxFault(document []byte, err error) *fault {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // 0 when the error names none
+	reason := parts[2]
+	if strings.Contains(reason, "exceeded max depth") {
+		return tooDeep(line)
+	}
+	if anchor := unknownAnchor.FindStringSubmatch(reason); anchor != nil {
+		// The name is left out because it may be an unquoted password.
+		before, _, _ := bytes.Cut(document, []byte("*"+anchor[1]))
+		return &fault{1 + bytes.Count(before, []byte("\n")), "an alias has no anchor; quote a value that starts with *"}
+	}
+	if parserError.MatchString(reason) {
+		line = min(line+1, 1+bytes.Count(bytes.TrimRight(document, "\r\n"), []byte("\n")))
+	}
+	return &fault{line, "does not parse: " + reason}
+}
+
+// collect adds the manifest that a value holds, or the items of a List.
+func collect(documents []Document, place Document, value any) []Document {
+	place.Object, _ = value.(map[string]any)
+	kind := place.Object.Text("kind")
+	if kind == "" || place.Object.Text("apiVersion") == "" && kind != "List" {
+		return documents
+	}
+	items, hasItems := place.Object["items"]
+	if _, isList := items.([]any); !strings.HasSuffix(kind, "List") || !hasItems || !isList && items != nil {
+		return append(documents, place)
+	}
+	for i, item := range place.Object.List("items") {
+		// The API server leaves the type out of the items of a list such as ApplicationList.
+		if fields, isMap := item.(map[string]any); isMap && fields["kind"] == nil && fields["apiVersion"] == nil {
+			fields["apiVersion"], fields["kind"] = place.Object["apiVersion"], strings.TrimSuffix(kind, "List")
+		}
+		inside := place
+		inside.Within = place.Within.Child("items").Item(i)
+		documents = collect(documents, inside, item)
+	}
+	return documents
+}
+
+var (
+	// helmAction matches an action that reads one of Helm's own objects or templates.
+	helmAction = regexp.MustCompile(
+		`\{\{[^}]*([\s($|{]\.(Values|Release|Chart|Capabilities|Files)\b|\b(include|template|define) ")`)
+	// lineAction matches a line that starts with an action.
+	lineAction = regexp.MustCompile(`(?m)^[ \t]*\{\{`)
+	// bareAction matches an action that starts a value without quotes.
+	bareAction = regexp.MustCompile(`(?m)^[ \t]*(- +|[^\s#"']+: +)+\{\{`)
+	setKind    = regexp.MustCompile(`(?m)^kind: *["']?ApplicationSet\b`)
+)
+
+// templateLine returns the line that shows a broken document to be a template, or 0. An
+// ApplicationSet has actions of its own, so only Helm's excuse it.
+func templateLine(document []byte) int {
+	signs := []*regexp.Regexp{helmAction, lineAction, bareAction}
+	if setKind.Match(document) {
+		signs = signs[:1]
+	}
+	for _, sign := range signs {
+		if at := sign.FindIndex(document); at != nil {
+			return 1 + bytes.Count(document[:at[0]], []byte("\n"))
+		}
+	}
+	return 0
+}
+
+func unrendered(name string, line int) Problem {
+	return Problem{
+		File: name, Line: line, Skipped: true,
+		Reason: "an unrendered Helm template; check the output of `helm template` instead",
+	}
+}
+
+func tooLarge(name string) Problem {
+	return Problem{File: name, Reason: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxFileSize>>20)}
+}

@@ -1,0 +1,109 @@
+package yamledit
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// flowValue writes a value for a place inside brackets.
+func (p *page) flowValue(parent *yaml.Node, value any, quotes yaml.Style) string {
+	if !p.json {
+		return inline(value, quotes, true)
+	}
+	compact := object.JSON(value)
+	if size(parent) == 0 || !p.opensLine(p.entryStart(parent, 0)) {
+		return compact
+	}
+	margin := p.margin(p.entryStart(parent, 0))
+	var out bytes.Buffer
+	if json.Indent(&out, []byte(compact), margin, strings.TrimPrefix(margin, p.margin(p.body(parent)))) != nil {
+		return compact
+	}
+	return strings.ReplaceAll(out.String(), "\n", p.newline)
+}
+
+func (p *page) replaceInFlow(parent *yaml.Node, index int, value any) []Splice {
+	key, old := entry(parent, index)
+	text := p.flowValue(parent, value, quotesOf(old))
+	switch {
+	case isBlank(old) && parent.Kind == yaml.MappingNode:
+		return []Splice{{p.end(key), p.end(old), ": " + text}}
+	case old.Style&yaml.TaggedStyle != 0:
+		return []Splice{{p.start(old), p.end(old), text}}
+	}
+	return []Splice{{p.body(old), p.end(old), text}}
+}
+
+// insertInFlow adds an entry before the one at index, or after the last. Lists ignore name.
+func (p *page) insertInFlow(parent *yaml.Node, index int, name string, value any) []Splice {
+	space := " "
+	if p.json && size(p.root) > 0 && !strings.Contains(p.text, `": `) {
+		space = ""
+	}
+	var quotes yaml.Style
+	if size(parent) > 0 {
+		quotes = quotesOf(parent.Content[0])
+	}
+	text := p.flowValue(parent, value, quotes)
+	if parent.Kind == yaml.MappingNode {
+		text = p.flowValue(parent, name, quotes) + ":" + space + text
+	}
+	if size(parent) == 0 {
+		at := p.body(parent) + 1
+		return []Splice{{at, at, text}}
+	}
+	neighbour := p.entryStart(parent, min(index, size(parent)-1))
+	if p.opensLine(neighbour) {
+		space = p.newline + p.margin(neighbour)
+	}
+	if index < size(parent) {
+		return []Splice{{neighbour, neighbour, text + "," + space}}
+	}
+	end := p.entryEnd(parent, index-1)
+	switch rest := p.afterComma(end); {
+	case !p.opensLine(neighbour) || !p.closesLine(rest):
+		return []Splice{{end, end, "," + space + text}}
+	case rest > end:
+		return []Splice{{p.lineEnd(rest), p.lineEnd(rest), space + text + ","}}
+	}
+	return []Splice{{end, end, ","}, {p.lineEnd(end), p.lineEnd(end), space + text}}
+}
+
+// afterComma skips the comma that follows an entry, if there is one.
+func (p *page) afterComma(end int) int {
+	if next := p.nextToken(end); p.char(next) == ',' {
+		return next + 1
+	}
+	return end
+}
+
+func (p *page) removeFromFlow(parent *yaml.Node, index int) []Splice {
+	start, end := p.entryStart(parent, index), p.entryEnd(parent, index)
+	rest := p.afterComma(end)
+	if size(parent) == 1 {
+		if open, closing := p.body(parent)+1, p.end(parent)-1; p.past(open, spaces) == start &&
+			p.past(rest, spaces) == closing {
+			return []Splice{{open, closing, ""}}
+		}
+	}
+	removal := Splice{start, p.past(rest, " \t"), ""}
+	if p.opensLine(start) && p.closesLine(rest) {
+		removal = Splice{p.lineStart(start), p.nextLine(rest), ""}
+	} else if p.closesLine(rest) {
+		removal = Splice{len(strings.TrimRight(p.text[:start], " \t")), rest, ""}
+	}
+	if rest > end || index == 0 {
+		return []Splice{removal}
+	}
+	// The last entry has no comma of its own, so the one before it goes.
+	comma := p.nextToken(p.entryEnd(parent, index-1))
+	if p.lineEnd(comma) > start {
+		return []Splice{{comma, end, ""}}
+	}
+	return []Splice{{comma, comma + 1, ""}, removal}
+}
