@@ -2,24 +2,38 @@ export CGO_ENABLED := 0
 export ARGOCD_VERSIONS ?= 3.4.3
 export ARGO_WHY_LAB_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/argo-why-lab
 
+STORIES ?= all
+FUZZTIME ?= 10s
+
 TOOLS := $(ARGO_WHY_LAB_HOME)/tools/bin
 EXTRAS := $(ARGO_WHY_LAB_HOME)/extras/bin
 LAB_VERSION := $(lastword $(ARGOCD_VERSIONS))
 
-.PHONY: build test unit e2e matrix installs lab tools lint dist docs examples bench
+.PHONY: build quick test race record fuzz e2e matrix installs lab tools lint dist docs examples bench
 
 build:
 	go build -o bin/kubectl-argo_why ./cmd/kubectl-argo_why
 
-test: tools unit e2e
-
-# A few tests use the lab's helm and CRDs, and skip without them.
-unit:
+# Unit tests and replayed stories, with no cluster. A few use the lab's helm and CRDs, and skip without them.
+quick:
 	PATH="$(TOOLS):$$PATH" go test ./...
+
+test: race e2e
+
+race: tools
+	PATH="$(TOOLS):$$PATH" CGO_ENABLED=1 go test -race ./...
+
+# Records what quick replays. STORIES lists topics or stories, as in STORIES='explain rules/paths'.
+record:
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(LAB_VERSION)
+	RECORD='$(STORIES)' go test -tags e2e -count=1 -timeout 40m -run 'TestRecord$$' ./test/e2e
+
+fuzz:
+	test/fuzz.sh $(FUZZTIME)
 
 # -count=1: Go's test cache cannot see the plugin's sources, which the harness builds itself.
 e2e: tools
-	go test -tags e2e -count=1 -timeout 30m $(E2E_FLAGS) ./test/e2e
+	go test -tags e2e -count=1 -timeout 60m $(E2E_FLAGS) ./test/e2e
 
 # Every cell of the prediction matrix; e2e runs a sample.
 matrix: tools

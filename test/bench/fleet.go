@@ -49,7 +49,8 @@ spec:
           envFrom: [{configMapRef: {name: NAME}}]
           resources: {requests: {cpu: 100m, memory: 128Mi}}
 ---
-{apiVersion: v1, kind: Service, metadata: {name: NAME}, spec: {selector: {app: NAME}, ports: [{port: 80, targetPort: 8080}]}}
+{apiVersion: v1, kind: Service, metadata: {name: NAME},
+  spec: {selector: {app: NAME}, ports: [{port: 80, targetPort: 8080}]}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}, data: {LOG_LEVEL: info, PORT: "8080"}}
 ---
@@ -73,7 +74,8 @@ type specimen struct {
 }
 
 func (b *bench) applications() dynamic.ResourceInterface {
-	return b.lab.Client.Resource(schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "applications"}).Namespace(lab.Namespace)
+	return b.lab.Client.Resource(schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1",
+		Resource: "applications"}).Namespace(lab.Namespace)
 }
 
 func (b *bench) redis() *redis.Client {
@@ -96,7 +98,8 @@ func (b *bench) deploy() (err error) {
 		b.do("git", "init", "--initial-branch", "main", repo),
 		os.WriteFile(filepath.Join(repo, "all.yaml"), []byte(manifests), 0o600),
 		b.do("git", "-C", repo, "add", "."),
-		b.do("git", "-C", repo, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit", "--message", "Deploy"),
+		b.do("git", "-C", repo, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit",
+			"--message", "Deploy"),
 		os.WriteFile(file, fmt.Appendf(nil, application, appName, repo), 0o600),
 		b.do("kubectl", "apply", "--filename", file),
 	)
@@ -116,14 +119,16 @@ func (b *bench) deploy() (err error) {
 // capture waits until the Application has had this status, unchanged, for a whole poll.
 func (b *bench) capture(status string) (s specimen, err error) {
 	var app *unstructured.Unstructured
-	err = wait.PollUntilContextTimeout(b.ctx, 2*time.Second, 3*time.Minute, false, func(ctx context.Context) (bool, error) {
-		before := app
-		if app, err = b.applications().Get(ctx, appName, metav1.GetOptions{}); err != nil {
-			return false, err
-		}
-		now, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
-		return now == status && app.Object["operation"] == nil && before != nil && before.GetResourceVersion() == app.GetResourceVersion(), nil
-	})
+	err = wait.PollUntilContextTimeout(b.ctx, 2*time.Second, 3*time.Minute, false,
+		func(ctx context.Context) (bool, error) {
+			before := app
+			if app, err = b.applications().Get(ctx, appName, metav1.GetOptions{}); err != nil {
+				return false, err
+			}
+			now, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
+			return now == status && app.Object["operation"] == nil && before != nil &&
+				before.GetResourceVersion() == app.GetResourceVersion(), nil
+		})
 	if err != nil {
 		return s, fmt.Errorf("waiting for %s to be %s: %w", appName, status, err)
 	}
@@ -184,7 +189,8 @@ func (b *bench) plant(ctx context.Context, client *redis.Client, model specimen,
 		var stored bytes.Buffer
 		zipper := gzip.NewWriter(&stored)
 		_, err := zipper.Write(renamed(entry))
-		if err = errors.Join(err, zipper.Close(), client.Set(ctx, string(renamed([]byte(key))), stored.Bytes(), 0).Err()); err != nil {
+		if err = errors.Join(err, zipper.Close(), client.Set(ctx, string(renamed([]byte(key))), stored.Bytes(), 0).
+			Err()); err != nil {
 			return err
 		}
 	}

@@ -66,14 +66,17 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.Stop()) }()
-	b := &bench{ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator))}
+	b := &bench{
+		ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
+	}
 	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.fleet} {
 		if err = step(); err != nil {
 			break
 		}
 	}
 	fmt.Printf("Argo CD %s, %s/%s, %d cores\n\n", l.Version, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	fmt.Printf("| Work | Plugin | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|\n%s\n", strings.Join(b.rows, "\n"))
+	fmt.Printf("| Work | Plugin | Compared with | Ratio | Target | |\n|---|---|---|---|---|---|\n%s\n",
+		strings.Join(b.rows, "\n"))
 	if *keep {
 		log.Printf("KUBECONFIG=%s (process %d)", l.Kubeconfig, os.Getpid())
 		<-ctx.Done()
@@ -84,7 +87,8 @@ func run(ctx context.Context) (err error) {
 func (b *bench) row(work, unit string, ours float64, peer string, theirs, target float64) {
 	format := map[string]string{"s": "%.2f s", "MiB": "%.0f MiB"}[unit]
 	verdict := map[bool]string{true: "met", false: "missed"}[ours/theirs <= target]
-	row := fmt.Sprintf("| %s | "+format+" | %s, "+format+" | %.2f | %g | %s |", work, ours, peer, theirs, ours/theirs, target, verdict)
+	row := fmt.Sprintf("| %s | "+format+" | %s, "+format+" | %.2f | %g | %s |", work, ours, peer, theirs, ours/theirs,
+		target, verdict)
 	load, _ := os.ReadFile("/proc/loadavg") // Linux only
 	log.Printf("%s load %.4s", row, load)
 	b.rows = append(b.rows, row)
@@ -92,7 +96,8 @@ func (b *bench) row(work, unit string, ours float64, peer string, theirs, target
 
 // Each command must show the drift, so that a quick failure cannot pass for speed.
 func explain(kubeconfig, evidence string) command {
-	return command{kubeconfig, []string{"kubectl", "argo-why", appName, "-o", "json"}, []string{`"/spec/replicas"`, `"evidence": "` + evidence + `"`}, 0}
+	return command{kubeconfig, []string{"kubectl", "argo-why", appName, "-o", "json"},
+		[]string{`"/spec/replicas"`, `"evidence": "` + evidence + `"`}, 0}
 }
 
 func argoDiff(kubeconfig string) command {
@@ -113,7 +118,8 @@ func (b *bench) one() error {
 		if err != nil {
 			return err
 		}
-		b.row("explain one Application, "+way.name, "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds, way.target)
+		b.row("explain one Application, "+way.name, "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds,
+			way.target)
 	}
 	return nil
 }
@@ -144,8 +150,10 @@ func (b *bench) fleet() error {
 	b.lab.StopControllers()
 	// With no namespace in the context, the name has to be searched for among all the others.
 	byName := explain(b.lab.Kubeconfig, "cache")
-	scan := command{b.lab.Kubeconfig, []string{"kubectl", "argo-why", "-A", "-o", "json"}, []string{`"/spec/replicas"`, `"evidence": "cache"`, `"unread": []`}, 0}
-	list := command{b.lab.Kubeconfig, []string{"kubectl", "get", "applications", "-A", "-o", "json"}, []string{`"OutOfSync"`}, 0}
+	scan := command{b.lab.Kubeconfig, []string{"kubectl", "argo-why", "-A", "-o", "json"},
+		[]string{`"/spec/replicas"`, `"evidence": "cache"`, `"unread": []`}, 0}
+	list := command{b.lab.Kubeconfig, []string{"kubectl", "get", "applications", "-A", "-o", "json"},
+		[]string{`"OutOfSync"`}, 0}
 	var alone, tenth, whole, among []cost
 	var err error
 	step := func(applications, runs int, costs *[]cost, commands ...command) {

@@ -1,5 +1,3 @@
-//go:build e2e
-
 package e2e
 
 import (
@@ -21,7 +19,8 @@ const refreshAnnotation = "argocd.argoproj.io/refresh"
 func (s *Story) Refresh(app string) (refreshed *unstructured.Unstructured) {
 	s.Helper()
 	annotate := func(value any) error {
-		return s.patchApp(app, map[string]any{"metadata": map[string]any{"annotations": map[string]any{refreshAnnotation: value}}})
+		return s.patchApp(app,
+			map[string]any{"metadata": map[string]any{"annotations": map[string]any{refreshAnnotation: value}}})
 	}
 	s.await(func() error { return annotate("normal") })
 	asked := time.Now()

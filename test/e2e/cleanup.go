@@ -1,5 +1,3 @@
-//go:build e2e
-
 package e2e
 
 import (
@@ -34,7 +32,8 @@ var leftovers = []schema.GroupVersionResource{
 	resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations"),
 	resource("apiextensions.k8s.io/v1", "customresourcedefinitions"),
 	resource("apiregistration.k8s.io/v1", "apiservices"),
-	resource("rbac.authorization.k8s.io/v1", "clusterrolebindings"), resource("rbac.authorization.k8s.io/v1", "clusterroles"),
+	resource("rbac.authorization.k8s.io/v1", "clusterrolebindings"),
+	resource("rbac.authorization.k8s.io/v1", "clusterroles"),
 	resource("rbac.authorization.k8s.io/v1", "rolebindings"), resource("rbac.authorization.k8s.io/v1", "roles"),
 	namespaces,
 }
@@ -64,7 +63,9 @@ func (s *Story) cleanUp(settings []savedSetting) error {
 }
 
 // deleteOwn deletes the story's objects of one kind, and counts them.
-func (s *Story) deleteOwn(ctx context.Context, client metadata.Interface, kind schema.GroupVersionResource) (found int, err error) {
+func (s *Story) deleteOwn(
+	ctx context.Context, client metadata.Interface, kind schema.GroupVersionResource,
+) (found int, err error) {
 	list, err := client.Resource(kind).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return 0, err
@@ -77,7 +78,8 @@ func (s *Story) deleteOwn(ctx context.Context, client metadata.Interface, kind s
 		objects := client.Resource(kind).Namespace(item.Namespace)
 		err := objects.Delete(ctx, item.Name, metav1.DeleteOptions{})
 		if err == nil && len(item.Finalizers) > 0 {
-			_, err = objects.Patch(ctx, item.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			_, err = objects.Patch(ctx, item.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`),
+				metav1.PatchOptions{})
 		}
 		if err != nil && !apierrors.IsNotFound(err) {
 			return found, err

@@ -1,5 +1,3 @@
-//go:build e2e
-
 package e2e
 
 import (
@@ -33,16 +31,24 @@ func (s *Story) asAdmin(namespace string, args ...string) []string {
 // Create applies manifests with kubectl, as a person would. Those that name no namespace go to the story's.
 func (s *Story) Create(documents ...string) {
 	s.Helper()
+	if s.Lab == nil {
+		return
+	}
 	// kubectl rejects --namespace when a manifest names another, so the default comes from a context.
-	s.MustRun("kubectl", "--kubeconfig", s.kubeconfigInNamespace(), "apply", "--filename", s.scratch(s.Expand(joinDocuments(documents))))
+	s.MustRun("kubectl", "--kubeconfig", s.kubeconfigInNamespace(), "apply", "--filename",
+		s.scratch(s.Expand(joinDocuments(documents))))
 }
 
 // Namespace makes sure that a namespace exists.
 func (s *Story) Namespace(name string) {
 	s.Helper()
+	if s.Lab == nil {
+		return
+	}
 	namespace := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
 	namespace.SetName(s.Expand(name))
-	if _, err := s.Lab.Client.Resource(namespaces).Create(s.ctx, namespace, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+	if _, err := s.Lab.Client.Resource(namespaces).
+		Create(s.ctx, namespace, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 		s.check(err)
 	}
 }
@@ -76,10 +82,7 @@ func (s *Story) probe(predicate string, get []string) func() error {
 func (s *Story) runQuietly(program string, args ...string) Result {
 	quiet := *s
 	quiet.session = s.base
-	for i, arg := range args {
-		args[i] = s.Expand(arg)
-	}
-	return quiet.Run(program, args...)
+	return quiet.runVerbatim(program, s.expandAll(args))
 }
 
 // Spoke starts the lab's second cluster if need be, creates the story's namespace there, and sets

@@ -47,13 +47,15 @@ func TestRecordExamples(t *testing.T) {
 	s.Put("shop/settings.yaml", s.Fixture("configmap"))
 	s.Create(App{Name: "shop", Path: "shop", Namespace: "shop", Spec: []string{"syncPolicy: {automated: {}}"}}.YAML())
 	s.Synced("shop")
-	s.Live("-n", "shop", "patch", "--filename", filepath.Join(s.Repo, "shop", "settings.yaml"), "--patch", `{"data": {"key": "two"}}`)
+	s.Live("-n", "shop", "patch", "--filename", filepath.Join(s.Repo, "shop", "settings.yaml"), "--patch",
+		`{"data": {"key": "two"}}`)
 	s.Drifted("shop")
 
 	// An object that left Git, with pruning off.
 	s.Put("billing/settings.yaml", s.Fixture("configmap"))
 	s.Put("billing/old.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: old-rates}")
-	s.Create(App{Name: "billing", Path: "billing", Namespace: "billing", Spec: []string{"syncPolicy: {automated: {}}"}}.YAML())
+	s.Create(App{Name: "billing", Path: "billing", Namespace: "billing",
+		Spec: []string{"syncPolicy: {automated: {}}"}}.YAML())
 	s.Synced("billing")
 	s.Remove("billing/old.yaml")
 	s.Drifted("billing")
@@ -64,7 +66,8 @@ func TestRecordExamples(t *testing.T) {
 func (s *Story) pretendPodsRun(namespace string, replicas int) {
 	s.Eventually(fmt.Sprintf(".items[0].spec.replicas == %d", replicas), "replicasets", "-n", namespace)
 	name := strings.TrimSpace(s.Live("-n", namespace, "get", "replicasets", "-o", "name"))
-	status := fmt.Sprintf(`{"status": {"replicas": %[1]d, "readyReplicas": %[1]d, "availableReplicas": %[1]d}}`, replicas)
+	status := fmt.Sprintf(`{"status": {"replicas": %[1]d, "readyReplicas": %[1]d, "availableReplicas": %[1]d}}`,
+		replicas)
 	s.Live("-n", namespace, "patch", name, "--subresource", "status", "--patch", status)
 }
 

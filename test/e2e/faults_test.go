@@ -27,7 +27,9 @@ func answer(code int) fault {
 			w.Header().Set("Retry-After", "0")
 		}
 		w.WriteHeader(code)
-		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "details": {"name": %q}}`, code, filepath.Base(r.URL.Path))
+		fmt.Fprintf(w,
+			`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "details": {"name": %q}}`, code,
+			filepath.Base(r.URL.Path))
 	}
 }
 
@@ -115,7 +117,8 @@ func unread(what, reason string) string {
 func TestFaultsGiveAPartialAnswerOrAClearError(t *testing.T) {
 	const (
 		deployment, application, forward = `/deployments/api$`, `/applications/[^/]+$`, `/portforward$`
-		blind                            = `(.applications[0].syncStatus == "OutOfSync") and all(.findings[]; .code != "resource-missing")`
+		blind                            = `(.applications[0].syncStatus == "OutOfSync") and ` +
+			`all(.findings[]; .code != "resource-missing")`
 	)
 	inferred := []string{"--evidence", "inferred"}
 	ForEachVersion(t, func(t *testing.T, version string) {
@@ -128,24 +131,69 @@ func TestFaultsGiveAPartialAnswerOrAClearError(t *testing.T) {
 			// says is true of the report. Without one, stderr matches fails.
 			says, fails string
 		}{
-			{name: "403 on a live object", paths: deployment, fault: answer(403), says: isExact + unread("Deployment", "get deployments.apps in namespace")},
-			{name: "403 with nothing cached", paths: deployment, fault: answer(403), flags: inferred, says: blind + unread("Deployment", "forbidden")},
+			{
+				name: "403 on a live object", paths: deployment, fault: answer(403),
+				says: isExact + unread("Deployment", "get deployments.apps in namespace"),
+			},
+			{
+				name: "403 with nothing cached", paths: deployment, fault: answer(403), flags: inferred,
+				says: blind + unread("Deployment", "forbidden"),
+			},
 			{name: "429 once", paths: application, fault: once(answer(429)), says: isExact + ` and .unread == []`},
-			{name: "429 for good", paths: deployment, fault: answer(429), flags: inferred, says: blind + unread("Deployment", "429")},
-			{name: "500 on the settings", paths: `/argocd-cm$`, fault: answer(500), says: isExact + unread("argocd-cm", "500")},
-			{name: "500 on the Application", paths: application, fault: answer(500), fails: "cannot read Application .* 500 Internal Server Error"},
-			{name: "401", paths: `.`, fault: answer(401), fails: "cannot read the cluster at .* rejected the credentials"},
-			{name: "a live object hangs", paths: deployment, fault: hang, flags: []string{"--request-timeout", "4s"}, says: isExact + unread("Deployment", "no answer within 4s")},
-			{name: "everything hangs", paths: `.`, fault: hang, flags: []string{"--request-timeout", "300ms"}, fails: "cannot read the cluster at .* no answer within 300ms"},
-			{name: "the port-forward hangs", paths: forward, fault: hang, says: isInferred + unread("comparison", "no answer within 2.5s")},
-			{name: "the port-forward is refused", paths: forward, fault: answer(502), says: isInferred + unread("comparison", "502")},
+			{
+				name: "429 for good", paths: deployment, fault: answer(429), flags: inferred,
+				says: blind + unread("Deployment", "429"),
+			},
+			{
+				name: "500 on the settings", paths: `/argocd-cm$`, fault: answer(500),
+				says: isExact + unread("argocd-cm", "500"),
+			},
+			{
+				name: "500 on the Application", paths: application, fault: answer(500),
+				fails: "cannot read Application .* 500 Internal Server Error",
+			},
+			{
+				name: "401", paths: `.`, fault: answer(401),
+				fails: "cannot read the cluster at .* rejected the credentials",
+			},
+			{
+				name: "a live object hangs", paths: deployment, fault: hang, flags: []string{"--request-timeout", "4s"},
+				says: isExact + unread("Deployment", "no answer within 4s"),
+			},
+			{
+				name: "everything hangs", paths: `.`, fault: hang, flags: []string{"--request-timeout", "300ms"},
+				fails: "cannot read the cluster at .* no answer within 300ms",
+			},
+			{
+				name: "the port-forward hangs", paths: forward, fault: hang,
+				says: isInferred + unread("comparison", "no answer within 2.5s"),
+			},
+			{
+				name: "the port-forward is refused", paths: forward, fault: answer(502),
+				says: isInferred + unread("comparison", "502"),
+			},
 			{name: "only WebSocket passes", paths: forward, fault: noSPDY, says: isExact + ` and .unread == []`},
-			{name: "an object is cut off", paths: deployment, fault: cut, flags: inferred, says: blind + unread("Deployment", "connection was cut")},
-			{name: "the list is cut off", paths: `/applications$`, fault: cut, flags: []string{"-A"}, fails: "cannot list Applications: the connection was cut"},
-			{name: "a login page", paths: deployment, fault: rewritten(func(string) string { return "<html>" }), flags: inferred, says: blind + unread("Deployment", "invalid character")},
+			{
+				name: "an object is cut off", paths: deployment, fault: cut, flags: inferred,
+				says: blind + unread("Deployment", "connection was cut"),
+			},
+			{
+				name: "the list is cut off", paths: `/applications$`, fault: cut, flags: []string{"-A"},
+				fails: "cannot list Applications: the connection was cut",
+			},
+			{
+				name: "a login page", paths: deployment, fault: rewritten(func(string) string { return "<html>" }),
+				flags: inferred, says: blind + unread("Deployment", "invalid character"),
+			},
 			{name: "discovery fails", paths: `^/apis$`, fault: answer(500), says: isExact + unread("kinds", "500")},
-			{name: "one group fails discovery", paths: `^/apis?$|^/apis/apps/v1$`, fault: appsGroupFails, flags: inferred, says: isInferred + unread("API group apps", "discovery failed")},
-			{name: "deleted between reads", paths: `/configmaps/settings$`, fault: answer(404), says: isExact + ` and any(.findings[]; .code == "resource-missing")`},
+			{
+				name: "one group fails discovery", paths: `^/apis?$|^/apis/apps/v1$`, fault: appsGroupFails,
+				flags: inferred, says: isInferred + unread("API group apps", "discovery failed"),
+			},
+			{
+				name: "deleted between reads", paths: `/configmaps/settings$`, fault: answer(404),
+				says: isExact + ` and any(.findings[]; .code == "resource-missing")`,
+			},
 		} {
 			t.Run(test.name, func(t *testing.T) {
 				t.Parallel()
@@ -158,7 +206,8 @@ func TestFaultsGiveAPartialAnswerOrAClearError(t *testing.T) {
 				if test.says != "" {
 					s.Why(args...)
 					s.Says(test.says)
-				} else if result := s.WhyFails(args...); !regexp.MustCompile(test.fails).MatchString(result.Stderr) || strings.Count(result.Stderr, "\n") != 1 {
+				} else if result := s.WhyFails(args...); !regexp.MustCompile(test.fails).MatchString(result.Stderr) ||
+					strings.Count(result.Stderr, "\n") != 1 {
 					t.Errorf("standard error is %q, want one line that matches %q", result.Stderr, test.fails)
 				}
 			})
@@ -175,7 +224,8 @@ func TestCtrlCEndsAHangingRequest(t *testing.T) {
 		hang(w, r, apiServer)
 	})
 	// With this timeout, only the interrupt can end it.
-	plugin := exec.CommandContext(t.Context(), filepath.Join(suite.binDir, pluginName), "api", "--request-timeout", "24h")
+	plugin := exec.CommandContext(t.Context(), filepath.Join(suite.binDir, pluginName), "api",
+		"--request-timeout", "24h")
 	var stdout, stderr strings.Builder
 	plugin.Env, plugin.Stdout, plugin.Stderr = []string{"KUBECONFIG=" + s.Getenv("KUBECONFIG")}, &stdout, &stderr
 	s.check(plugin.Start())
@@ -187,7 +237,8 @@ func TestCtrlCEndsAHangingRequest(t *testing.T) {
 	case err := <-ended:
 		t.Fatalf("it ended before any request (%v): %s", err, &stderr)
 	}
-	if _, failed := errors.AsType[*exec.ExitError](<-ended); !failed || stdout.Len() > 0 || strings.Contains(stderr.String(), "goroutine ") {
+	if _, failed := errors.AsType[*exec.ExitError](<-ended); !failed || stdout.Len() > 0 ||
+		strings.Contains(stderr.String(), "goroutine ") {
 		t.Errorf("want a failure and no report, got %s with %q and %q", plugin.ProcessState, &stdout, &stderr)
 	}
 }

@@ -70,14 +70,16 @@ func redisOf(t *testing.T, l *lab.Lab, db int) *redis.Client {
 func comparisonKey(app string) string { return "app|managed-resources|" + app + "|1.8.3" }
 
 func (in stagedInstall) stage(t *testing.T, s *Story, app *unstructured.Unstructured, entry []byte) {
-	s.Create(fmt.Sprintf(stagedManifests, cmp.Or(in.secret, "argocd-redis"), cmp.Or(in.secretKey, "auth"), s.Lab.RedisPassword, s.Lab.Version, in.container))
+	s.Create(fmt.Sprintf(stagedManifests, cmp.Or(in.secret, "argocd-redis"), cmp.Or(in.secretKey, "auth"),
+		s.Lab.RedisPassword, s.Lab.Version, in.container))
 	if in.pods == nil {
 		in.pods = map[string]bool{"argocd-redis": true}
 	}
 	onlyTLS := httptest.NewTLSServer(http.NotFoundHandler())
 	t.Cleanup(onlyTLS.Close)
 	for name, works := range in.pods {
-		s.check(s.Lab.RedisPod(t.Context(), s.Name, name, map[bool]string{true: s.Lab.Redis, false: onlyTLS.Listener.Addr().String()}[works]))
+		s.check(s.Lab.RedisPod(t.Context(), s.Name, name,
+			map[bool]string{true: s.Lab.Redis, false: onlyTLS.Listener.Addr().String()}[works]))
 	}
 	app = app.DeepCopy()
 	app.Object["metadata"] = map[string]any{"name": s.Name}
@@ -110,28 +112,40 @@ func TestInstallsAsTheyCome(t *testing.T) {
 			install stagedInstall
 			says    string
 		}{
-			{"Helm with nameOverride", stagedInstall{pods: map[string]bool{"gitops-redis": true, "gitops-redis-secret-init": false}}, whole},
+			{"Helm with nameOverride",
+				stagedInstall{pods: map[string]bool{"gitops-redis": true, "gitops-redis-secret-init": false}}, whole},
 			{"operator", stagedInstall{
-				pods: map[string]bool{"openshift-gitops-redis": true}, secret: "openshift-gitops-redis-initial-password", secretKey: "admin.password",
-				container: `args: [--redis, "openshift-gitops-redis.$NAME.svc.cluster.local:6379"], env: [{name: REDIS_PASSWORD, ` +
+				pods:   map[string]bool{"openshift-gitops-redis": true},
+				secret: "openshift-gitops-redis-initial-password", secretKey: "admin.password",
+				container: `args: [--redis, "openshift-gitops-redis.$NAME.svc.cluster.local:6379"], ` +
+					`env: [{name: REDIS_PASSWORD, ` +
 					`valueFrom: {secretKeyRef: {name: openshift-gitops-redis-initial-password, key: admin.password}}}]`,
 			}, whole},
-			{"redis-ha", stagedInstall{pods: map[string]bool{"argocd-redis-ha-haproxy": true, "argocd-redis-ha": false, "argocd-redis": false}}, whole},
+			{"redis-ha",
+				stagedInstall{pods: map[string]bool{"argocd-redis-ha-haproxy": true, "argocd-redis-ha": false,
+					"argocd-redis": false}}, whole},
 			{"database by flag", stagedInstall{container: `args: [--redisdb=5]`, db: 5}, whole},
-			{"key prefix", stagedInstall{container: `env: [{name: ARGOCD_REDIS_KEY_PREFIX, value: "blue:"}]`, prefix: "blue:"}, whole},
-			{"external Redis", stagedInstall{container: `env: [{name: REDIS_SERVER, value: "cache.example.com:6379"}]`}, fallsBack("cache.example.com.* no argocd login")},
+			{"key prefix", stagedInstall{container: `env: [{name: ARGOCD_REDIS_KEY_PREFIX, value: "blue:"}]`,
+				prefix: "blue:"}, whole},
+			{"external Redis", stagedInstall{container: `env: [{name: REDIS_SERVER, value: "cache.example.com:6379"}]`},
+				fallsBack("cache.example.com.* no argocd login")},
 			{"TLS by flag", stagedInstall{container: `args: [--redis-use-tls]`}, fallsBack("only TLS")},
-			{"TLS unannounced", stagedInstall{pods: map[string]bool{"argocd-redis": false}}, fallsBack("reading Redis failed")},
+			{"TLS unannounced", stagedInstall{pods: map[string]bool{"argocd-redis": false}},
+				fallsBack("reading Redis failed")},
 			{"no Redis", stagedInstall{pods: map[string]bool{}}, fallsBack("no ready Redis pod")},
 			{"password elsewhere", stagedInstall{secret: "other"}, fallsBack("rejected the password")},
 			// argocd-server is not tried, as it would answer the miss with a refresh.
-			{"missing entry", stagedInstall{store: func([]byte) []byte { return nil }}, fallsBack("^Redis has no entry for it$")},
+			{"missing entry", stagedInstall{store: func([]byte) []byte { return nil }},
+				fallsBack("^Redis has no entry for it$")},
 			{"stale entry", stagedInstall{store: func(entry []byte) []byte {
 				return gzipped(bytes.ReplaceAll(entry, []byte(`"modified":true`), []byte(`"modified":false`)))
 			}}, fallsBack("out of date")},
 			{"not gzip", stagedInstall{store: func(entry []byte) []byte { return entry }}, fallsBack("corrupt")},
-			{"half an entry", stagedInstall{store: func(entry []byte) []byte { return gzipped(entry[:len(entry)/2]) }}, fallsBack("corrupt")},
-			{"oversized entry", stagedInstall{store: func([]byte) []byte { return bytes.Repeat(gzipped(make([]byte, 1<<20)), 300) }}, fallsBack("too large")},
+			{"half an entry", stagedInstall{store: func(entry []byte) []byte { return gzipped(entry[:len(entry)/2]) }},
+				fallsBack("corrupt")},
+			{"oversized entry",
+				stagedInstall{store: func([]byte) []byte { return bytes.Repeat(gzipped(make([]byte, 1<<20)), 300) }},
+				fallsBack("too large")},
 		} {
 			t.Run(test.name, func(t *testing.T) {
 				t.Parallel()

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 )
 
@@ -26,13 +25,10 @@ func check(err error) {
 }
 
 func TestStories(t *testing.T) {
-	files, err := filepath.Glob("stories/*/*.txtar")
-	if err != nil || len(files) == 0 {
-		t.Fatalf("found no stories: %v", err)
-	}
+	files := StoryFiles(t)
 	ForEachVersion(t, func(t *testing.T, version string) {
 		for _, file := range files {
-			runScript(t, version, file)
+			t.Run(file.Name, func(t *testing.T) { inLab(t, file, version).run(t) })
 		}
 	})
 }

@@ -43,20 +43,23 @@ func (u setup) String() string { return u.policy + "_" + u.rule + "_" + u.mode }
 
 func (u setup) spec() []string {
 	var options []string
-	if option := map[string]string{"server-side": "ServerSideApply=true", "replace": "Replace=true"}[u.mode]; option != "" {
+	if option := map[string]string{"server-side": "ServerSideApply=true",
+		"replace": "Replace=true"}[u.mode]; option != "" {
 		options = append(options, option)
 	}
 	if u.rule == "respected" {
 		options = append(options, "RespectIgnoreDifferences=true")
 	}
-	automated := map[string]string{"automated": "automated: {}, ", "self-heal": "automated: {selfHeal: true}, "}[u.policy]
+	automated := map[string]string{"automated": "automated: {}, ",
+		"self-heal": "automated: {selfHeal: true}, "}[u.policy]
 	spec := []string{fmt.Sprintf("syncPolicy: {%ssyncOptions: [%s]}", automated, strings.Join(options, ", "))}
 	if u.rule == "none" {
 		return spec
 	}
 	spec = append(spec, "ignoreDifferences:")
 	for _, c := range cells {
-		spec = append(spec, fmt.Sprintf("  - {group: '*', kind: %s, name: %s, jqPathExpressions: ['%s']}", c.kind, c.name, c.jq))
+		spec = append(spec,
+			fmt.Sprintf("  - {group: '*', kind: %s, name: %s, jqPathExpressions: ['%s']}", c.kind, c.name, c.jq))
 	}
 	return spec
 }
@@ -79,9 +82,12 @@ var cells = []cell{
 	{"Deployment", "field-removed", "remove", container + "/workingDir", "null", containerJQ + ".workingDir"},
 
 	// A list that Kubernetes merges by key.
-	{"Deployment", "item-changed", "replace", container + "/env/1/value", `"debug"`, containerJQ + `.env[] | select(.name == "LEVEL").value`},
-	{"Deployment", "item-added", "add", container + "/env/2", `{"name": "TRACE", "value": "1"}`, containerJQ + `.env[] | select(.name != "MODE" and .name != "LEVEL")`},
-	{"Deployment", "item-removed", "remove", container + "/env/1", "null", containerJQ + `.env[] | select(.name == "LEVEL")`},
+	{"Deployment", "item-changed", "replace", container + "/env/1/value", `"debug"`,
+		containerJQ + `.env[] | select(.name == "LEVEL").value`},
+	{"Deployment", "item-added", "add", container + "/env/2", `{"name": "TRACE", "value": "1"}`,
+		containerJQ + `.env[] | select(.name != "MODE" and .name != "LEVEL")`},
+	{"Deployment", "item-removed", "remove", container + "/env/1", "null",
+		containerJQ + `.env[] | select(.name == "LEVEL")`},
 
 	// A custom resource's list, which counts as one value.
 	{"Lane", "list-changed", "replace", "/spec/backends/0/weight", "9", ".spec.backends[].weight"},
@@ -98,7 +104,8 @@ var canaries = []cell{
 
 func (c cell) manifest(group string) string {
 	if c.kind == "Lane" {
-		return fmt.Sprintf("apiVersion: %s/v1\nkind: Lane\nmetadata: {name: %s}\nspec: {backends: [{name: one, weight: 1, zone: east}]}", group, c.name)
+		return fmt.Sprintf("apiVersion: %s/v1\nkind: Lane\nmetadata: {name: %s}\nspec: {backends: [{name: one, "+
+			"weight: 1, zone: east}]}", group, c.name)
 	}
 	return fmt.Sprintf(`apiVersion: apps/v1
 kind: Deployment
@@ -110,7 +117,8 @@ spec:
     metadata: {labels: {app: %[1]s}}
     spec:
       containers:
-        - {name: api, image: "api:1", workingDir: /srv, env: [{name: MODE, value: web}, {name: LEVEL, value: info}]}`, c.name)
+        - {name: api, image: "api:1", workingDir: /srv, env: [{name: MODE, value: web}, {name: LEVEL, value: info}]}`,
+		c.name)
 }
 
 const laneDefinition = `apiVersion: apiextensions.k8s.io/v1
@@ -135,4 +143,5 @@ spec:
                   type: array
                   items:
                     type: object
-                    properties: {name: {type: string}, weight: {type: integer}, zone: {type: string}, note: {type: string}}`
+                    properties: {name: {type: string}, weight: {type: integer},
+                      zone: {type: string}, note: {type: string}}`

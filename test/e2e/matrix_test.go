@@ -53,7 +53,8 @@ func TestMatrix(t *testing.T) {
 // defineLanes makes one definition for all setups, since each new one has Argo CD reload every schema.
 func defineLanes(t *testing.T, l *lab.Lab) (group string) {
 	group = uniqueName("matrix") + ".example.com"
-	definitions, definition := l.Client.Resource(resource("apiextensions.k8s.io/v1", "customresourcedefinitions")), &unstructured.Unstructured{}
+	definitions, definition := l.Client.Resource(resource("apiextensions.k8s.io/v1", "customresourcedefinitions")),
+		&unstructured.Unstructured{}
 	if err := yaml.Unmarshal(fmt.Appendf(nil, laneDefinition, group), definition); err != nil {
 		t.Fatal(err)
 	}
@@ -140,7 +141,8 @@ func (r *trial) edit() map[cell]string {
 	edited := map[cell]string{}
 	for _, c := range slices.Concat(cells, canaries) {
 		patch := fmt.Appendf(nil, `[{"op": %q, "path": %q, "value": %s}]`, c.op, c.pointer, c.value)
-		stored, err := r.client(c).Patch(r.ctx, c.name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-edit"})
+		stored, err := r.client(c).
+			Patch(r.ctx, c.name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-edit"})
 		r.check(err)
 		edited[c] = r.valueIn(c, stored)
 	}
@@ -150,7 +152,9 @@ func (r *trial) edit() map[cell]string {
 // settle waits until Argo CD has seen every edit, and has done all that it does unasked.
 func (r *trial) settle() {
 	if r.policy != "self-heal" {
-		r.Shows("", `.operation == null and ([.status.resources[] | select(.name == "canary").status] == ["OutOfSync", "OutOfSync"])`)
+		r.Shows("",
+			`.operation == null and `+
+				`([.status.resources[] | select(.name == "canary").status] == ["OutOfSync", "OutOfSync"])`)
 		return
 	}
 	for _, c := range canaries {
@@ -169,19 +173,25 @@ func (r *trial) predictAfter(evidence report.Evidence, standing []cell) {
 	status, err := r.getApp("")
 	r.check(err)
 	for _, c := range standing {
-		at := slices.IndexFunc(app.Fields, func(f report.Field) bool { return f.Resource.Name == c.name && f.Path == c.pointer })
+		at := slices.IndexFunc(app.Fields, func(f report.Field) bool {
+			return f.Resource.Name == c.name && f.Path == c.pointer
+		})
 		if at < 0 {
-			r.predictions = append(r.predictions, prediction{c, evidence, "after", report.FateUnknown, "the field is not listed"})
+			r.predictions = append(r.predictions,
+				prediction{c, evidence, "after", report.FateUnknown, "the field is not listed"})
 			continue
 		}
 		field := app.Fields[at]
 		r.predictions = append(r.predictions, prediction{c, evidence, "after", field.Fate, field.FateReason})
-		outOfSync := r.predicate(fmt.Sprintf(`.status.resources[] | select(.name == %q).status == "OutOfSync"`, c.name))(status) == nil
+		outOfSync := r.predicate(fmt.Sprintf(`.status.resources[] | select(.name == %q).status == "OutOfSync"`,
+			c.name))(status) == nil
 		if outOfSync != (field.State == report.Drifted) {
-			r.t.Errorf("%s, by %s evidence: the field is %s, and the object's being OutOfSync is %t", c.name, evidence, field.State, outOfSync)
+			r.t.Errorf("%s, by %s evidence: the field is %s, and the object's being OutOfSync is %t", c.name, evidence,
+				field.State, outOfSync)
 		}
 		// Nothing records who removes a field.
-		if want := map[bool]string{false: "drift-manual-edit", true: "drift-unexplained"}[c.op == "remove"]; outOfSync && field.Cause != want {
+		if want := map[bool]string{false: "drift-manual-edit",
+			true: "drift-unexplained"}[c.op == "remove"]; outOfSync && field.Cause != want {
 			r.t.Errorf("%s, by %s evidence: the cause is %s, want %s", c.name, evidence, field.Cause, want)
 		}
 	}
@@ -210,7 +220,8 @@ func (r *trial) judge(p prediction, fate report.Fate) {
 	}
 	r.score.add(fmt.Sprintf("predictions from %s evidence, %s the edit, %s", p.evidence, p.when, verdict))
 	if verdict == "wrong" || (verdict == "unknown" && p.evidence.Exact()) {
-		r.t.Errorf("%s, by %s evidence %s the edit: predicted %s (%s), and it was %s", p.cell.name, p.evidence, p.when, p.fate, p.reason, fate)
+		r.t.Errorf("%s, by %s evidence %s the edit: predicted %s (%s), and it was %s", p.cell.name, p.evidence, p.when,
+			p.fate, p.reason, fate)
 	}
 }
 
@@ -218,7 +229,8 @@ func (r *trial) answer(evidence report.Evidence, args ...string) report.Applicat
 	var answer report.Report
 	var result Result
 	r.await(func() error { // on a busy machine the plugin may give up on the port-forward
-		if result = r.Run(pluginName, append(args, "--evidence", string(evidence), "-o", "json")...); strings.Contains(result.Stderr, "no answer within") {
+		if result = r.Run(pluginName, append(args, "--evidence", string(evidence), "-o",
+			"json")...); strings.Contains(result.Stderr, "no answer within") {
 			return errors.New(result.Stderr)
 		}
 		return nil

@@ -1,5 +1,3 @@
-//go:build e2e
-
 package e2e
 
 import (
@@ -15,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
+const statusNoAnswer = 2
+
 var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 	return jsonschema.NewCompiler().Compile(filepath.Join(moduleRoot, "pkg", "report", "schema.json"))
 })
@@ -22,7 +22,12 @@ var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
 // Plugin runs `kubectl argo-why ARGS` and checks nothing.
 func (s *Story) Plugin(args ...string) Result {
 	s.Helper()
-	return s.Run("kubectl", append([]string{"argo-why"}, args...)...)
+	return s.runPlugin(s.expandAll(args))
+}
+
+func (s *Story) throughKubectl(args []string) Result {
+	s.Helper()
+	return s.runVerbatim("kubectl", append([]string{"argo-why"}, args...))
 }
 
 // Why runs the plugin for a JSON report, which must fit the schema and agree with the exit status.
@@ -44,7 +49,8 @@ func (s *Story) Why(args ...string) []byte {
 func (s *Story) WhyFails(args ...string) Result {
 	s.Helper()
 	result := s.ask(args)
-	if result.Status != 2 || result.Stderr == "" || strings.Contains(result.Stderr, "\ngoroutine ") { // a panic is status 2 too
+	// A panic is status 2 too.
+	if result.Status != statusNoAnswer || result.Stderr == "" || strings.Contains(result.Stderr, "\ngoroutine ") {
 		s.Fatalf("argo-why ended with status %d, want 2 and a reason:\n%s", result.Status, result.Stderr)
 	}
 	return result
@@ -126,24 +132,34 @@ func (s *Story) NoAlarm() {
 // Follow applies the last report's plan as a user would: diffs are committed, and commands go to sh.
 func (s *Story) Follow() {
 	s.Helper()
+	for i, step := range s.plan() {
+		if i > 0 {
+			time.Sleep(time.Second) // a person's pace: a controller sees one step before the next
+		}
+		if step.Diff != "" {
+			s.commitDiff(step.Diff)
+		} else {
+			s.MustRun("sh", "-e", s.scratch(step.Command))
+		}
+	}
+}
+
+type step struct{ Diff, Command string }
+
+// plan is the steps of the last report, which must have some, and none that is only advice.
+func (s *Story) plan() (steps []step) {
+	s.Helper()
 	s.Says(`[.fixes[].steps[]] | . != [] and all(.diff or .command)`)
-	var report struct {
-		Fixes []struct {
-			Steps []struct{ Diff, Command string }
-		}
-	}
+	var report struct{ Fixes []struct{ Steps []step } }
 	s.check(json.Unmarshal(s.report, &report))
-	var pause time.Duration
 	for _, fix := range report.Fixes {
-		for _, step := range fix.Steps {
-			time.Sleep(pause)
-			pause = time.Second // a person's pace: a controller sees one step before the next
-			if step.Diff != "" {
-				s.Git("apply", s.scratch(step.Diff))
-				s.Commit()
-			} else {
-				s.MustRun("sh", "-e", s.scratch(step.Command))
-			}
-		}
+		steps = append(steps, fix.Steps...)
 	}
+	return steps
+}
+
+func (s *Story) commitDiff(diff string) {
+	s.Helper()
+	s.Git("apply", s.scratch(diff))
+	s.Commit()
 }

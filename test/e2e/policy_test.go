@@ -9,7 +9,8 @@ func TestTheSetControllerOverrulesTheSet(t *testing.T) {
 	ForEachVersion(t, func(t *testing.T, version string) {
 		s := NewStory(t, UnusualLab(t, version))
 		s.Put("app/api.yaml", s.Fixture("configmap"))
-		s.Create(s.ApplicationSet(App{Spec: []string{"syncPolicy: {automated: {}}"}}, "syncPolicy: {applicationsSync: create-only}"))
+		s.Create(s.ApplicationSet(App{Spec: []string{"syncPolicy: {automated: {}}"}},
+			"syncPolicy: {applicationsSync: create-only}"))
 		s.Synced("$NAME-prod")
 
 		s.Why("trace", "$NAME-prod", "--field", ".spec.source.path")
@@ -22,7 +23,7 @@ func TestTheSetControllerOverrulesTheSet(t *testing.T) {
 			`{"spec": {"strategy": {"type": "RollingSync", "rollingSync": {"steps": [{"matchExpressions": []}]}}}}`)
 		s.Shows("$NAME-prod", `.spec.syncPolicy.automated == null`)
 		s.Why("trace", "$NAME-prod", "--field", ".spec.syncPolicy.automated")
-		s.Says(`.applications[0].autoSync.state == "rolling-sync" and .applications[0].origin[0].path == "/spec/strategy"`)
+		s.Says(`.applications[0] | .autoSync.state == "rolling-sync" and .origin[0].path == "/spec/strategy"`)
 		s.Field("/spec/syncPolicy/automated", `.state == "same" and (.fateReason | contains("RollingSync"))`)
 		s.WhyFails("pause", "$NAME-prod", "--reason", "drill")
 	})

@@ -65,17 +65,21 @@ func TestEveryCommandOnlyReads(t *testing.T) {
 		s.Login()
 		redisLog := monitorRedis(t, s)
 		spec := func() string {
-			return s.Argo("get", "applicationset/$NAME", "application/$NAME-prod", "--output", "jsonpath={.items[*]['spec', 'operation']}")
+			return s.Argo("get", "applicationset/$NAME", "application/$NAME-prod", "--output",
+				"jsonpath={.items[*]['spec', 'operation']}")
 		}
 		before := spec()
 
 		var covered []string
 		for _, line := range []string{
-			"explain $NAME-prod --wait", "explain $NAME-prod --evidence server", "explain $NAME-prod --evidence inferred",
+			"explain $NAME-prod --wait", "explain $NAME-prod --evidence server",
+			"explain $NAME-prod --evidence inferred",
 			"explain deploy/api -n $NAME-prod", "explain -A", "trace $NAME-prod --field /spec/source/targetRevision",
-			"check $NAME-prod --fail-on none", "check -f app.yaml --discover --fail-on none", "impact $NAME-prod", "impact appset/$NAME --delete",
+			"check $NAME-prod --fail-on none", "check -f app.yaml --discover --fail-on none", "impact $NAME-prod",
+			"impact appset/$NAME --delete",
 			"fix $NAME-prod --keep git --destructive --repo $REPO", "set $NAME-prod /spec/source/targetRevision=v2",
-			"pause $NAME-prod --reason test", "resume $NAME-prod", "snapshot $NAME-prod", "codes", "schema", "version", "completion bash", "help",
+			"pause $NAME-prod --reason test", "resume $NAME-prod", "snapshot $NAME-prod", "codes", "schema", "version",
+			"completion bash", "help",
 			"__complete explain deploy/",
 		} {
 			words := strings.Fields(line)
@@ -93,9 +97,12 @@ func TestEveryCommandOnlyReads(t *testing.T) {
 		}
 
 		s.Audit(`any(.[]; .objectRef.subresource == "portforward")`)
-		s.Audit(`all(.[]; .verb == "get" or .verb == "list" or (.objectRef | .subresource == "portforward" and .name == "argocd-redis-0"))`)
-		s.Audit(`all(.[] | .objectRef | select(.resource == "secrets"); .namespace == "` + lab.Namespace + `" and .name == "argocd-redis")`)
-		if sent := slices.Compact(slices.Sorted(slices.Values(redisLog()))); !slices.Equal(sent, []string{"getrange", "hello", "select"}) {
+		s.Audit(`all(.[]; .verb == "get" or .verb == "list" or ` +
+			`(.objectRef | .subresource == "portforward" and .name == "argocd-redis-0"))`)
+		s.Audit(`all(.[] | .objectRef | select(.resource == "secrets"); .namespace == "` + lab.Namespace +
+			`" and .name == "argocd-redis")`)
+		if sent := slices.Compact(slices.Sorted(slices.Values(redisLog()))); !slices.Equal(sent,
+			[]string{"getrange", "hello", "select"}) {
 			t.Errorf("Redis was sent %q", sent)
 		}
 		if after := spec(); after != before || s.Git("status", "--porcelain") != "" {

@@ -1,12 +1,10 @@
-//go:build e2e
-
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -17,41 +15,68 @@ import (
 
 type storyKey struct{}
 
-var declaresExclusive = regexp.MustCompile(`(?m)^exclusive\s*(#.*)?$`)
+type command = func(ts *testscript.TestScript, negated bool, args []string)
 
-// runScript runs one story file as a subtest named TOPIC/STORY.
-func runScript(t *testing.T, argoCD, file string) {
-	archive, err := txtar.ParseFile(file)
-	if err != nil {
+// script is a story file with what gives its words their meaning: a lab, or a recording.
+type script struct {
+	StoryFile
+	commands  map[string]command
+	condition func(string) (bool, error)
+	begin     func(env *testscript.Env) *Story
+}
+
+// inLab waits for the story's turn, and returns the script that runs it against a real Argo CD.
+func inLab(t *testing.T, file StoryFile, argoCD string) script {
+	// Exclusive stories run one by one before the rest start, and so hold none of them up midway.
+	if !file.isExclusive() {
+		t.Parallel()
+	}
+	l := SharedLab(t, argoCD)
+	return script{
+		StoryFile: file,
+		commands:  commands(gitWords, manifestWords, clusterWords, pluginWords, reportWords),
+		condition: func(condition string) (bool, error) {
+			if condition == "lab" {
+				return true, nil
+			}
+			return versionCondition(l.Version, condition)
+		},
+		begin: func(env *testscript.Env) *Story { return begin(t, l, env.WorkDir, file.isExclusive(), env.Defer) },
+	}
+}
+
+func (sc script) run(t *testing.T) {
+	file := filepath.Join(t.TempDir(), filepath.Base(storyPath(sc.Name)))
+	if err := os.WriteFile(file, txtar.Format(sc.Archive), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	exclusive := declaresExclusive.Match(archive.Comment)
-	t.Run(filepath.Base(filepath.Dir(file))+"/"+strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-		// Exclusive stories run one by one before the rest start, and so hold none of them up midway.
-		if !exclusive {
-			t.Parallel()
-		}
-		l := SharedLab(t, argoCD)
-		testscript.RunT(inlineT{t}, testscript.Params{
-			Files:     []string{file},
-			Cmds:      commands(),
-			Condition: func(condition string) (bool, error) { return versionCondition(argoCD, condition) },
-			TestWork:  keepFailures,
-			Setup: func(env *testscript.Env) error {
-				s := begin(t, l, env.WorkDir, exclusive, env.Defer)
-				env.Values[storyKey{}] = s
-				for key, value := range s.base.env {
-					env.Setenv(key, value)
+	testscript.RunT(inlineT{t, strings.NewReplacer(file, storyPath(sc.Name))}, testscript.Params{
+		Files:     []string{file},
+		Cmds:      sc.commands,
+		Condition: sc.condition,
+		TestWork:  keepFailures,
+		Setup: func(env *testscript.Env) error {
+			s := sc.begin(env)
+			env.Values[storyKey{}] = s
+			for key, value := range s.base.env {
+				env.Setenv(key, value)
+			}
+			for _, f := range sc.Files {
+				text := s.Expand(string(f.Data))
+				if err := os.WriteFile(filepath.Join(env.WorkDir, f.Name), []byte(text), 0o644); err != nil {
+					return err
 				}
-				for _, f := range archive.Files {
-					if err := os.WriteFile(filepath.Join(env.WorkDir, f.Name), []byte(s.Expand(string(f.Data))), 0o644); err != nil {
-						return err
-					}
-				}
-				return nil
-			},
-		})
+			}
+			return nil
+		},
 	})
+}
+
+// storyOf returns the script's story, set to run its programs and report its failures there.
+func storyOf(ts *testscript.TestScript) *Story {
+	s := ts.Value(storyKey{}).(*Story)
+	s.session = scriptSession{ts}
+	return s
 }
 
 // versionCondition answers [argocd>=3.1] and [argocd<3.0].
@@ -62,15 +87,21 @@ func versionCondition(running, condition string) (bool, error) {
 			return err == nil && version.MustParseGeneric(running).AtLeast(bound) == atLeast, err
 		}
 	}
-	return false, fmt.Errorf("want argocd>=X.Y or argocd<X.Y")
+	return false, errors.New("want lab, argocd>=X.Y or argocd<X.Y")
 }
 
 // inlineT runs a script in the test that it is given, where testscript would start a parallel subtest.
-type inlineT struct{ *testing.T }
+type inlineT struct {
+	*testing.T
+	// source makes a failure point at the story, and not at the copy that ran.
+	source *strings.Replacer
+}
 
 func (t inlineT) Run(_ string, script func(testscript.T)) { script(t) }
 
 func (inlineT) Parallel() {}
+
+func (t inlineT) Log(args ...any) { t.T.Log(t.source.Replace(fmt.Sprint(args...))) }
 
 // Verbose is false so that -v lists stories without every report that they passed on.
 func (inlineT) Verbose() bool { return false }

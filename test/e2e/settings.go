@@ -1,5 +1,3 @@
-//go:build e2e
-
 package e2e
 
 import (
@@ -39,7 +37,8 @@ func (s *Story) saveSettings() []savedSetting {
 		{kind: appProjects, name: "default", field: "spec"},
 	}
 	for i, setting := range settings {
-		object, err := s.Lab.Client.Resource(setting.kind).Namespace(lab.Namespace).Get(s.ctx, setting.name, metav1.GetOptions{})
+		object, err := s.Lab.Client.Resource(setting.kind).Namespace(lab.Namespace).
+			Get(s.ctx, setting.name, metav1.GetOptions{})
 		s.check(err)
 		settings[i].value = object.Object[setting.field]
 	}

@@ -1,11 +1,13 @@
-//go:build e2e
-
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"maps"
+	mathrand "math/rand/v2"
 	"os"
 	"os/exec"
 	"path"
@@ -22,7 +24,7 @@ import (
 // $NAME, $REPO and the story's other upper-case variables are expanded in its arguments.
 type Story struct {
 	session
-	Lab *lab.Lab
+	Lab *lab.Lab // nil in a replay
 	// Name is unique. It names the story's namespace and its default Application, and whatever
 	// has it in its name is deleted at the end.
 	Name string
@@ -34,6 +36,8 @@ type Story struct {
 	ctx       context.Context
 	exclusive bool
 	report    []byte
+	// runPlugin is where a recording or a replay steps in. Its arguments are expanded already.
+	runPlugin func(args []string) Result
 }
 
 // NewStory begins a story that may run beside others. Subtests each need their own.
@@ -50,11 +54,23 @@ func NewExclusiveStory(t testing.TB, l *lab.Lab) *Story {
 
 var turns sync.Map // *lab.Lab to *sync.RWMutex
 
+// newStory is the part of a story that needs no cluster: its folder, variables and Git repository.
+func newStory(t testing.TB, dir, name string) *Story {
+	t.Helper()
+	s := &Story{Name: name, Dir: dir, Repo: filepath.Join(dir, "repo"), ctx: t.Context()}
+	s.base = &goSession{TB: t, dir: dir, env: s.environment()}
+	s.session, s.runPlugin = s.base, s.throughKubectl
+	s.check(os.MkdirAll(s.Getenv("HOME"), 0o755))
+	s.MustRun("git", "init", "--quiet", "--initial-branch", "main", s.Repo)
+	s.Git("remote", "add", "origin", "file://"+s.Repo)
+	return s
+}
+
 func begin(t testing.TB, l *lab.Lab, dir string, exclusive bool, atEnd func(func())) *Story {
 	t.Helper()
-	s := &Story{Lab: l, Name: uniqueName(t.Name()), Dir: dir, Repo: filepath.Join(dir, "repo"), ctx: t.Context(), exclusive: exclusive}
-	s.base = &goSession{TB: t, dir: dir, env: s.environment()}
-	s.session = s.base
+	s := newStory(t, dir, uniqueName(t.Name()))
+	s.Lab, s.exclusive = l, exclusive
+	maps.Copy(s.base.env, labEnvironment(l))
 	s.check(installPlugin())
 
 	value, _ := turns.LoadOrStore(l, new(sync.RWMutex))
@@ -76,10 +92,6 @@ func begin(t testing.TB, l *lab.Lab, dir string, exclusive bool, atEnd func(func
 			t.Errorf("cleaning up: %v", err)
 		}
 	})
-
-	s.check(os.MkdirAll(s.Getenv("HOME"), 0o755))
-	s.MustRun("git", "init", "--quiet", "--initial-branch", "main", s.Repo)
-	s.Git("remote", "add", "origin", "file://"+s.Repo)
 	s.Namespace(s.Name)
 	return s
 }
@@ -88,21 +100,34 @@ func (s *Story) environment() map[string]string {
 	examples, _ := filepath.Abs(filepath.Join(moduleRoot, "examples")) // fails only without a working directory
 	return map[string]string{
 		"EXAMPLES": examples, "NAME": s.Name, "REPO": s.Repo, "HOME": filepath.Join(s.Dir, ".home"),
-		"PATH":       strings.Join([]string{suite.binDir, s.Lab.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
-		"KUBECONFIG": s.Lab.Kubeconfig, "ADMIN_KUBECONFIG": s.Lab.Kubeconfig, "ARGO_KUBECONFIG": s.Lab.ArgoKubeconfig,
-		"REDIS": s.Lab.Redis, "REDISCLI_AUTH": s.Lab.RedisPassword,
+		"PATH":                os.Getenv("PATH"),
 		"GIT_CONFIG_NOSYSTEM": "1",
 		"GIT_AUTHOR_NAME":     "lab", "GIT_AUTHOR_EMAIL": "lab@example.com",
 		"GIT_COMMITTER_NAME": "lab", "GIT_COMMITTER_EMAIL": "lab@example.com",
 	}
 }
 
-var notInName = regexp.MustCompile(`[^a-z]+`)
+func labEnvironment(l *lab.Lab) map[string]string {
+	return map[string]string{
+		"PATH":       strings.Join([]string{suite.binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
+		"KUBECONFIG": l.Kubeconfig, "ADMIN_KUBECONFIG": l.Kubeconfig, "ARGO_KUBECONFIG": l.ArgoKubeconfig,
+		"REDIS": l.Redis, "REDISCLI_AUTH": l.RedisPassword,
+	}
+}
+
+// nameSuffix matches the end of a uniqueName. The digit tells it from a word.
+const nameSuffix = `-s\d[a-z2-7]{3}`
 
 // uniqueName is short enough for team-NAME_NAME to fit in Argo CD's tracking label.
 func uniqueName(test string) string {
+	return fmt.Sprintf("%s-s%d%s", nameStem(test), mathrand.IntN(10), strings.ToLower(rand.Text()[:3]))
+}
+
+var notInName = regexp.MustCompile(`[^a-z]+`)
+
+func nameStem(test string) string {
 	stem := notInName.ReplaceAllString(strings.ToLower(path.Base(test)), "-")
-	return strings.TrimLeft(strings.TrimRight(stem[:min(len(stem), 22)], "-")+"-s"+strings.ToLower(rand.Text()[:4]), "-")
+	return cmp.Or(strings.Trim(stem[:min(len(stem), 22)], "-"), "story")
 }
 
 var variable = regexp.MustCompile(`\$([A-Z_]+|\{[A-Z_]+\})`)
@@ -126,11 +151,20 @@ type Result struct {
 // Run runs a program in the story's directory and environment, whatever its exit status.
 func (s *Story) Run(program string, args ...string) Result {
 	s.Helper()
+	return s.runVerbatim(program, s.expandAll(args))
+}
+
+func (s *Story) expandAll(args []string) []string {
 	expanded := make([]string, len(args))
 	for i, arg := range args {
 		expanded[i] = s.Expand(arg)
 	}
-	stdout, stderr, err := s.run(program, expanded...)
+	return expanded
+}
+
+func (s *Story) runVerbatim(program string, args []string) Result {
+	s.Helper()
+	stdout, stderr, err := s.run(program, args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return Result{stdout, stderr, exit.ExitCode()}
 	}

@@ -1,5 +1,3 @@
-//go:build e2e
-
 // Package e2e tests the plugin against a real Argo CD. Stories and Go tests share one set of
 // operations, the methods of Story; ../README.md lists them.
 package e2e
@@ -60,7 +58,9 @@ func openSuite() (err error) {
 			return err
 		}
 		for _, version := range suite.versions {
-			suite.labs[version] = sync.OnceValues(func() (*lab.Lab, error) { return startLab(lab.Options{Version: version}) })
+			suite.labs[version] = sync.OnceValues(func() (*lab.Lab, error) {
+				return startLab(lab.Options{Version: version})
+			})
 		}
 	}
 	suite.binDir, err = os.MkdirTemp("", "argo-why-bin-")

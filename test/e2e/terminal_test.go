@@ -28,7 +28,8 @@ func openTerminal(t *testing.T, s *Story, columns int, command ...string) termin
 	s.check(err)
 	term := terminal{s, filepath.Join(dir, "socket")}
 	s.Setenv("LANG", "C.UTF-8")
-	term.tmux(append([]string{"-f", os.DevNull, "new-session", "-d", "-x", fmt.Sprint(columns), "-y", "80"}, command...)...)
+	term.tmux(append([]string{"-f", os.DevNull, "new-session", "-d", "-x", fmt.Sprint(columns), "-y", "80"},
+		command...)...)
 	t.Cleanup(func() { s.check(os.RemoveAll(dir)) })
 	return term
 }
@@ -114,7 +115,8 @@ func TestK9s(t *testing.T) {
 		echo 'k9s: {skipLatestRevCheck: true}' >config.yaml`, "sh", plugin)
 	s.Setenv("K9S_LOGS_DIR", s.Dir)
 	s.Setenv("XDG_CONFIG_HOME", filepath.Join(s.Getenv("HOME"), ".config"))
-	term := openTerminal(t, s, 200, extra("k9s"), "--splashless", "--namespace", "$NAME-prod", "--command", "deployments")
+	term := openTerminal(t, s, 200, extra("k9s"), "--splashless", "--namespace", "$NAME-prod", "--command",
+		"deployments")
 	defer term.close()
 	explain := func(title string) {
 		term.shows(title + `\S*\[1\]`)

@@ -1,5 +1,3 @@
-//go:build e2e
-
 package e2e
 
 import (
@@ -18,23 +16,31 @@ type word struct {
 	do    func(s *Story, args []string)
 }
 
-var vocabulary = map[string]word{
+// gitWords work the same in a replay.
+var gitWords = map[string]word{
 	"put":    {"PATH [SOURCE...]", put},
 	"edit":   {"PATH OLD NEW", func(s *Story, a []string) { s.Edit(a[0], newlines(a[1]), newlines(a[2])) }},
 	"append": {"PATH TEXT...", func(s *Story, a []string) { s.Append(a[0], s.texts(a[1:])...) }},
 	"remove": {"PATH", func(s *Story, a []string) { s.Remove(a[0]) }},
 	"commit": {"", func(s *Story, _ []string) { s.Commit() }},
 	"git":    {"ARG...", func(s *Story, a []string) { s.Git(a...) }},
+}
 
-	"create":         {"SOURCE...", func(s *Story, a []string) { s.Create(s.sources(a)...) }},
-	"namespace":      {"NAME", func(s *Story, a []string) { s.Namespace(a[0]) }},
+// manifestWords write to the cluster or, with -put, to Git.
+var manifestWords = map[string]word{
 	"application":    {"[TEXT...]", application},
 	"applicationset": {"[TEXT...]", applicationSet},
-	"live":           {"ARG...", func(s *Story, a []string) { s.Live(a...) }},
-	"argo":           {"ARG...", func(s *Story, a []string) { s.Argo(a...) }},
-	"exclusive":      {"", func(*Story, []string) {}}, // runScript acts on it before the story starts
-	"setting":        {"KEY TEXT", func(s *Story, a []string) { s.Setting(a[0], s.texts(a[1:])[0]) }},
-	"spoke":          {"", func(s *Story, _ []string) { s.Spoke() }},
+}
+
+// clusterWords are skipped in a replay.
+var clusterWords = map[string]word{
+	"create":    {"SOURCE...", func(s *Story, a []string) { s.Create(s.sources(a)...) }},
+	"namespace": {"NAME", func(s *Story, a []string) { s.Namespace(a[0]) }},
+	"live":      {"ARG...", func(s *Story, a []string) { s.Live(a...) }},
+	"argo":      {"ARG...", func(s *Story, a []string) { s.Argo(a...) }},
+	"exclusive": {"", func(*Story, []string) {}}, // inLab acts on it before the story starts
+	"setting":   {"KEY TEXT", func(s *Story, a []string) { s.Setting(a[0], s.texts(a[1:])[0]) }},
+	"spoke":     {"", func(s *Story, _ []string) { s.Spoke() }},
 
 	"refresh":    {"[APP]", func(s *Story, a []string) { s.Refresh(first(a)) }},
 	"sync":       {"[APP]", func(s *Story, a []string) { s.Sync(first(a), false) }},
@@ -49,9 +55,16 @@ var vocabulary = map[string]word{
 	"as":    {"USER [CLUSTERROLE...]", func(s *Story, a []string) { s.As(a[0], a[1:]...) }},
 	"audit": {"JQ", func(s *Story, a []string) { s.Audit(a[0]) }},
 	"login": {"", func(s *Story, _ []string) { s.Login() }},
+}
 
-	"why":         {"[ARG...]", func(s *Story, a []string) { s.Why(a...) }},
-	"why-fails":   {"[ARG...]", func(s *Story, a []string) { s.WhyFails(a...) }},
+// pluginWords ask for a report.
+var pluginWords = map[string]word{
+	"why":       {"[ARG...]", func(s *Story, a []string) { s.Why(a...) }},
+	"why-fails": {"[ARG...]", func(s *Story, a []string) { s.WhyFails(a...) }},
+}
+
+// reportWords use the last report.
+var reportWords = map[string]word{
 	"says":        {"JQ", func(s *Story, a []string) { s.Says(a[0]) }},
 	"finds":       {"CODE [JQ]", func(s *Story, a []string) { s.Finds(a[0], first(a[1:])) }},
 	"never-finds": {"CODE", func(s *Story, a []string) { s.NeverFinds(a[0]) }},
@@ -60,16 +73,16 @@ var vocabulary = map[string]word{
 	"follow":      {"", func(s *Story, _ []string) { s.Follow() }},
 }
 
-func commands() map[string]func(*testscript.TestScript, bool, []string) {
-	commands := map[string]func(*testscript.TestScript, bool, []string){}
-	for name, w := range vocabulary {
-		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
-			if negated || !w.takes(len(args)) {
-				ts.Fatalf("usage, without !: %s %s", name, w.usage)
+func commands(vocabularies ...map[string]word) map[string]command {
+	commands := map[string]command{}
+	for _, vocabulary := range vocabularies {
+		for name, w := range vocabulary {
+			commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
+				if negated || !w.takes(len(args)) {
+					ts.Fatalf("usage, without !: %s %s", name, w.usage)
+				}
+				w.do(storyOf(ts), args)
 			}
-			s := ts.Value(storyKey{}).(*Story)
-			s.session = scriptSession{ts}
-			w.do(s, args)
 		}
 	}
 	return commands

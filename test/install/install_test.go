@@ -31,9 +31,12 @@ func newMachine(t *testing.T) *machine {
 	t.Parallel()
 	m := &machine{T: t, dir: t.TempDir()}
 	m.repo = filepath.Join(m.dir, "repo")
-	path := []string{filepath.Join(m.dir, "bin"), filepath.Join(lab.Home(), "tools", "bin"), os.Getenv("PATH"), filepath.Join(lab.Home(), "extras", "bin")}
-	m.env = append(os.Environ(), "PATH="+strings.Join(path, string(os.PathListSeparator)), "CGO_ENABLED=0", "KUBECONFIG="+os.DevNull,
-		"GIT_AUTHOR_NAME=lab", "GIT_AUTHOR_EMAIL=lab@example.com", "GIT_COMMITTER_NAME=lab", "GIT_COMMITTER_EMAIL=lab@example.com")
+	path := []string{filepath.Join(m.dir, "bin"), filepath.Join(lab.Home(), "tools", "bin"), os.Getenv("PATH"),
+		filepath.Join(lab.Home(), "extras", "bin")}
+	m.env = append(os.Environ(), "PATH="+strings.Join(path, string(os.PathListSeparator)), "CGO_ENABLED=0",
+		"KUBECONFIG="+os.DevNull,
+		"GIT_AUTHOR_NAME=lab", "GIT_AUTHOR_EMAIL=lab@example.com", "GIT_COMMITTER_NAME=lab",
+		"GIT_COMMITTER_EMAIL=lab@example.com")
 	root, err := filepath.Abs(moduleRoot)
 	m.check(err)
 	m.sh(`git init -q -b main repo && cd repo

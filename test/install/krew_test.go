@@ -51,7 +51,8 @@ func TestKrew(t *testing.T) {
 	m.sh("validate-krew-manifest -skip-install -manifest argo-why.yaml")
 	indexed := m.readManifest("argo-why.yaml")
 	if len(indexed.Spec.Platforms) != 6 || !slices.Contains(indexed.Spec.Platforms, released.Spec.Platforms[0]) {
-		t.Errorf("the template's platforms are %v, want six with %v", indexed.Spec.Platforms, released.Spec.Platforms[0])
+		t.Errorf("the template's platforms are %v, want six with %v", indexed.Spec.Platforms,
+			released.Spec.Platforms[0])
 	}
 	indexed.Spec.Platforms, released.Spec.Platforms = nil, nil
 	if fmt.Sprint(indexed) != fmt.Sprint(released) {
@@ -75,7 +76,8 @@ func (m *machine) release() string {
 // fillTemplate does what krew-release-bot does, without its downloads.
 func (m *machine) fillTemplate(name string) {
 	parsed, err := template.New("argo-why.yaml").Funcs(template.FuncMap{"addURIAndSha": func(uri, tag string) string {
-		return fmt.Sprintf("uri: %s\n    sha256: %s", strings.ReplaceAll(uri, "{{ .TagName }}", tag), strings.Repeat("a", 64))
+		return fmt.Sprintf("uri: %s\n    sha256: %s", strings.ReplaceAll(uri, "{{ .TagName }}", tag),
+			strings.Repeat("a", 64))
 	}}).ParseFiles(filepath.Join(m.repo, "krew", "argo-why.yaml"))
 	m.check(err)
 	var text strings.Builder

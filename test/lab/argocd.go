@@ -45,7 +45,8 @@ func (l *Lab) startArgoCD(ctx context.Context, in *installation, noControllers b
 				"--metrics-port", metricsPort, "--redis", l.Redis, "--repo-server", repo, "--commit-server", absent,
 			}},
 			component{"argocd-applicationset-controller", address(probePort), []string{
-				"--probe-addr", address(probePort), "--metrics-addr", address(freePort()), "--webhook-addr", address(freePort()),
+				"--probe-addr", address(probePort), "--metrics-addr", address(freePort()), "--webhook-addr",
+				address(freePort()),
 				"--argocd-repo-server", repo,
 			}})
 	}
@@ -61,7 +62,8 @@ func (l *Lab) startArgoCD(ctx context.Context, in *installation, noControllers b
 			return nil, err
 		}
 	}
-	return []pod{{"argocd-redis", 6379, l.Redis}, {"argocd-repo-server", 8081, repo}, {"argocd-server", 8080, l.Server}}, nil
+	return []pod{{"argocd-redis", 6379, l.Redis}, {"argocd-repo-server", 8081, repo},
+		{"argocd-server", 8080, l.Server}}, nil
 }
 
 // startComponent goes through a symlink: the name picks the component, and becomes its field manager.

@@ -62,7 +62,8 @@ func writeKeyPair(base string, issuer *keyPair, name string) (*keyPair, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pair, errors.Join(os.WriteFile(base+".crt", pair.certPEM, 0o600), os.WriteFile(base+".key", pair.keyPEM, 0o600))
+	return pair,
+		errors.Join(os.WriteFile(base+".crt", pair.certPEM, 0o600), os.WriteFile(base+".key", pair.keyPEM, 0o600))
 }
 
 func readKeyPair(base string) (*keyPair, error) {

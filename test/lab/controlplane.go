@@ -57,7 +57,8 @@ func (l *Lab) startEtcd(ctx context.Context) error {
 func (l *Lab) startAPIServer(ctx context.Context, name, kubeconfig string, flags ...string) (string, error) {
 	port := freePort()
 	url := "https://" + address(port)
-	if err := l.writeKubeconfig(kubeconfig, login{context: name, server: url, user: "admin", groups: []string{masters}}); err != nil {
+	if err := l.writeKubeconfig(kubeconfig,
+		login{context: name, server: url, user: "admin", groups: []string{masters}}); err != nil {
 		return "", err
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)

@@ -105,7 +105,8 @@ spec:
 func (in *installation) env(component string) []string {
 	var env []string
 	for _, variable := range in.templates[component].Spec.Containers[0].Env {
-		if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil && from.ConfigMapKeyRef.Name == paramsConfigMap {
+		if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil &&
+			from.ConfigMapKeyRef.Name == paramsConfigMap {
 			if value, ok := in.params[from.ConfigMapKeyRef.Key]; ok {
 				env = append(env, variable.Name+"="+value)
 			}
@@ -131,7 +132,9 @@ func decode(manifests string) ([]*unstructured.Unstructured, error) {
 }
 
 // create retries while the kind is unknown, as it is for a moment after its CRD is made.
-func (l *Lab) create(ctx context.Context, object *unstructured.Unstructured) (created *unstructured.Unstructured, err error) {
+func (l *Lab) create(
+	ctx context.Context, object *unstructured.Unstructured,
+) (created *unstructured.Unstructured, err error) {
 	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		created, err = l.resource(object).Create(ctx, object, metav1.CreateOptions{FieldManager: "lab"})
 		return !apierrors.IsNotFound(err), nil
@@ -145,7 +148,8 @@ func (l *Lab) create(ctx context.Context, object *unstructured.Unstructured) (cr
 // resource knows just the kinds that the lab creates, which spares a round of discovery.
 func (l *Lab) resource(object *unstructured.Unstructured) dynamic.ResourceInterface {
 	plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-	if slices.Contains([]string{"Namespace", "Node", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"}, object.GetKind()) {
+	if slices.Contains([]string{"Namespace", "Node", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding"},
+		object.GetKind()) {
 		return l.Client.Resource(plural)
 	}
 	return l.Client.Resource(plural).Namespace(cmp.Or(object.GetNamespace(), Namespace))

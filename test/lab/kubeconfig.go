@@ -29,8 +29,10 @@ func (l *Lab) writeKubeconfig(path string, as login) error {
 	}
 	name := as.context
 	return clientcmd.WriteToFile(api.Config{
-		Clusters:       map[string]*api.Cluster{name: {Server: as.server, CertificateAuthorityData: l.ca.certPEM}},
-		AuthInfos:      map[string]*api.AuthInfo{name: {ClientCertificateData: client.certPEM, ClientKeyData: client.keyPEM}},
+		Clusters: map[string]*api.Cluster{name: {Server: as.server, CertificateAuthorityData: l.ca.certPEM}},
+		AuthInfos: map[string]*api.AuthInfo{name: {
+			ClientCertificateData: client.certPEM, ClientKeyData: client.keyPEM,
+		}},
 		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name, Namespace: as.namespace}},
 		CurrentContext: name,
 	}, path)

@@ -42,7 +42,9 @@ func (k *kubelet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // PortForward implements portforward.PortForwarder.
-func (k *kubelet) PortForward(ctx context.Context, name string, _ types.UID, port int32, stream io.ReadWriteCloser) error {
+func (k *kubelet) PortForward(
+	ctx context.Context, name string, _ types.UID, port int32, stream io.ReadWriteCloser,
+) error {
 	if p, found := k.pods.Load(name); found && p.(pod).port == port {
 		return k.relay(ctx, stream, p.(pod).address)
 	}
@@ -101,7 +103,8 @@ func (l *Lab) runPod(ctx context.Context, namespace string, p pod, template core
 	object.Namespace, object.Name, object.Spec.NodeName = namespace, p.name(), nodeName
 	for _, c := range template.Spec.Containers {
 		object.Status.ContainerStatuses = append(object.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: c.Name, Image: c.Image, Ready: true, State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
+			Name: c.Name, Image: c.Image, Ready: true,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}},
 		})
 	}
 	l.kubelet.pods.Store(namespace+"/"+p.name(), p)

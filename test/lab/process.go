@@ -29,7 +29,9 @@ type children struct {
 // spawn starts a program with a clean environment, so that none of the user's proxies, kubeconfigs
 // or ARGOCD_* variables reach it. Its output goes to NAME.log.
 func (l *Lab) spawn(name, program string, env []string, args ...string) (*process, error) {
-	p := &process{name: name, cmd: exec.Command(program, args...), log: l.file(name + ".log"), exited: make(chan struct{})}
+	p := &process{
+		name: name, cmd: exec.Command(program, args...), log: l.file(name + ".log"), exited: make(chan struct{}),
+	}
 	log, err := os.Create(p.log)
 	if err != nil {
 		return nil, err

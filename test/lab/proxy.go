@@ -25,7 +25,10 @@ type Proxy struct {
 func (l *Lab) newProxy(listener net.Listener, closer io.Closer) (*Proxy, error) {
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	proxy := &Proxy{l.file("proxy-" + port + ".kubeconfig"), closer}
-	as := login{context: "lab", server: "https://" + address(port), namespace: Namespace, user: "admin", groups: []string{masters}}
+	as := login{
+		context: "lab", server: "https://" + address(port), namespace: Namespace, user: "admin",
+		groups: []string{masters},
+	}
 	if err := l.writeKubeconfig(proxy.Kubeconfig, as); err != nil {
 		return nil, errors.Join(err, closer.Close())
 	}
@@ -58,7 +61,8 @@ func (l *Lab) FaultyProxy(handle func(w http.ResponseWriter, r *http.Request, ap
 	}
 	server := &http.Server{
 		Handler:   http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, apiServer) }),
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair.Certificate}}, ReadHeaderTimeout: time.Minute, ErrorLog: quiet,
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair.Certificate}}, ReadHeaderTimeout: time.Minute,
+		ErrorLog: quiet,
 	}
 	go func() { _ = server.ServeTLS(listener, "", "") }()
 	return l.newProxy(listener, server)

@@ -46,7 +46,9 @@ func (l *Lab) register(ctx context.Context, spoke *Spoke) error {
 		return err
 	}
 	config, err := json.Marshal(map[string]any{
-		"tlsClientConfig": map[string][]byte{"caData": l.ca.certPEM, "certData": client.certPEM, "keyData": client.keyPEM},
+		"tlsClientConfig": map[string][]byte{
+			"caData": l.ca.certPEM, "certData": client.certPEM, "keyData": client.keyPEM,
+		},
 	})
 	if err != nil {
 		return err

@@ -19,7 +19,8 @@ var secrets = corev1.SchemeGroupVersion.WithResource("secrets")
 
 // AdminPassword is the password that argocd-server made for its admin account.
 func (l *Lab) AdminPassword(ctx context.Context) (string, error) {
-	secret, err := l.Client.Resource(secrets).Namespace(Namespace).Get(ctx, "argocd-initial-admin-secret", metav1.GetOptions{})
+	secret, err := l.Client.Resource(secrets).Namespace(Namespace).
+		Get(ctx, "argocd-initial-admin-secret", metav1.GetOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -43,10 +44,13 @@ func (l *Lab) AdminToken(ctx context.Context) (string, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Leaf)
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	client := &http.Client{Transport: &http.Transport{
+		TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true,
+	}}
 
 	body := fmt.Appendf(nil, `{"username": "admin", "password": %q}`, password)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+l.Server+"/api/v1/session", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+l.Server+"/api/v1/session",
+		bytes.NewReader(body))
 	if err != nil {
 		return "", err
 	}

@@ -19,7 +19,8 @@ import (
 func main() {
 	opts := lab.Options{Params: map[string]string{}}
 	flag.StringVar(&opts.Version, "argocd", lab.DefaultVersion, "Argo CD `version`")
-	flag.BoolVar(&opts.NoControllers, "no-controllers", false, "leave out the application and ApplicationSet controllers")
+	flag.BoolVar(&opts.NoControllers, "no-controllers", false,
+		"leave out the application and ApplicationSet controllers")
 	flag.Func("param", "`KEY=VALUE` for argocd-cmd-params-cm; repeatable", func(param string) error {
 		key, value, ok := strings.Cut(param, "=")
 		if !ok {
@@ -28,7 +29,8 @@ func main() {
 		opts.Params[key] = value
 		return nil
 	})
-	envFile := flag.String("env-file", "bin/lab.env", "`file` for exec.sh, which exists for as long as the lab is ready")
+	envFile := flag.String("env-file", "bin/lab.env",
+		"`file` for exec.sh, which exists for as long as the lab is ready")
 	flag.Parse()
 
 	if err := run(opts, *envFile); err != nil {

@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/cmd"
+)
+
+// invocation is one of the plugin's command lines, cut in two where a snapshot can stand between.
+type invocation struct {
+	// snapshot reads what the command line would. It is nil if that reads no cluster.
+	snapshot []string
+	// offline answers from that snapshot, once --from is added.
+	offline []string
+}
+
+var (
+	targetFlags = []string{"namespace", "all-namespaces", "selector"}
+	// pathFlags are relative to the story's folder, which a command in this process does not run in.
+	pathFlags = []string{"from", "repo", "filename"}
+)
+
+// parseInvocation asks the plugin's own commands, so new flags need no change here.
+func parseInvocation(args []string, dir string) invocation {
+	root := cmd.New(genericiooptions.NewTestIOStreamsDiscard())
+	snapshotCommand, _, _ := root.Find([]string{"snapshot"})
+	command, rest, err := root.Find(args)
+	if err != nil || command.ParseFlags(rest) != nil || command.Flag("from") == nil {
+		return invocation{offline: args}
+	}
+	flags := command.Flags()
+	readsCluster := !flags.Changed("from") && !flags.Changed("filename")
+
+	// These look beyond their target, at the other pauses under a parent or at its children.
+	readsAll := command.Name() == "pause" || command.Name() == "resume" || flags.Changed("delete")
+	in := invocation{snapshot: []string{"snapshot"}}
+	if readsAll {
+		in.snapshot = append(in.snapshot, "--all-namespaces")
+	}
+	if command != root {
+		in.offline = []string{command.Name()}
+	}
+	for _, arg := range flags.Args() {
+		in.offline = append(in.offline, arg)
+		if isAssignment := strings.Contains(arg, "="); !isAssignment && !readsAll {
+			in.snapshot = append(in.snapshot, arg)
+		}
+	}
+	flags.Visit(func(flag *pflag.Flag) {
+		forReading, forTarget := snapshotCommand.Flag(flag.Name) != nil, slices.Contains(targetFlags, flag.Name)
+		if forReading && (!forTarget || !readsAll) {
+			in.snapshot = append(in.snapshot, spell(flag, dir)...)
+		}
+		if !forReading || forTarget || !readsCluster {
+			in.offline = append(in.offline, spell(flag, dir)...)
+		}
+	})
+	if !readsCluster {
+		in.snapshot = nil
+	}
+	return in
+}
+
+// spell turns a parsed flag back into arguments.
+func spell(flag *pflag.Flag, dir string) (args []string) {
+	values := []string{flag.Value.String()}
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		values = list.GetSlice()
+	}
+	for _, value := range values {
+		if slices.Contains(pathFlags, flag.Name) && value != "-" && !filepath.IsAbs(value) {
+			value = filepath.Join(dir, value)
+		}
+		args = append(args, "--"+flag.Name+"="+value)
+	}
+	return args
+}
