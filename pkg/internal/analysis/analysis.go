@@ -28,20 +28,20 @@ func NewModel(graph *owners.Graph) *Model {
 }
 
 // Fork returns a copy to try changes on.
-func (w *Model) Fork() *Model { return &Model{w.Graph.Fork(), w.settings} }
+func (m *Model) Fork() *Model { return &Model{m.Graph.Fork(), m.settings} }
 
 // Now is the moment of the snapshot.
-func (w *Model) Now() time.Time { return w.Snapshot.TakenAt }
+func (m *Model) Now() time.Time { return m.Snapshot.TakenAt }
 
 // Offline reports whether the objects come from files.
-func (w *Model) Offline() bool { return w.Files != nil }
+func (m *Model) Offline() bool { return m.Files != nil }
 
 // Settings returns an install's argocd-cm, parsed.
-func (w *Model) Settings(install *argocd.Install) *ignorediff.Settings {
-	if w.settings[install] == nil {
-		w.settings[install] = ignorediff.ReadSettings(install)
+func (m *Model) Settings(install *argocd.Install) *ignorediff.Settings {
+	if m.settings[install] == nil {
+		m.settings[install] = ignorediff.ReadSettings(install)
 	}
-	return w.settings[install]
+	return m.settings[install]
 }
 
 // App is one Application, analysed.
@@ -60,13 +60,13 @@ type App struct {
 }
 
 // Analyze analyses an Application of the world.
-func (w *Model) Analyze(key object.Key) *App {
-	read := w.App(key)
-	app := &App{App: read, Model: w, Install: w.Install(key), Cluster: w.Cluster(read), Set: w.SetOf(read)}
-	app.Settings = w.Settings(app.Install)
+func (m *Model) Analyze(key object.Key) *App {
+	read := m.App(key)
+	app := &App{App: read, Model: m, Install: m.Install(key), Cluster: m.Cluster(read), Set: m.SetOf(read)}
+	app.Settings = m.Settings(app.Install)
 	app.Rules = slices.Concat(ignorediff.Of(read.Application), app.Settings.Rules)
 	comparer := &drift.Comparer{
-		App: read, Install: app.Install, Cluster: app.Cluster, Settings: app.Settings, Rules: app.Rules,
+		Index: m.Index, App: read, Install: app.Install, Cluster: app.Cluster, Settings: app.Settings, Rules: app.Rules,
 	}
 	app.Resources = comparer.All()
 	for _, resource := range app.Resources {
@@ -76,7 +76,7 @@ func (w *Model) Analyze(key object.Key) *App {
 			}
 		}
 	}
-	app.Forecast = forecast.For(read.Application, app.Set, app.Install, app.Resources, w.Now())
+	app.Forecast = forecast.For(read.Application, app.Set, app.Install, app.Resources, m.Now())
 	return app
 }
 
@@ -124,15 +124,12 @@ func (a *App) Catalog() kinds.Catalog {
 // UsedBy lists the workloads that still need an object once the Application is synced.
 func (a *App) UsedBy(key object.Key) []object.Key {
 	var users []object.Key
-	for _, use := range a.Cluster.Uses {
-		if use.Used != key {
-			continue
-		}
-		own := a.Resource(use.User)
+	for _, user := range a.Model.Users(a.Cluster, key) {
+		own := a.Resource(user)
 		leaving := own != nil && (own.Presence == drift.Extra ||
 			(own.Target != nil && a.Evidence.Exact() && !slices.Contains(kinds.References(own.Target), key)))
 		if !leaving {
-			users = append(users, use.User)
+			users = append(users, user)
 		}
 	}
 	return users

@@ -75,7 +75,8 @@ func (c *check) cluster(targets []string) error {
 	if stray := changed(c.cmd, "argocd-version", "discover"); stray != "" {
 		return usageError(c.cmd, "--%s goes with -f; a cluster says that for itself", stray)
 	}
-	return c.ask(targets, collect.Needs{Rules: true}, func(in engine.Input) (*report.Report, error) {
+	return c.ask(targets, func(in engine.Input) (*report.Report, error) {
+		c.missed = nil
 		for _, unread := range in.Snapshot.Unread {
 			if unread.Essential {
 				c.missed = append(c.missed, unread.Unread)

@@ -209,12 +209,12 @@ func TestWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var terminal strings.Builder
 		wait := func(readsNeeded int) error {
-			_, err := awaitControllers(t.Context(), time.Minute, &statusLine{out: &terminal, width: 40},
-				func(context.Context) (*snapshot.Snapshot, string, error) {
+			err := awaitControllers(t.Context(), time.Minute, &statusLine{out: &terminal, width: 40},
+				func(context.Context) (string, error) {
 					if readsNeeded--; readsNeeded > 0 {
-						return nil, "a refresh is due", nil
+						return "a refresh is due", nil
 					}
-					return &snapshot.Snapshot{}, "", nil
+					return "", nil
 				})
 			return err
 		}

@@ -16,7 +16,7 @@ type outputFlags struct {
 	verbose bool
 }
 
-func (f *outputFlags) add(cmd *cobra.Command, view printers.View) {
+func (f *outputFlags) add(p *program, cmd *cobra.Command, view printers.View) {
 	formats := []printers.Format{printers.Text, printers.JSON, printers.YAML, printers.Markdown}
 	switch view {
 	case printers.Plan, printers.Change:
@@ -27,7 +27,7 @@ func (f *outputFlags) add(cmd *cobra.Command, view printers.View) {
 	f.format = printers.Text
 	addChoice(cmd, &f.format, "output", "o", "the format", formats...)
 	cmd.Flags().StringVar(&f.jq, "jq", "", "print what a jq `EXPR` makes of the JSON report; strings come raw")
-	cmd.Flags().BoolVarP(&f.verbose, "verbose", "v", false, "shorten nothing, and show every fix in full")
+	addVerbosity(cmd, &f.verbose, &p.logLevel)
 }
 
 func (f *outputFlags) options(p *program, cmd *cobra.Command, view printers.View) (printers.Options, error) {

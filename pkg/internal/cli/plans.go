@@ -9,7 +9,6 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -36,7 +35,7 @@ A step in Git comes as a diff when --repo holds the file.`,
 	addChoice(cmd, &keep, "keep", "", "the side that wins over an edit made by hand", "git", "live")
 	destructive := cmd.Flags().Bool("destructive", false, "also plan steps that delete or recreate objects")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
-		return q.ask(targets, collect.Needs{Siblings: true}, func(in engine.Input) (*report.Report, error) {
+		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
 			return engine.Fix(in, keep, *destructive), nil
 		})
 	}
@@ -68,15 +67,12 @@ stays a string where one belongs. PATH:=JSON gives the type explicitly.`,
 		if split < 0 || split > 1 {
 			return usageError(cmd, "set takes one Application, then at least one PATH=VALUE")
 		}
-		return q.ask(args[:split], collect.Needs{AllObjects: true, Siblings: true},
-			func(in engine.Input) (*report.Report, error) {
-				return engine.Set(in, args[split:], *siblings)
-			})
+		return q.ask(args[:split], func(in engine.Input) (*report.Report, error) {
+			return engine.Set(in, args[split:], *siblings)
+		})
 	}
 	return cmd
 }
-
-var pauseNeeds = collect.Needs{Siblings: true, AllApps: true}
 
 func (p *program) pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -103,7 +99,7 @@ Nothing resumes by itself: once --until has passed, check warns of the pause.`,
 		if err != nil {
 			return err
 		}
-		return q.ask(targets, pauseNeeds, func(in engine.Input) (*report.Report, error) {
+		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
 			now := in.Snapshot.TakenAt
 			if !end(now).IsZero() && !end(now).After(now) {
 				return nil, fmt.Errorf("--until %s is not in the future", *until)
@@ -145,6 +141,6 @@ Argo CD will then revert. It changes nothing itself.`,
 		Args: takes(0, 1, "one Application"),
 	}
 	q := p.newQuestion(cmd, printers.Change, oneTarget)
-	cmd.RunE = func(_ *cobra.Command, targets []string) error { return q.ask(targets, pauseNeeds, engine.Resume) }
+	cmd.RunE = func(_ *cobra.Command, targets []string) error { return q.ask(targets, engine.Resume) }
 	return cmd
 }

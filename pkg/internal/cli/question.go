@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -40,7 +40,7 @@ func (p *program) newQuestion(cmd *cobra.Command, view printers.View, many bool)
 		q.failOn = report.Error
 	}
 	q.source.add(p, cmd, many)
-	q.output.add(cmd, view)
+	q.output.add(p, cmd, view)
 	cmd.Flags().StringArrayVar(&q.repos, "repo", nil, "a local Git checkout `DIR`, for lines and diffs; repeatable")
 	cmd.Flags().
 		StringSliceVar(&q.suppress, "suppress", nil, "leave out the findings with these `CODES`, separated by commas")
@@ -52,7 +52,7 @@ func (p *program) newQuestion(cmd *cobra.Command, view printers.View, many bool)
 }
 
 // ask reads what the targets need, and prints what answer makes of it.
-func (q *question) ask(targets []string, need collect.Needs, answer func(engine.Input) (*report.Report, error)) error {
+func (q *question) ask(targets []string, answer func(engine.Input) (*report.Report, error)) error {
 	if err := q.source.validate(q.cmd, targets); err != nil {
 		return err
 	}
@@ -60,7 +60,9 @@ func (q *question) ask(targets []string, need collect.Needs, answer func(engine.
 	if err != nil {
 		return err
 	}
-	in := engine.Input{Suppress: q.suppress}
+	in := engine.Input{
+		Suppress: q.suppress, Renderer: source.NewCache(source.Tools{Context: q.cmd.Context(), Running: &q.renders}),
+	}
 	for _, dir := range q.repos {
 		opened, err := checkout.Open(dir)
 		if err != nil {
@@ -68,14 +70,13 @@ func (q *question) ask(targets []string, need collect.Needs, answer func(engine.
 		}
 		in.Checkouts = append(in.Checkouts, opened)
 	}
-	if in.Snapshot, err = q.source.read(q.program, q.cmd, targets, need, in.Checkouts...); err != nil {
-		return err
-	}
-	r, err := answer(in)
+	r, err := ask(q.program, q.cmd, &q.source, targets, in, func(in engine.Input) (*report.Report, error) {
+		options.At = in.Snapshot.TakenAt
+		return answer(in)
+	})
 	if err != nil {
 		return err
 	}
-	options.At = in.Snapshot.TakenAt
 	options.Fleet = len(targets) == 0
 	return q.reply(r, options)
 }

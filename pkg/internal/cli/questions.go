@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
@@ -30,7 +29,7 @@ form (deploy/api, appset/api). With none, it takes the namespace's Applications.
 	}
 	q := p.newQuestion(cmd, printers.Explain, manyTargets)
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
-		return q.ask(targets, collect.Needs{}, func(in engine.Input) (*report.Report, error) {
+		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
 			return engine.Explain(in), nil
 		})
 	}
@@ -62,8 +61,7 @@ would become of an edit to it.`,
 				return err
 			}
 		}
-		need := collect.Needs{Siblings: true, OwnerObjects: path != nil}
-		return q.ask(targets, need, func(in engine.Input) (*report.Report, error) { return engine.Trace(in, path) })
+		return q.ask(targets, func(in engine.Input) (*report.Report, error) { return engine.Trace(in, path) })
 	}
 	return cmd
 }
@@ -89,8 +87,7 @@ ApplicationSet would take with it. It syncs and deletes nothing.`,
 		if *deleting {
 			q.view = printers.Deletion
 		}
-		need := collect.Needs{AllObjects: true, Descendants: *deleting}
-		return q.ask(targets, need, func(in engine.Input) (*report.Report, error) {
+		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
 			return engine.Impact(in, *deleting)
 		})
 	}
@@ -118,7 +115,7 @@ was read, ConfigMaps and environment variables included.`,
 		if err := source.validate(cmd, targets); err != nil {
 			return err
 		}
-		s, err := source.read(p, cmd, targets, collect.Needs{AllObjects: true, Siblings: true, OwnerObjects: true})
+		s, err := ask(p, cmd, &source, targets, engine.Input{}, engine.Snapshot)
 		if err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func (p *program) codesCommand() *cobra.Command {
 		ValidArgsFunction: completeCodes,
 	}
 	var output outputFlags
-	output.add(cmd, printers.Codes)
+	output.add(p, cmd, printers.Codes)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		options, err := output.options(p, cmd, printers.Codes)
 		if err != nil {

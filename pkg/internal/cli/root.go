@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,6 +22,10 @@ type program struct {
 	name   string
 	kube   *genericclioptions.ConfigFlags
 	status *statusLine
+	// renders is held while a temporary folder exists.
+	renders sync.RWMutex
+	// logLevel is the number given to -v.
+	logLevel int
 }
 
 func newProgram(name string, streams genericiooptions.IOStreams) *program {

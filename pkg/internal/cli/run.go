@@ -62,7 +62,7 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 	}
 	p := newProgram(name, streams)
 	root := p.root()
-	root.SetArgs(args)
+	root.SetArgs(respellLogLevel(args))
 
 	// Reading standard input and analysing take no context, and Ctrl-C must not wait for them.
 	done := make(chan error, 1)
@@ -71,6 +71,7 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 	select {
 	case err = <-done:
 	case <-ctx.Done():
+		p.renders.Lock() // helm has been killed, and its folder is about to go
 		err = errInterrupted
 	}
 

@@ -16,7 +16,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 )
 
 const (
@@ -87,37 +86,51 @@ func (f *sourceFlags) validate(cmd *cobra.Command, targets []string) error {
 	return nil
 }
 
-// read returns the snapshot. Under --wait, Argo CD must also have seen the commits of these checkouts.
-func (f *sourceFlags) read(
-	p *program, cmd *cobra.Command, targets []string, need collect.Needs, checkouts ...*checkout.Checkout,
-) (*snapshot.Snapshot, error) {
+// ask puts a question to the snapshot or the cluster. Under --wait, Argo CD must also have seen the commits of
+// the input's checkouts.
+func ask[T any](
+	p *program, cmd *cobra.Command, f *sourceFlags, targets []string, in engine.Input,
+	question func(engine.Input) (T, error),
+) (answer T, err error) {
 	request := f.request
-	request.Targets, request.Need = targets, need
+	request.Targets, request.Log = targets, p.requestLog()
 	if f.from != "" {
 		saved, err := p.openSnapshot(f.from)
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the snapshot %s: %w",
+			return answer, fmt.Errorf("cannot read the snapshot %s: %w",
 				phrase.Pick(f.from == "-", "on standard input", f.from), err)
 		}
-		return collect.Select(saved, *p.kube.Namespace, request)
+		if in.Snapshot, err = collect.Select(saved, *p.kube.Namespace, request); err != nil {
+			return answer, err
+		}
+		return question(in)
 	}
 	defer p.status.clear()
+	once := func(ctx context.Context) (pending string, err error) {
+		session, err := collect.Open(ctx, p.kube, request)
+		if err != nil {
+			return "", err
+		}
+		defer session.Close()
+		if in.Snapshot = session.Snapshot(); f.wait {
+			if pending = engine.Pending(in); pending != "" {
+				return pending, nil
+			}
+		}
+		answer, err = engine.Ask(session, in, question)
+		return "", err
+	}
 	if f.wait {
-		return awaitControllers(cmd.Context(), f.timeout, p.status,
-			func(ctx context.Context) (*snapshot.Snapshot, string, error) {
-				s, err := collect.Collect(ctx, p.kube, request)
-				if err != nil {
-					return nil, "", err
-				}
-				return s, engine.Pending(engine.Input{Snapshot: s, Checkouts: checkouts}), nil
-			})
+		err = awaitControllers(cmd.Context(), f.timeout, p.status, once)
+		return answer, err
 	}
 	request.Progress = func(done, total int) {
 		if total > 1 {
 			p.status.show(fmt.Sprintf("reading Applications: %d of %d", done, total))
 		}
 	}
-	return collect.Collect(cmd.Context(), p.kube, request)
+	_, err = once(cmd.Context())
+	return answer, err
 }
 
 func (p *program) openSnapshot(name string) (*snapshot.Snapshot, error) {
@@ -133,25 +146,26 @@ func (p *program) openSnapshot(name string) (*snapshot.Snapshot, error) {
 }
 
 // awaitControllers reads until nothing is pending.
-func awaitControllers(ctx context.Context, timeout time.Duration, status *statusLine,
-	read func(context.Context) (s *snapshot.Snapshot, pending string, err error),
-) (*snapshot.Snapshot, error) {
+func awaitControllers(
+	ctx context.Context, timeout time.Duration, status *statusLine,
+	read func(context.Context) (pending string, err error),
+) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	waitingFor := "the cluster has not answered"
 	for {
-		s, pending, err := read(ctx)
+		pending, err := read(ctx)
 		// What was read as time ran out has holes, and proves nothing.
 		if ctx.Err() == nil {
 			if err != nil || pending == "" {
-				return s, err
+				return err
 			}
 			waitingFor = pending
 			status.show("waiting: " + pending)
 		}
 		select {
 		case <-ctx.Done():
-			return nil, fmt.Errorf("gave up waiting after %s: %s", timeout, waitingFor)
+			return fmt.Errorf("gave up waiting after %s: %s", timeout, waitingFor)
 		case <-time.After(pollInterval):
 		}
 	}

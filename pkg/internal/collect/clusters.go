@@ -86,7 +86,7 @@ func (c *collector) spoke(context string) *cluster {
 		config, err := c.kubeconfig.restFor(context)
 		var client *apiserver.Client
 		if err == nil {
-			client, err = apiserver.NewClient(c.ctx, config)
+			client, err = apiserver.NewClient(c.ctx, apiserver.Logging(config, c.request.Log))
 		}
 		if err != nil {
 			return brokenCluster(fmt.Errorf("the context %s cannot be used: %w", context, err))
@@ -117,14 +117,14 @@ func (c *collector) destination(app *argocd.Application) string {
 const inClusterName = "in-cluster"
 
 // chooseRemotes decides which destinations --destination-context stands for.
-func (c *collector) chooseRemotes(jobs []*appRead) error {
+func (c *collector) chooseRemotes(reads []*appRead) error {
 	context := c.request.DestinationContext
 	if context == "" {
 		return nil
 	}
 	var remotes []string
-	for _, j := range jobs {
-		if server := c.destination(j.subject); server != argocd.InCluster {
+	for _, read := range reads {
+		if server := c.destination(read.subject); server != argocd.InCluster {
 			remotes = append(remotes, server)
 		}
 	}
@@ -164,50 +164,41 @@ func (c *collector) reaches(cl *cluster) bool {
 	return err == nil
 }
 
-// storedClusters describes each destination. Only those of the Applications that were read in depth
-// are contacted.
-func (c *collector) storedClusters(s *snapshot.Snapshot, jobs []*appRead) []*snapshot.Cluster {
-	apps, work := map[string][]*snapshot.App{}, map[string][]*appRead{}
+// storedClusters describes each destination. Only those of the Applications whose objects were asked for are contacted.
+func (c *collector) storedClusters(s *snapshot.Snapshot) []*snapshot.Cluster {
+	apps, reads := map[string][]*snapshot.App{}, map[string][]*appRead{}
 	for _, app := range s.Apps {
 		apps[app.Cluster] = append(apps[app.Cluster], app)
-	}
-	for _, j := range jobs {
-		server := c.kept[j.app.Key].Cluster
-		work[server] = append(work[server], j)
+		if read := c.reads[app.Key]; read != nil {
+			reads[app.Cluster] = append(reads[app.Cluster], read)
+		}
 	}
 	remotes := slices.DeleteFunc(slices.Sorted(maps.Keys(apps)), func(server string) bool {
 		return server == argocd.InCluster
 	})
 	stored, _ := mapEach(append([]string{argocd.InCluster}, remotes...),
 		func(server string) (*snapshot.Cluster, error) {
-			cl, jobs := c.cluster(server), work[server]
-			stored := &snapshot.Cluster{Server: redact.Text(server), Flags: cl.flags}
-			if cl == c.hub || len(jobs) > 0 {
-				stored.Reached, stored.Catalog = c.reaches(cl), c.discovered(cl, server, jobs)
+			cl, stored := c.cluster(server), c.detailsOf(server)
+			stored.Server, stored.Flags = redact.Text(server), cl.flags
+			if cl == c.hub || len(reads[server]) > 0 {
+				stored.Reached, stored.Catalog = c.reaches(cl), c.discovered(cl, server, reads[server])
 			}
 			if !stored.Catalog.Discovered {
 				stored.Catalog = kinds.BuiltIn().With(recordedKinds(apps[server])...)
-			}
-			if stored.Reached {
-				together(
-					func() { stored.Schemas = c.schemas(cl, jobs) },
-					func() { stored.Autoscalers = c.autoscalers(cl, jobs) },
-					func() { stored.Uses = c.uses(cl, jobs) },
-				)
 			}
 			return stored, nil
 		})
 	return stored
 }
 
-func (c *collector) discovered(cl *cluster, server string, jobs []*appRead) kinds.Catalog {
+func (c *collector) discovered(cl *cluster, server string, reads []*appRead) kinds.Catalog {
 	var ruled []string
-	for _, j := range jobs {
-		for _, rule := range j.app.Spec.IgnoreDifferences {
+	for _, read := range reads {
+		for _, rule := range read.app.Spec.IgnoreDifferences {
 			ruled = append(ruled, rule.Group)
 		}
-		for _, r := range j.resources {
-			if j.ruled(r.Key) {
+		for _, r := range read.resources {
+			if read.ruled(r.Key) {
 				ruled = append(ruled, r.Group)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -40,7 +41,7 @@ func TestWordsResolveAlikeInAClusterAndInItsSnapshot(t *testing.T) {
 			}
 			return fmt.Sprint(s.Targets)
 		}
-		want(t, "in the cluster", outcome(Collect(t.Context(), f.flags, test.request)), test.want)
+		want(t, "in the cluster", outcome(f.read(test.request)), test.want)
 		want(t, "in the snapshot", outcome(Select(whole, "", test.request)), test.want)
 	}
 	want(t, "names", Complete(t.Context(), f.flags, "sho"), "[shop]")
@@ -60,23 +61,25 @@ func family(t *testing.T) *fakeCluster {
 
 func TestEachNeedReadsItsPartOfAFamily(t *testing.T) {
 	f := family(t)
+	root, envs := argocd.ApplicationKey("argocd", "root"), argocd.ApplicationSetKey("argocd", "envs")
+	type needs = []snapshot.Need
 	for _, test := range []struct {
 		target string
-		need   Needs
+		needs  needs
 		want   string
 	}{
-		{"a", Needs{}, "[a:inferred:0 root:none:0]"},
-		{"a", Needs{Siblings: true}, "[a:inferred:0 b:none:0 root:none:0]"},
-		{"a", Needs{OwnerObjects: true}, "[a:inferred:0 root:inferred:2]"},
-		{"a", Needs{AllApps: true}, "[a:inferred:0 b:none:0 root:none:0 stranger:none:0]"},
-		{"appset/envs", Needs{}, "[a:inferred:0 b:inferred:0 root:none:0]"},
-		{"root", Needs{}, "[root:inferred:2]"},
-		{"root", Needs{Descendants: true}, "[a:inferred:0 b:inferred:0 root:inferred:2]"},
+		{"a", nil, "[a:inferred:0 root:none:0]"},
+		{"a", needs{{What: snapshot.NeedGenerated, App: envs}}, "[a:inferred:0 b:none:0 root:none:0]"},
+		{"a", needs{{What: snapshot.NeedAllObjects, App: root}}, "[a:inferred:0 root:inferred:2]"},
+		{"a", needs{{What: snapshot.NeedAllApps}}, "[a:inferred:0 b:none:0 root:none:0 stranger:none:0]"},
+		{"appset/envs", nil, "[a:inferred:0 b:inferred:0 root:none:0]"},
+		{"root", nil, "[root:inferred:2]"},
+		{"root", needs{{What: snapshot.NeedOwner, App: envs}}, "[a:none:0 root:inferred:2]"},
 	} {
-		s := f.collect(Request{Targets: []string{test.target}, Need: test.need})
-		want(t, fmt.Sprintf("%s with %+v", test.target, test.need), appsOf(s), test.want)
-		want(t, "all Applications, and the user", []bool{s.AllApps, s.User == "ada"},
-			[]bool{test.need.AllApps, test.need.AllApps})
+		s := f.collect(Request{Targets: []string{test.target}}, test.needs...)
+		want(t, fmt.Sprintf("%s with %+v", test.target, test.needs), appsOf(s), test.want)
+		all := len(s.Apps) == 4
+		want(t, "all Applications, and the user", []bool{s.AllApps, s.User == "ada"}, []bool{all, all})
 	}
 }
 
@@ -102,7 +105,7 @@ func TestAnObjectIsUnmanagedOnlyWhenThatIsCertain(t *testing.T) {
 	want(t, "labelled", f.collect(Request{Targets: []string{"pod/loop"}}).Targets[0].Unmanaged,
 		"no Application lists it among its objects")
 	f.forbid("/deployments/|/applications$")
-	_, err := Collect(t.Context(), f.flags, Request{Targets: []string{"pod/api-1"}})
+	_, err := f.read(Request{Targets: []string{"pod/api-1"}})
 	want(t, "hidden owner", err,
 		"cannot tell which Application manages Pod default/api-1: reading its owner, Deployment default/api, failed: "+
 			"forbidden: it takes permission to get deployments.apps in namespace default")
@@ -159,14 +162,19 @@ func TestAFleetReadsOnlyWhatNeedsExplaining(t *testing.T) {
 	want(t, "requests for Applications and objects", []int{f.asked("/applications"), f.asked("/prod/")}, "[1 1]")
 	want(t, "progress", progress, "[1 1]")
 
-	request.Need.Rules = true
-	want(t, "for check", appsOf(f.collect(request))[:2], "[drifted:inferred:1 ruled-0:inferred:1]")
-	want(t, "progress", progress, "[202 202]")
+	var needs []snapshot.Need
+	for _, app := range s.Apps[1:] {
+		needs = append(needs, snapshot.Need{What: snapshot.NeedComparison, App: app.Key})
+	}
+	s = f.collect(request, needs...)
+	want(t, "on demand", appsOf(s)[:2], "[drifted:inferred:1 ruled-0:inferred:1]")
+	want(t, "still unread", len(s.Unread), 1)
+	want(t, "progress", progress, "[201 201]")
 }
 
-func TestAutoscalersAndUsersAreReadOnlyWhereTheyMatter(t *testing.T) {
+func TestAutoscalersAndUsersAreReadOnlyOnDemand(t *testing.T) {
 	extra := strings.Replace(listed("", "ConfigMap", "prod", "old"), "status:", "requiresPruning: true, status:", 1)
-	f := newFakeCluster(t, plainSettings, application("argocd/quiet", "", listed("", "ConfigMap", "prod", "old")),
+	f := newFakeCluster(t, plainSettings,
 		application("argocd/shop", "", listed("apps", "Deployment", "prod", "api"), extra),
 		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: prod, name: api, managedFields: [{manager: keda,
     subresource: scale}]},
@@ -175,9 +183,13 @@ func TestAutoscalersAndUsersAreReadOnlyWhereTheyMatter(t *testing.T) {
     kind: Deployment, name: api}},
   metadata: {namespace: prod, name: keda-hpa, ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject,
       name: queue, controller: true}]}}`)
-	f.collect(Request{Targets: []string{"quiet"}})
+	f.collect(Request{Targets: []string{"shop"}})
 	want(t, "lists in prod", f.asked(`/prod/[a-z]+$`), 0)
-	hub := f.collect(Request{Targets: []string{"shop"}}).Clusters[0]
+	prod := object.Key{Namespace: "prod"}
+	hub := f.collect(Request{Targets: []string{"shop"}},
+		snapshot.Need{What: snapshot.NeedAutoscalers, Cluster: argocd.InCluster, Key: prod},
+		snapshot.Need{What: snapshot.NeedWorkloads, Cluster: argocd.InCluster, Key: prod},
+	).Clusters[0]
 	want(t, "autoscalers", hub.Autoscalers, "[{ScaledObject prod/queue Deployment prod/api}]")
 	want(t, "uses", hub.Uses, "[{Deployment prod/api ConfigMap prod/old}]")
 }

@@ -75,24 +75,24 @@ func matchesStatus(entries []entry, statuses map[object.Key]argocd.ResourceStatu
 	return unmatched == 0
 }
 
-// useComparison takes Argo CD's comparison as a job's evidence. tree may be nil.
-func (c *collector) useComparison(j *appRead, evidence report.Evidence, comparison, tree []byte) error {
+// useComparison takes Argo CD's comparison as a read's evidence. tree may be nil.
+func (c *collector) useComparison(read *appRead, evidence report.Evidence, comparison, tree []byte) error {
 	var entries []entry
 	if json.Unmarshal(comparison, &entries) != nil {
 		return errCorrupt
 	}
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Hook })
-	statuses := make(map[object.Key]argocd.ResourceStatus, len(j.app.Status.Resources))
-	for _, status := range j.app.Status.Resources {
+	statuses := make(map[object.Key]argocd.ResourceStatus, len(read.app.Status.Resources))
+	for _, status := range read.app.Status.Resources {
 		statuses[status.Key] = status
 	}
 	if !matchesStatus(entries, statuses) {
 		return errStale
 	}
-	healths, current := healthsIn(tree), j.app.Compared()
+	healths, current := healthsIn(tree), read.app.Compared()
 	var resources []snapshot.Resource
 	for _, e := range entries {
-		if !c.keeps(j, e, statuses[e.Key]) {
+		if !read.keeps(e, statuses[e.Key]) {
 			continue
 		}
 		r, err := e.resource(current)
@@ -101,26 +101,22 @@ func (c *collector) useComparison(j *appRead, evidence report.Evidence, comparis
 		}
 		resources = append(resources, r)
 	}
-	if !c.fleet && c.reaches(j.cluster) {
-		c.refresh(j, resources)
+	if c.readsAfresh(read) && c.reaches(read.cluster) {
+		c.refresh(read, resources)
 	}
 	for i, r := range resources {
 		resources[i].Health = healthOf(statuses[r.Key], healths[r.Key], r.Live)
 	}
 	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
 	if len(resources) < len(entries) {
-		j.app = withHealths(j.app, healths)
+		read.app = withHealths(read.app, healths)
 	}
-	j.evidence, j.reason, j.resources = evidence, "", resources
+	read.evidence, read.reason, read.resources = evidence, "", resources
 	return nil
 }
 
-func (c *collector) keeps(j *appRead, e entry, status argocd.ResourceStatus) bool {
-	if j.onlyAsked {
-		return slices.Contains(j.asked, e.Key)
-	}
-	all := !c.fleet || c.request.Need.AllObjects || c.request.Need.Descendants
-	return all || e.differs() || status.Status != argocd.Synced || j.aimsAt(e.Key)
+func (read *appRead) keeps(e entry, status argocd.ResourceStatus) bool {
+	return read.depth > differing || e.differs() || status.Status != argocd.Synced || read.aimsAt(e.Key)
 }
 
 // resource decodes an entry. current is false when the spec has changed since Argo CD compared.

@@ -13,15 +13,11 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/rediscache"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 const (
-	// mostRuled is how many Synced Applications of a fleet are read just because they have rules.
-	mostRuled = 200
 	// batch is how many Applications share a round trip to Redis, and bounds the entries in memory.
 	batch = 64
 	// settle is how long the controller gets between writing its cache and writing the status.
@@ -31,53 +27,22 @@ const (
 		"not synced yet"
 )
 
-// appRead is the reading of one Application's objects.
-type appRead struct {
-	// subject is the Application as first read, and app as read again if its status was behind.
-	subject, app *argocd.Application
-	// asked holds the objects that the user named. With onlyAsked, no others are wanted.
-	asked     []object.Key
-	onlyAsked bool
-
-	install *install
-	cluster *cluster
-	rules   []ignorediff.Rule
-	// failures says why each better kind of evidence could not be had.
-	failures []error
-
-	evidence  report.Evidence
-	reason    string
-	resources []snapshot.Resource
-}
-
-// ruled reports whether a rule selects an object, or one of the Application's own seems meant to.
-func (j *appRead) ruled(key object.Key) bool {
-	return slices.ContainsFunc(j.rules, func(rule ignorediff.Rule) bool {
-		nearly := strings.HasPrefix(strings.ToLower(rule.Kind), strings.ToLower(key.Kind)) ||
-			ignorediff.Matches(rule.Kind, key.Kind)
-		return rule.Selects(key) || (nearly && (!rule.Global() || !ignorediff.IsGlob(rule.Kind)))
-	})
-}
-
-func (j *appRead) aimsAt(key object.Key) bool { return slices.Contains(j.asked, key) || j.ruled(key) }
-
 func (c *collector) allows(evidence report.Evidence) bool {
 	return c.request.Evidence == evidenceAuto || c.request.Evidence == string(evidence)
 }
 
-// readObjects gives each job the best evidence that can be had.
-func (c *collector) readObjects(jobs []*appRead) error {
-	each(jobs, func(j *appRead) {
-		j.app, j.install, j.evidence = j.subject, c.installOf(j.subject), report.EvidenceNone
-		j.rules = slices.Concat(ignorediff.Of(j.app), j.install.globalRules)
+// readObjects gives each read the best evidence that can be had.
+func (c *collector) readObjects(reads []*appRead) error {
+	each(reads, func(read *appRead) {
+		read.install, read.evidence, read.failures = c.installOf(read.subject), report.EvidenceNone, nil
+		read.rules = slices.Concat(ignorediff.Of(read.app), read.install.globalRules)
 	})
-	jobs = c.worthReading(jobs)
 	byInstall := map[*install][]*appRead{}
-	for _, j := range jobs {
-		j.cluster = c.cluster(c.destination(j.app))
-		byInstall[j.install] = append(byInstall[j.install], j)
-		if !c.fleet {
-			go c.prefetchLive(j.cluster, c.wantedLive(j))
+	for _, read := range reads {
+		read.cluster = c.cluster(c.destination(read.app))
+		byInstall[read.install] = append(byInstall[read.install], read)
+		if c.readsAfresh(read) {
+			go c.prefetchLive(read.cluster, c.wantedLive(read))
 		}
 	}
 	var mu sync.Mutex
@@ -86,7 +51,7 @@ func (c *collector) readObjects(jobs []*appRead) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if done++; c.request.Progress != nil {
-			c.request.Progress(done, len(jobs))
+			c.request.Progress(done, len(reads))
 		}
 	}
 	installs := slices.SortedFunc(maps.Keys(byInstall), func(a, b *install) int {
@@ -98,50 +63,14 @@ func (c *collector) readObjects(jobs []*appRead) error {
 	return cmp.Or(errs...)
 }
 
-// worthReading leaves out the Applications of a fleet that have nothing to explain.
-func (c *collector) worthReading(jobs []*appRead) (worth []*appRead) {
-	need := c.request.Need
-	if !c.fleet || need.AllObjects || need.Descendants {
-		return jobs
-	}
-	var ruled []*appRead
-	for _, j := range jobs {
-		j.reason = "it is Synced, and among many Applications only those with something to explain are read in depth"
-		switch {
-		case j.app.Status.Sync.Status != argocd.Synced || len(j.asked) > 0:
-			worth = append(worth, j)
-		case len(j.app.Spec.IgnoreDifferences) > 0,
-			need.Rules && slices.ContainsFunc(j.app.Status.Resources, func(r argocd.ResourceStatus) bool {
-				return j.ruled(r.Key)
-			}):
-			ruled = append(ruled, j)
-		default:
-			forgetResults(j.app.Status.OperationState)
-		}
-	}
-	if len(ruled) > mostRuled && !need.Rules {
-		c.unread.add(fmt.Sprintf("the objects of %d Synced Applications that have ignore rules", len(ruled)), "",
-			"there are too many to read in passing; the check command reads them all", optional)
-		return worth
-	}
-	return append(worth, ruled...)
-}
-
-// forgetResults frees a good sync's result for each object, which serves only to explain a difference.
-func forgetResults(last *argocd.OperationState) {
-	if last != nil && last.Phase == argocd.PhaseSucceeded && last.SyncResult != nil {
-		last.SyncResult.Resources = nil
-	}
-}
-
-func (c *collector) readInstall(in *install, jobs []*appRead, finished func()) error {
+func (c *collector) readInstall(in *install, reads []*appRead, finished func()) error {
 	var compared, rest []*appRead
-	for _, j := range jobs {
+	for _, read := range reads {
 		// After a failed comparison the cache lists every object as if it had left Git.
-		if status := j.app.Status.Sync.Status; status == argocd.Synced || status == argocd.OutOfSync {
-			compared = append(compared, j)
+		if status := read.app.Status.Sync.Status; status == argocd.Synced || status == argocd.OutOfSync {
+			compared = append(compared, read)
 		} else {
-			j.failures, rest = []error{errNotCompared}, append(rest, j)
+			read.failures, rest = []error{errNotCompared}, append(rest, read)
 		}
 	}
 	if c.allows(report.EvidenceCache) && len(compared) > 0 {
@@ -149,20 +78,20 @@ func (c *collector) readInstall(in *install, jobs []*appRead, finished func()) e
 			return fmt.Errorf("cannot get cache evidence from the Argo CD in namespace %s: %w", in.Namespace, err)
 		}
 	}
-	compared = slices.DeleteFunc(compared, func(j *appRead) bool { return j.evidence.Exact() })
+	compared = slices.DeleteFunc(compared, func(read *appRead) bool { return read.evidence.Exact() })
 	if c.allows(report.EvidenceServer) {
-		each(compared, func(j *appRead) {
-			if c.fromServer(j); j.evidence.Exact() {
+		each(compared, func(read *appRead) {
+			if c.fromServer(read); read.evidence.Exact() {
 				finished()
 			}
 		})
 	}
-	rest = append(rest, slices.DeleteFunc(compared, func(j *appRead) bool { return j.evidence.Exact() })...)
+	rest = append(rest, slices.DeleteFunc(compared, func(read *appRead) bool { return read.evidence.Exact() })...)
 	if !c.allows(report.EvidenceInferred) {
-		return c.giveUp(rest, len(jobs))
+		return c.giveUp(rest, len(reads))
 	}
-	each(rest, func(j *appRead) {
-		c.infer(j)
+	each(rest, func(read *appRead) {
+		c.infer(read)
 		finished()
 	})
 	return nil
@@ -170,9 +99,9 @@ func (c *collector) readInstall(in *install, jobs []*appRead, finished func()) e
 
 var errNotCompared = errors.New("Argo CD has no comparison of it with Git") //nolint:staticcheck // a name
 
-func (j *appRead) failure() string {
-	reasons := make([]string, len(j.failures))
-	for i, err := range j.failures {
+func (read *appRead) failure() string {
+	reasons := make([]string, len(read.failures))
+	for i, err := range read.failures {
 		reasons[i] = err.Error()
 	}
 	return strings.Join(reasons, "; ")
@@ -181,13 +110,13 @@ func (j *appRead) failure() string {
 // giveUp handles the lack of the one kind of evidence that the user asked for. One broken
 // Application does not spoil a fleet.
 func (c *collector) giveUp(lacking []*appRead, outOf int) error {
-	for _, j := range lacking {
-		_, own := errors.AsType[entryError](j.failures[0])
-		if !c.fleet || (len(lacking) == outOf && !own && !errors.Is(j.failures[0], errNotCompared)) {
-			return fmt.Errorf("cannot get %s evidence for %s: %s", c.request.Evidence, j.app.Key, j.failure())
+	for _, read := range lacking {
+		_, own := errors.AsType[entryError](read.failures[0])
+		if !c.fleet || (len(lacking) == outOf && !own && !errors.Is(read.failures[0], errNotCompared)) {
+			return fmt.Errorf("cannot get %s evidence for %s: %s", c.request.Evidence, read.app.Key, read.failure())
 		}
-		j.reason = j.failure()
-		c.unread.add(comparisonOf, j.app.Key.QualifiedName(), j.reason, len(j.rules) > 0)
+		read.reason = read.failure()
+		c.unread.add(comparisonOf, read.app.Key.QualifiedName(), read.reason, len(read.rules) > 0)
 	}
 	return nil
 }
@@ -200,46 +129,46 @@ type entryError struct{ error }
 func (e entryError) Unwrap() error { return e.error }
 
 // fromCache returns an error when Redis itself could not be read.
-func (c *collector) fromCache(in *install, jobs []*appRead, finished func()) error {
-	session, err := c.openCache(in)
+func (c *collector) fromCache(in *install, reads []*appRead, finished func()) error {
+	session, err := in.cache()
 	if err == nil {
-		defer session.Close()
-		if err = c.readBatches(session, jobs, finished); err == nil {
-			behind := slices.DeleteFunc(slices.Clone(jobs), func(j *appRead) bool {
-				return !errors.Is(errors.Join(j.failures...), errStale)
+
+		if err = c.readBatches(session, reads, finished); err == nil {
+			behind := slices.DeleteFunc(slices.Clone(reads), func(read *appRead) bool {
+				return !errors.Is(errors.Join(read.failures...), errStale)
 			})
 			err = c.readBatches(session, c.catchUp(behind), finished)
 		}
 	}
-	for _, j := range jobs {
-		if err != nil && !j.evidence.Exact() {
-			j.failures = []error{err}
+	for _, read := range reads {
+		if err != nil && !read.evidence.Exact() {
+			read.failures = []error{err}
 		}
 	}
 	return err
 }
 
-func (c *collector) readBatches(session *redisSession, jobs []*appRead, finished func()) error {
-	instance := func(j *appRead) string { return j.install.InstanceName(j.app.Key) }
-	for some := range slices.Chunk(jobs, batch) {
+func (c *collector) readBatches(session *redisSession, reads []*appRead, finished func()) error {
+	instance := func(read *appRead) string { return read.install.InstanceName(read.app.Key) }
+	for some := range slices.Chunk(reads, batch) {
 		var keys []rediscache.Key
-		for _, j := range some {
-			if keys = append(keys, rediscache.Comparison(instance(j))); j.wantsHealth() {
-				keys = append(keys, rediscache.Tree(instance(j)))
+		for _, read := range some {
+			if keys = append(keys, rediscache.Comparison(instance(read))); read.wantsHealth() {
+				keys = append(keys, rediscache.Tree(instance(read)))
 			}
 		}
 		entries, err := session.Read(c.ctx, keys)
 		if err != nil {
 			return session.failure("reading Redis", err)
 		}
-		each(some, func(j *appRead) {
-			comparison, err := entries[rediscache.Comparison(instance(j))].JSON()
+		each(some, func(read *appRead) {
+			comparison, err := entries[rediscache.Comparison(instance(read))].JSON()
 			if err == nil {
-				tree, _ := entries[rediscache.Tree(instance(j))].JSON() // without it, health is worked out here
-				err = c.useComparison(j, report.EvidenceCache, comparison, tree)
+				tree, _ := entries[rediscache.Tree(instance(read))].JSON() // without it, health is worked out here
+				err = c.useComparison(read, report.EvidenceCache, comparison, tree)
 			}
-			if j.failures = nil; err != nil {
-				j.failures = []error{entryError{err}}
+			if read.failures = nil; err != nil {
+				read.failures = []error{entryError{err}}
 			} else {
 				finished()
 			}
@@ -258,31 +187,32 @@ func (c *collector) catchUp(behind []*appRead) []*appRead {
 	case <-time.After(settle):
 	case <-c.ctx.Done():
 	}
-	each(behind, func(j *appRead) {
+	each(behind, func(read *appRead) {
 		fresh := new(argocd.Application)
-		if c.hub.client.GetAgain(argoRef(argocd.KindApplication, j.app.Key.Namespace, j.app.Key.Name), fresh) == nil {
-			j.app = fresh
+		if c.hub.client.GetAgain(argoRef(argocd.KindApplication, read.app.Key.Namespace, read.app.Key.Name),
+			fresh) == nil {
+			read.app = fresh
 		}
 	})
 	return behind
 }
 
-func (c *collector) fromServer(j *appRead) {
+func (c *collector) fromServer(read *appRead) {
 	// argocd-server reads the same entry, and answers a miss by writing to the Application.
-	if _, seen := errors.AsType[entryError](errors.Join(j.failures...)); seen {
+	if _, seen := errors.AsType[entryError](errors.Join(read.failures...)); seen {
 		return
 	}
 	client, err := c.argoServer()
 	attempt := func() error {
-		comparison, err := client.Comparison(c.ctx, j.app)
+		comparison, err := client.Comparison(c.ctx, read.app)
 		if err != nil {
 			return err
 		}
 		var tree []byte
-		if j.wantsHealth() {
-			tree, _ = client.Tree(c.ctx, j.app.Key) // without it, health is worked out here
+		if read.wantsHealth() {
+			tree, _ = client.Tree(c.ctx, read.app.Key) // without it, health is worked out here
 		}
-		if err := c.useComparison(j, report.EvidenceServer, comparison, tree); err != nil {
+		if err := c.useComparison(read, report.EvidenceServer, comparison, tree); err != nil {
 			return entryError{err}
 		}
 		return nil
@@ -291,30 +221,30 @@ func (c *collector) fromServer(j *appRead) {
 		err = attempt()
 	}
 	if errors.Is(err, errStale) {
-		c.catchUp([]*appRead{j})
+		c.catchUp([]*appRead{read})
 		err = attempt()
 	}
 	if err != nil {
-		j.failures = append(j.failures, err)
+		read.failures = append(read.failures, err)
 	} else {
-		j.reason = j.failure()
+		read.reason = read.failure()
 	}
 }
 
 // infer reads the live objects alone.
-func (c *collector) infer(j *appRead) {
-	j.evidence, j.reason = report.EvidenceInferred, inferredLimits
+func (c *collector) infer(read *appRead) {
+	read.evidence, read.reason = report.EvidenceInferred, inferredLimits
 	if c.request.Evidence == evidenceAuto {
-		j.reason = j.failure() + "; " + inferredLimits
-		if !errors.Is(j.failures[0], errNotCompared) {
-			c.unread.add(comparisonOf, j.app.Key.QualifiedName(), j.failure(), optional)
+		read.reason = read.failure() + "; " + inferredLimits
+		if !errors.Is(read.failures[0], errNotCompared) {
+			c.unread.add(comparisonOf, read.app.Key.QualifiedName(), read.failure(), optional)
 		}
 	}
-	if !c.reaches(j.cluster) {
-		j.evidence = report.EvidenceNone
-		j.reason = phrase.Pick(c.request.Evidence == evidenceAuto, j.failure()+"; ", "") +
+	if !c.reaches(read.cluster) {
+		read.evidence = report.EvidenceNone
+		read.reason = phrase.Pick(c.request.Evidence == evidenceAuto, read.failure()+"; ", "") +
 			"its cluster cannot be reached"
 		return
 	}
-	j.resources = c.liveResources(j)
+	read.resources = c.liveResources(read)
 }

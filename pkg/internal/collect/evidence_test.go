@@ -81,8 +81,8 @@ func TestADoubtfulComparisonIsNeverExact(t *testing.T) {
 		if app.Evidence != "inferred" || !strings.Contains(app.EvidenceReason, test.reason) {
 			t.Errorf("got %s because %q, want inferred because %q", app.Evidence, app.EvidenceReason, test.reason)
 		}
-		if _, err := Collect(t.Context(), f.flags,
-			Request{Targets: []string{"shop"}, Evidence: "server"}); !strings.Contains(fmt.Sprint(err), test.reason) {
+		if _, err := f.read(Request{Targets: []string{"shop"}, Evidence: "server"}); !strings.Contains(fmt.Sprint(err),
+			test.reason) {
 			t.Errorf("asking for server evidence gave %v, want %q", err, test.reason)
 		}
 	}

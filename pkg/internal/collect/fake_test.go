@@ -170,9 +170,9 @@ func (f *fakeCluster) asked(pattern string) (count int) {
 }
 
 // collect returns the snapshot as a replay would see it, so every test also proves that it is valid.
-func (f *fakeCluster) collect(request Request) *snapshot.Snapshot {
+func (f *fakeCluster) collect(request Request, needs ...snapshot.Need) *snapshot.Snapshot {
 	f.t.Helper()
-	s, err := Collect(f.t.Context(), f.flags, request)
+	s, err := f.read(request, needs...)
 	if err == nil {
 		s, err = snapshot.Read(strings.NewReader(stored(f.t, s)))
 	}
@@ -227,4 +227,13 @@ func appsOf(s *snapshot.Snapshot) (described []string) {
 		described = append(described, fmt.Sprintf("%s:%s:%d", app.Key.Name, app.Evidence, len(app.Resources)))
 	}
 	return described
+}
+
+func (f *fakeCluster) read(request Request, needs ...snapshot.Need) (*snapshot.Snapshot, error) {
+	session, err := Open(f.t.Context(), f.flags, request)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	return session.Read(needs)
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // wantsHealth reports whether something is unhealthy and the status does not say what, as from 3.0.
-func (j *appRead) wantsHealth() bool {
-	status := j.app.Status
+func (read *appRead) wantsHealth() bool {
+	status := read.app.Status
 	return status.Health.Status != "Healthy" &&
 		!slices.ContainsFunc(status.Resources, func(r argocd.ResourceStatus) bool { return r.Health.Status != "" })
 }

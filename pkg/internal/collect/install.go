@@ -34,6 +34,8 @@ type install struct {
 	clusters  func() ([]argocd.ClusterSecret, error)
 	projects  apiserver.Memo[string, argocd.Project]
 	redisPods func() ([]pod, error)
+	// cache stays open until the session ends.
+	cache func() (*redisSession, error)
 
 	managerSought atomic.Bool
 }
@@ -66,6 +68,7 @@ func (c *collector) install(namespace string) *install {
 			}),
 			redisPods: sync.OnceValues(func() ([]pod, error) { return usualRedisPods(client, namespace) }),
 		}
+		in.cache = sync.OnceValues(func() (*redisSession, error) { return c.openCache(in) })
 		if c.allows(report.EvidenceCache) {
 			go func() { _, _ = in.redisPods() }() // openCache reports the error
 		}

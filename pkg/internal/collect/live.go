@@ -18,15 +18,21 @@ import (
 const fewObjects = 60
 
 // wantedLive lists the objects that are worth a request each.
-func (c *collector) wantedLive(j *appRead) []argocd.ResourceStatus {
-	need := c.request.Need
-	all := need.AllObjects || need.Descendants || (!c.fleet && len(j.app.Status.Resources) <= fewObjects)
-	return slices.DeleteFunc(slices.Clone(j.app.Status.Resources), func(r argocd.ResourceStatus) bool {
-		if j.onlyAsked {
-			return !slices.Contains(j.asked, r.Key)
-		}
-		return r.Hook || (!all && r.Status == argocd.Synced && r.Health.OK() && !j.aimsAt(r.Key))
+func (c *collector) wantedLive(read *appRead) []argocd.ResourceStatus {
+	return slices.DeleteFunc(slices.Clone(read.app.Status.Resources), func(r argocd.ResourceStatus) bool {
+		return r.Hook || (!c.isWhole(read) && r.Status == argocd.Synced && r.Health.OK() && !read.aimsAt(r.Key))
 	})
+}
+
+// readsAfresh reports whether live objects are read again, and not taken from Argo CD's comparison.
+func (c *collector) readsAfresh(read *appRead) bool { return !c.fleet && read.depth > differing }
+
+// liveResource is an object that is known only from the cluster.
+func liveResource(key object.Key, live object.Object) snapshot.Resource {
+	if key.IsSecret() {
+		_, live = redact.Secret(nil, live)
+	}
+	return snapshot.Resource{Key: key, Live: live}
 }
 
 // prefetchLive runs while the port-forward opens.
@@ -42,39 +48,36 @@ func (c *collector) prefetchLive(cl *cluster, wanted []argocd.ResourceStatus) {
 }
 
 // liveResources is the whole of inferred evidence.
-func (c *collector) liveResources(j *appRead) (resources []snapshot.Resource) {
-	wanted := c.wantedLive(j)
+func (c *collector) liveResources(read *appRead) (resources []snapshot.Resource) {
+	wanted := c.wantedLive(read)
 	lives, errs := mapEach(wanted, func(status argocd.ResourceStatus) (object.Object, error) {
-		return j.cluster.get(status.Key, status.Version)
+		return read.cluster.get(status.Key, status.Version)
 	})
 	for i, status := range wanted {
 		if errs[i] != nil && !errors.Is(errs[i], apiserver.ErrNotFound) {
-			c.unread.add(status.Kind, status.QualifiedName(), errs[i].Error(), j.ruled(status.Key))
+			c.unread.add(status.Kind, status.QualifiedName(), errs[i].Error(), read.ruled(status.Key))
 			continue
 		}
-		if status.IsSecret() {
-			_, lives[i] = redact.Secret(nil, lives[i])
-		}
-		resources = append(resources, snapshot.Resource{
-			Key: status.Key, Live: lives[i], Health: healthOf(status, argocd.Health{}, lives[i]),
-		})
+		resource := liveResource(status.Key, lives[i])
+		resource.Health = healthOf(status, argocd.Health{}, resource.Live)
+		resources = append(resources, resource)
 	}
 	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
 	return resources
 }
 
 // refresh brings the live sides of a cached comparison up to date.
-func (c *collector) refresh(j *appRead, resources []snapshot.Resource) {
+func (c *collector) refresh(read *appRead, resources []snapshot.Resource) {
 	byKey := map[object.Key]*snapshot.Resource{}
 	for i, r := range resources {
 		byKey[r.Key] = &resources[i]
 	}
-	each(c.wantedLive(j), func(status argocd.ResourceStatus) {
+	each(c.wantedLive(read), func(status argocd.ResourceStatus) {
 		r := byKey[status.Key]
 		if r == nil {
 			return
 		}
-		fresh, err := j.cluster.get(status.Key, status.Version)
+		fresh, err := read.cluster.get(status.Key, status.Version)
 		if errors.Is(err, apiserver.ErrNotFound) {
 			r.Live, r.Recorded = nil, nil
 		} else if err != nil || !update(r, fresh) {

@@ -53,13 +53,7 @@ func (c *collector) locate(kind kinds.Kind, namespace, name string) (snapshot.Ta
 	}
 
 	// A CRD gets no mark, and an object that was never synced has none yet.
-	apps, err := c.apps.list("", apiserver.Query{})
-	if errors.Is(err, apiserver.ErrForbidden) {
-		lists, _ := mapEach(c.likelyNamespaces(), func(namespace string) ([]*argocd.Application, error) {
-			return c.apps.list(namespace, apiserver.Query{})
-		})
-		apps = slices.Concat(lists...)
-	}
+	apps, err := c.apps.listVisible(c.likelyNamespaces)
 	for i, key := range slices.Backward(via) {
 		for _, app := range apps {
 			if lists(app, key) && (c.destination(app) == argocd.InCluster) == (home == c.hub) {

@@ -2,7 +2,6 @@ package collect
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,26 +10,61 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // fewSiblings is how many of a set's Applications are worth a request each, only to name them.
 const fewSiblings = 30
 
-// keepRelated puts the Applications that are asked about in the snapshot, with all above and
-// beside them.
-func (c *collector) keepRelated(jobs []*appRead) {
-	if c.request.Need.AllApps {
-		keys, err := c.applications("", labels.Everything())
-		if err != nil {
-			c.unread.add("the other Applications", "", err.Error(), optional)
-		}
-		each(keys, c.keepOwner)
-	}
-	each(jobs, func(j *appRead) { c.keepApp(j.subject) })
+// keepRelated puts the Applications that are asked about in the snapshot, with all above and beside them.
+func (c *collector) keepRelated(reads []*appRead) {
+	each(reads, func(read *appRead) { c.keepApp(read.subject) })
 	each(c.askedSets, c.keepOwner)
-	all := c.request.Need.AllApps || (len(c.request.Targets) == 0 && c.request.Selector == "")
-	c.allApps = all && c.apps.listed("") && c.keptAll()
+	c.allApps = len(c.request.Targets) == 0 && c.request.Selector == "" && c.apps.listed("") && c.keptAll()
+}
+
+func (c *collector) keepAllApps() {
+	keys, err := c.applications("", labels.Everything())
+	if err != nil {
+		c.unread.add("the other Applications", "", err.Error(), optional)
+	}
+	each(keys, c.keepOwner)
+	c.signs, c.allApps = true, c.apps.listed("") && c.keptAll()
+}
+
+// keepAppsOfRepo adds the Applications that render a repository, and the ApplicationSets that generate from it.
+func (c *collector) keepAppsOfRepo(repoURL string, atMost int) {
+	wanted := checkout.Address(repoURL)
+	mentions := func(doc object.Object) (found bool) {
+		object.Walk(doc["spec"], func(path object.Path, value any) {
+			url, _ := value.(string)
+			found = found || (path.Last() == "repoURL" && checkout.Address(url) == wanted)
+		})
+		return found
+	}
+	var keys []object.Key
+	apps, err := c.apps.listVisible(c.likelyNamespaces)
+	for _, app := range apps {
+		if mentions(app.Doc) {
+			keys = append(keys, app.Key)
+		}
+	}
+	sets, _ := c.sets.listVisible(c.likelyNamespaces)
+	for _, set := range sets {
+		if mentions(set.Doc) {
+			keys = append(keys, set.Key)
+		}
+	}
+	if atMost > 0 && len(keys) > atMost {
+		return
+	}
+	each(keys, c.keepOwner)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil {
+		c.wholeRepos = append(c.wholeRepos, repoURL)
+	}
 }
 
 func (c *collector) keptAll() bool {
@@ -122,8 +156,8 @@ func (c *collector) keepSet(set *argocd.ApplicationSet, in *install) {
 			_, _ = in.clusters() // storedInstalls reports the error
 		}
 	}, func() {
-		if all := c.request.Need.Siblings; all || len(set.Status.Resources) <= fewSiblings {
-			each(c.children(set, all || c.large), c.keepApp)
+		if len(set.Status.Resources) <= fewSiblings {
+			each(c.children(set, c.large), c.keepApp)
 		}
 	})
 }
@@ -185,10 +219,10 @@ func (c *collector) keepManager(in *install, doc object.Object) {
 }
 
 // keepOtherOwners adds the other Applications whose marks are on this one's objects.
-func (c *collector) keepOtherOwners(j *appRead) {
-	for _, r := range j.resources {
-		key, marked := j.install.Tracking(r.Live).TrackedBy(r.Live)
-		if !marked || key == j.app.Key {
+func (c *collector) keepOtherOwners(read *appRead) {
+	for _, r := range read.resources {
+		key, marked := read.install.Tracking(r.Live).TrackedBy(r.Live)
+		if !marked || key == read.app.Key {
 			continue
 		}
 		if otherOwner, err := c.apps.get(key); err == nil {
@@ -197,91 +231,4 @@ func (c *collector) keepOtherOwners(j *appRead) {
 			c.unread.add(key.Kind, key.QualifiedName(), err.Error(), optional)
 		}
 	}
-}
-
-// jobsFor lists the Applications whose objects are to be read.
-func (c *collector) jobsFor(targets []snapshot.Target) ([]*appRead, error) {
-	byKey, expanded := map[object.Key]*appRead{}, map[object.Key]bool{}
-	var add func(key object.Key) error
-	add = func(key object.Key) error {
-		if expanded[key] {
-			return nil
-		}
-		expanded[key] = true
-		var below []object.Key
-		if argocd.IsApplicationSet(key) {
-			set, err := c.sets.get(key)
-			if err != nil {
-				return err
-			}
-			c.askedSets = append(c.askedSets, key)
-			for _, app := range c.children(set, true) {
-				below = append(below, app.Key)
-			}
-		} else {
-			app, err := c.apps.get(key)
-			if err != nil {
-				return err
-			}
-			byKey[key], below = &appRead{subject: app}, c.descendants(app)
-		}
-		each(below, func(child object.Key) { _ = c.exists(child) }) // fetched together, entered in turn
-		for _, child := range below {
-			if err := add(child); err != nil && !absent(err) {
-				c.unread.add(child.Kind, child.QualifiedName(), err.Error(), essential)
-			}
-		}
-		return nil
-	}
-	for _, target := range targets {
-		if target.Owner == (object.Key{}) {
-			continue
-		}
-		if err := add(target.Owner); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", target.Owner, err)
-		}
-		if len(target.Via) > 0 {
-			byKey[target.Owner].asked = append(byKey[target.Owner].asked, target.Via[0])
-		}
-	}
-	c.large = len(byKey) > fleetSize
-	c.fleet = c.large || (len(c.request.Targets) == 0 && (c.request.AllNamespaces || c.request.Selector != ""))
-	return sortedValues(byKey), nil
-}
-
-func (c *collector) descendants(app *argocd.Application) (keys []object.Key) {
-	if !c.request.Need.Descendants || c.destination(app) != argocd.InCluster {
-		return nil
-	}
-	for _, r := range app.Status.Resources {
-		if argocd.IsApplication(r.Key) || argocd.IsApplicationSet(r.Key) {
-			keys = append(keys, r.Key)
-		}
-	}
-	return keys
-}
-
-// parentJobs reads, of each Application above those already read, the Applications and sets below it.
-func (c *collector) parentJobs(done []*appRead) []*appRead {
-	parents := map[object.Key]*appRead{}
-	consider := func(in *install, doc object.Object) {
-		key, _ := in.Tracking(doc).TrackedBy(doc)
-		parent := c.kept[key]
-		if parent == nil || !lists(parent.Application, doc.Key()) || slices.ContainsFunc(done, func(j *appRead) bool {
-			return j.app.Key == key
-		}) {
-			return
-		}
-		if parents[key] == nil {
-			parents[key] = &appRead{subject: parent.Application, onlyAsked: true}
-		}
-		parents[key].asked = append(parents[key].asked, doc.Key())
-	}
-	for _, app := range c.kept {
-		consider(c.install(app.Install), app.Doc)
-	}
-	for _, set := range c.keptSets {
-		consider(c.installOfSet(set), set.Doc)
-	}
-	return sortedValues(parents)
 }

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -139,6 +140,7 @@ func (c *collector) openCache(in *install) (*redisSession, error) {
 		return nil, session.failure("the port-forward to Redis", err)
 	}
 	session.Reader = rediscache.NewReader(conn, options)
+	context.AfterFunc(c.ctx, func() { session.Close() })
 	return session, nil
 }
 

@@ -143,3 +143,15 @@ func listAs[T any](client *apiserver.Client, ref apiserver.Ref, query apiserver.
 func listMetadata(client *apiserver.Client, ref apiserver.Ref, fields string) ([]metav1.PartialObjectMetadata, error) {
 	return listAs[metav1.PartialObjectMetadata](client, ref, apiserver.Query{Fields: fields, MetadataOnly: true})
 }
+
+// listVisible lists across the cluster or, for a user who may not, in the likely namespaces, and then says why.
+func (s *store[T]) listVisible(namespaces func() []string) (items []*T, err error) {
+	items, err = s.list("", apiserver.Query{})
+	if errors.Is(err, apiserver.ErrForbidden) {
+		lists, _ := mapEach(namespaces(), func(namespace string) ([]*T, error) {
+			return s.list(namespace, apiserver.Query{})
+		})
+		items = slices.Concat(lists...)
+	}
+	return items, err
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -22,6 +23,12 @@ func Explain(in Input) *report.Report {
 // Check reports the rules and options that are dead or dangerous, and what each rule does.
 func Check(in Input) *report.Report {
 	q := newRequest(in)
+	for _, s := range q.subjects {
+		if len(s.Spec.IgnoreDifferences) > 0 || slices.ContainsFunc(s.Resources, (*drift.Resource).HasRules) {
+			q.model.ReadComparison(s.App.App)
+		}
+	}
+
 	q.check()
 	q.report.Summary = checked(q.report, phrase.Count(len(q.subjects), "Application"))
 	if len(q.subjects) == 1 {

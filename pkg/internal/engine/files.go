@@ -114,7 +114,7 @@ func (s offlineSnapshots) graphOf(document manifests.Document) (*owners.Graph, e
 	install := &argocd.Install{Namespace: key.Namespace, Version: s.version}
 	read := &snapshot.Snapshot{Installs: []*argocd.Install{install}, Clusters: []*snapshot.Cluster{s.here, s.elsewhere}}
 	graph := func() *owners.Graph {
-		g := owners.New(read, nil)
+		g := owners.New(read, nil, nil)
 		g.Files = map[object.Key]manifests.Document{key: document}
 		return g
 	}

@@ -125,6 +125,7 @@ func (l *findingSet) publish() {
 		return cmp.Or(worseFirst(a.Severity, b.Severity), len(b.apps)-len(a.apps))
 	})
 	baselines, tried := map[*analysis.App]fix.Baseline{}, map[*checks.Code]int{}
+	incomplete := l.incomplete()
 	for _, entry := range l.entries {
 		finding := report.Finding{
 			Code: entry.Code.Name, Severity: entry.Severity, Message: entry.Message,
@@ -138,7 +139,7 @@ func (l *findingSet) publish() {
 		}
 		if tried[entry.Code]++; len(entry.Fixes) > 0 && l.fleet() && tried[entry.Code] > fixesPerCode {
 			finding.Notes = append(finding.Notes, "ask about this Application alone to get the fixes")
-		} else if len(entry.Fixes) > 0 && entry.app != nil {
+		} else if len(entry.Fixes) > 0 && entry.app != nil && !incomplete {
 			if _, examined := baselines[entry.app]; !examined {
 				baselines[entry.app] = fix.NewBaseline(entry.app)
 			}

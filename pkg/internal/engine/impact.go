@@ -19,6 +19,7 @@ import (
 // what they hold.
 func Impact(in Input, deleting bool) (*report.Report, error) {
 	q := newRequest(in)
+	q.readAllObjects()
 	if deleting {
 		q.impactOfDeleting()
 		return q.report, nil
@@ -148,7 +149,7 @@ func (d deletion) ofSet(set *argocd.ApplicationSet) {
 	// The controller can release its Applications only while a finalizer holds the set.
 	released := !d.model.Install(set.Key).SetPolicy(set).AllowDelete() &&
 		len(set.Doc.List("metadata", "finalizers")) > 0
-	for _, child := range d.model.Children(set.Key) {
+	for _, child := range d.model.AllChildren(set.Key) {
 		own := report.Action{
 			Resource: owners.Ref(child.Key, nil), Action: report.EffectDelete, UsedBy: []report.Ref{},
 			Reason: set.Key.String() + " owns it",
@@ -168,6 +169,7 @@ func (d deletion) ofSet(set *argocd.ApplicationSet) {
 // ofApp describes one Application's deletion. own is what befalls it as the member of a set.
 func (d deletion) ofApp(s subject, own *report.Action) {
 	d.seen[s.Key] = true
+	d.model.ReadAllObjects(s.App.App)
 	described := d.describe(s, nil)
 	described.Fields = []report.Field{}
 	if own != nil {
@@ -195,6 +197,9 @@ func (d deletion) ofApp(s subject, own *report.Action) {
 	described.Summary = fmt.Sprintf("Deleting %s would %s.", s.Key.Name, summarizeEffects(described.Actions))
 	d.report.Applications = append(d.report.Applications, described)
 	for _, key := range below {
+		if argocd.IsApplication(key) || argocd.IsApplicationSet(key) {
+			d.model.ReadOwner(key)
+		}
 		if set := d.model.Set(key); set != nil {
 			d.ofSet(set)
 		} else if d.model.App(key) != nil && !d.seen[key] {

@@ -22,6 +22,8 @@ import (
 // Fix plans the fewest steps that clear the findings. keep is "git", "live" or "".
 func Fix(in Input, keep string, destructive bool) *report.Report {
 	q := newRequest(in)
+	q.readSiblings()
+
 	findings := q.runChecks(everything)
 	q.describeAll(findings)
 	var troubled []object.Key
@@ -96,6 +98,8 @@ func (q *request) reportFix(s subject, simulation fix.Simulation, summary string
 // Set gives the patch that makes values last.
 func Set(in Input, assignments []string, siblings bool) (*report.Report, error) {
 	q := newRequest(in)
+	q.readSiblings()
+	q.readAllObjects()
 	s, err := q.one("set")
 	if err != nil {
 		return nil, err

@@ -23,6 +23,7 @@ import (
 // of an edit to it.
 func Trace(in Input, field object.Path) (*report.Report, error) {
 	q := newRequest(in)
+	q.readSiblings()
 	q.runChecks(func(f checks.Finding) bool {
 		return f.Code.Name == "checkout-out-of-step" || f.Code.Family == checks.ApplicationSets
 	})
@@ -166,6 +167,7 @@ func (q *request) applicationField(app *analysis.App, path object.Path) report.F
 	case app.Set != nil:
 		q.underSet(app, path, &field)
 	case owner.Key != (object.Key{}):
+		q.model.ReadObject(q.model.App(owner.Key), app.Key)
 		parent := q.model.Analyze(owner.Key)
 		field = resourceField(parent, parent.Resource(app.Key), path)
 		field.Live, field.FateReason = fix.Raw(live), field.FateReason+" (in "+owner.Key.String()+")"

@@ -74,7 +74,7 @@ func (d *draft) setForAll(edit object.Edit) error {
 	}
 	// A sibling may get the field from another layer, which then needs the change too.
 	keys := []object.Key{d.app}
-	for _, child := range d.model.Children(set.Key) {
+	for _, child := range d.model.AllChildren(set.Key) {
 		keys = append(keys, child.Key)
 	}
 	for _, key := range keys {
@@ -188,7 +188,7 @@ func (d *draft) writeGeneratorFile(member *appset.Generated, input newInput) err
 // members returns every Application of the set that could be rendered or was read.
 func (d *draft) members(set *argocd.ApplicationSet) []*appset.Generated {
 	members := slices.Clone(d.model.Rendering(set).Applications)
-	for _, child := range d.model.Children(set.Key) {
+	for _, child := range d.model.AllChildren(set.Key) {
 		if member, err := d.model.Generated(child); err == nil && member.Inferred {
 			members = append(members, member)
 		}

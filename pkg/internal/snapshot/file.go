@@ -121,7 +121,9 @@ func (a *App) UnmarshalJSON(data []byte) error {
 	if stored.Application == nil {
 		return errors.New("an entry of applications holds no Application")
 	}
-	*a = App{stored.Application, stored.Install, stored.Cluster, stored.Evidence, stored.EvidenceReason,
-		stored.Resources}
+	*a = App{
+		Application: stored.Application, Install: stored.Install, Cluster: stored.Cluster,
+		Evidence: stored.Evidence, EvidenceReason: stored.EvidenceReason, Resources: stored.Resources,
+	}
 	return nil
 }

@@ -5,7 +5,10 @@ package snapshot
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/admission"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -31,6 +34,11 @@ type Snapshot struct {
 	// UnreadOwners are Applications and sets that something names as its owner, and that may exist.
 	UnreadOwners []object.Key `json:"unreadOwners,omitempty"`
 	Unread       []Unread     `json:"unread,omitempty"`
+	// WholeRepos lists the repositories of which every Application is in Apps.
+	WholeRepos []string `json:"wholeRepositories,omitempty"`
+
+	// Needs is nil unless the session that read the snapshot is still open.
+	Needs *Needs `json:"-"`
 }
 
 // Target is one thing that was asked about.
@@ -52,6 +60,8 @@ type App struct {
 	Evidence       report.Evidence
 	EvidenceReason string
 	Resources      []Resource
+	// Whole is set when a session has no more of its objects to give.
+	Whole bool
 }
 
 // Resource is one object of an Application. With exact evidence a nil side does not exist; with
@@ -83,10 +93,16 @@ type Cluster struct {
 	Schemas     map[string]*kinds.Schema `json:"schemas,omitempty"`
 	Autoscalers []Autoscaler             `json:"autoscalers,omitempty"`
 	Uses        []Use                    `json:"uses,omitempty"`
+	// Objects holds live objects that no Application lists. One without a live side does not exist.
+	Objects []Resource `json:"objects,omitempty"`
+	// Mutators is nil when they were not read.
+	Mutators []admission.Mutator `json:"mutators,omitzero"`
 }
 
-// SchemaName is an object's key in Cluster.Schemas.
-func SchemaName(o object.Object) string { return o.Text("apiVersion") + " " + o.Text("kind") }
+// SchemaName is a kind's key in Cluster.Schemas.
+func SchemaName(gvk schema.GroupVersionKind) string {
+	return gvk.GroupVersion().String() + " " + gvk.Kind
+}
 
 // Autoscaler is a HorizontalPodAutoscaler, or the object that owns one, such as a KEDA ScaledObject.
 type Autoscaler struct {

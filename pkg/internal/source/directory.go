@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,7 +21,7 @@ import (
 // directory renders a folder of plain manifests.
 type directory struct{ settings }
 
-func (d directory) render() ([]manifests.Document, error) {
+func (d directory) render(context.Context) ([]manifests.Document, error) {
 	options := cmp.Or(d.Directory, &directorySettings{})
 	var documents []manifests.Document
 	err := fs.WalkDir(d.source.Checkout.FS(), d.dir, func(name string, entry fs.DirEntry, err error) error {

@@ -217,7 +217,7 @@ func (r rendering) unstableFields() map[object.Key][]object.Path {
 		return nil
 	}
 	unstable := map[object.Key][]object.Path{}
-	again, _ := r.source.build() // empty on error, and then nothing is excused
+	again, _ := r.source.as(secondRun).build() // empty on error, and then nothing is excused
 	first := r.byKey()
 	for key, second := range again.byKey() {
 		for _, difference := range object.Diff(first[key], second) {

@@ -27,7 +27,7 @@ type helm struct{ settings }
 
 func (h helm) options() *helmSettings { return cmp.Or(h.Helm, &helmSettings{}) }
 
-func (h helm) render() ([]manifests.Document, error) {
+func (h helm) render(ctx context.Context) ([]manifests.Document, error) {
 	program, err := exec.LookPath("helm")
 	if err != nil {
 		return nil, errors.New("helm is not on the PATH")
@@ -45,7 +45,7 @@ func (h helm) render() ([]manifests.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), helmTimeout)
+	ctx, cancel := context.WithTimeout(ctx, helmTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, arguments...)
 	var complaints bytes.Buffer

@@ -2,9 +2,9 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -32,25 +32,21 @@ func kustomizationFile(c *checkout.Checkout, dir string) string {
 	return ""
 }
 
-func (k kustomize) render() ([]manifests.Document, error) { return k.build() }
-
 // building guards the OpenAPI schema, which Kustomize keeps in a global.
 var building sync.Mutex
 
-func (k kustomize) build(metadata ...string) (documents []manifests.Document, err error) {
+func (k kustomize) render(context.Context) (documents []manifests.Document, err error) {
 	if kustomizationFile(k.source.Checkout, k.dir) == "" {
 		return nil, fmt.Errorf("%s has no kustomization.yaml", k.dir)
 	}
 	files := newKustomizeFiles(k.source.Checkout, k.dir, func(top *types.Kustomization) {
 		k.override(top)
-		top.BuildMetadata = append(top.BuildMetadata, metadata...)
+		if k.source.variant == withOrigins {
+			top.BuildMetadata = append(top.BuildMetadata, types.OriginAnnotations)
+		}
 	})
 	building.Lock()
 	defer building.Unlock()
-	// Kustomize writes its deprecation warnings straight to os.Stderr, once for each trial build, and
-	// has no switch for that. The program's own streams were taken at its start, and are not affected.
-	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
-	os.Stderr = nil
 	defer func() {
 		if recover() != nil { // Kustomize panics on some malformed input
 			documents, err = nil, k.failure(files, "")

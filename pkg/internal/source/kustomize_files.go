@@ -135,6 +135,10 @@ func (f *kustomizeFiles) modernise(dir string, k *types.Kustomization) {
 	if len(k.CommonLabels) > 0 {
 		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
 	}
+	// These run after the names and labels are set, and patches before, so they move only where there are none.
+	if k.Namespace+k.NamePrefix+k.NameSuffix == "" && len(k.Labels)+len(k.CommonAnnotations) == 0 {
+		k.Patches, k.PatchesJson6902 = append(k.Patches, k.PatchesJson6902...), nil
+	}
 	var first []types.Patch
 	for _, patch := range k.PatchesStrategicMerge {
 		if text := string(patch); isInline(text) && !isFile(f.checkout, path.Join(dir, text)) {

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -49,7 +48,7 @@ func (k kustomize) lineageOf(built object.Object) (lineage, error) {
 
 // originFile asks Kustomize which file holds or generates an object. It is "" when it cannot say.
 func (k kustomize) originFile(key object.Key) (file string, generated bool) {
-	documents, _ := k.build(types.OriginAnnotations) // none on error
+	documents, _ := k.source.Renderer.Render(k.source.as(withOrigins)) // none on error
 	for _, document := range documents {
 		var origin resource.Origin
 		if document.Object.Key() == key &&

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,10 +30,18 @@ type Source struct {
 	Checkout *checkout.Checkout
 	// Refs holds the sources that `$ref` value files name, by ref. One not checked out is nil.
 	Refs map[string]*checkout.Checkout
-	// AppName is the default release name, and Namespace is the destination's.
-	AppName, Namespace string
 	// Type is status.sourceType. It is detected when empty.
 	Type string
+	Environment
+	Renderer Renderer
+
+	variant variant
+}
+
+// Environment is what Argo CD tells a tool about the Application and its cluster.
+type Environment struct {
+	// AppName is the default release name, and Namespace is the destination's.
+	AppName, Namespace string
 }
 
 // Place is somewhere a value is written.
@@ -47,7 +56,7 @@ type Place struct {
 
 // tool is one way of turning files into objects.
 type tool interface {
-	render() ([]manifests.Document, error)
+	render(ctx context.Context) ([]manifests.Document, error)
 	locate(target manifests.Document, path object.Path) ([]Place, error)
 	// propose lists the changes that might make an edit, best first.
 	propose(target manifests.Document, edit object.Edit) (iter.Seq[proposal], error)
@@ -92,7 +101,7 @@ func (s Source) build() (rendering, error) {
 	if err != nil {
 		return rendering{}, err
 	}
-	documents, err := chosen.render()
+	documents, err := s.Renderer.Render(s)
 	return rendering{s, chosen, documents}, err
 }
 
@@ -151,7 +160,7 @@ func (s Source) tool() (tool, error) {
 // valuesOnly is a source that only lends its files to others.
 type valuesOnly struct{ directory }
 
-func (valuesOnly) render() ([]manifests.Document, error) { return nil, nil }
+func (valuesOnly) render(context.Context) ([]manifests.Document, error) { return nil, nil }
 
 func isDir(c *checkout.Checkout, name string) bool {
 	info, err := fs.Stat(c.FS(), name)

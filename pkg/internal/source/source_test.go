@@ -15,6 +15,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
@@ -70,7 +71,8 @@ func sourceOf(t *testing.T, spec string, layers ...files) Source {
 	t.Helper()
 	value, err := yamledit.Decode([]byte("path: app\n" + spec))
 	must(t, err)
-	return Source{Spec: value.(map[string]any), Checkout: checkoutOf(t, layers...), AppName: "api", Namespace: "prod"}
+	return Source{Spec: value.(map[string]any), Checkout: checkoutOf(t, layers...), Renderer: Tools{},
+		Environment: Environment{AppName: "api", Namespace: "prod"}}
 }
 
 // summary writes a change as its files with their changed lines, and its edits to the spec.
@@ -221,5 +223,28 @@ func wantUntouched(t *testing.T, c *checkout.Checkout, tree files) {
 	}))
 	if !maps.Equal(found, tree) {
 		t.Errorf("the checkout now holds %v", found)
+	}
+}
+
+// counting counts the renderings that get past a cache.
+type counting struct{ runs int }
+
+func (c *counting) Render(s Source) ([]manifests.Document, error) {
+	c.runs++
+	return Tools{}.Render(s)
+}
+
+func TestASourceIsRenderedOnceForEachState(t *testing.T) {
+	var tools counting
+	s := sourceOf(t, "", files{"app/api.yaml": deployment})
+	s.Renderer = NewCache(&tools)
+	edited := s
+	edited.Checkout = s.Checkout.With(map[string][]byte{"app/api.yaml": nil})
+	for range 2 {
+		before, _ := s.Render()
+		after, _ := edited.Render()
+		if len(before) != 1 || len(after) != 0 || tools.runs != 2 {
+			t.Errorf("got %d and %d objects from %d runs", len(before), len(after), tools.runs)
+		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -153,7 +154,7 @@ func (s *Scene) Version(text string) *Scene {
 
 // Model analyses the scene.
 func (s *Scene) Model() *analysis.Model {
-	return analysis.NewModel(owners.New(s.Snapshot, s.Checkouts))
+	return analysis.NewModel(owners.New(s.Snapshot, s.Checkouts, source.Tools{}))
 }
 
 // Analyze analyses the target Application.

@@ -85,7 +85,7 @@ func (r *Resource) historyOf(f Field) lastAppliedState {
 	if applied == nil {
 		return lastAppliedState{}
 	}
-	was, stored := applied.ValueAt(f.Path), kinds.Stored(applied, r.Schema).ValueAt(f.Path)
+	was, stored := applied.ValueAt(f.Path), kinds.Stored(applied, r.Schema()).ValueAt(f.Path)
 	return lastAppliedState{
 		known: true, gitChanged: !was.Equal(r.Target.ValueAt(f.Path)), untouched: was.Equal(f.Live) ||
 			stored.Equal(f.Live),
@@ -170,7 +170,7 @@ func (r *Resource) mayRenderDifferently() bool {
 
 // serverSideCause recognises differences that the API server makes by itself.
 func (r *Resource) serverSideCause(f Field, applied lastAppliedState) (Cause, string) {
-	declared, stored := r.Target.ValueAt(f.Path), kinds.Stored(r.Target, r.Schema).ValueAt(f.Path)
+	declared, stored := r.Target.ValueAt(f.Path), kinds.Stored(r.Target, r.Schema()).ValueAt(f.Path)
 	switch {
 	case f.Live.Data == nil && object.IsEmpty(f.Desired.Data):
 		typed, inMetadata := kinds.IsBuiltIn(r.Target.GVK()), f.Path[0].Name == "metadata" && len(f.Path) == 2
@@ -230,7 +230,7 @@ func sameWhenParsed[T any](a, b string, parse func(string) (T, error), equal fun
 
 // withoutOtherWriter explains a field that Argo CD wrote, or that is gone.
 func (r *Resource) withoutOtherWriter(f Field, applied lastAppliedState) (Cause, string) {
-	_, dropped := r.Schema.At(f.Path)
+	_, dropped := r.Schema().At(f.Path)
 	switch {
 	case dropped && !f.Live.Present:
 		return Unexplained, "the schema of this kind has no such field, so the API server discards it on every sync"

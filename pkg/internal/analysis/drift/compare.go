@@ -19,7 +19,9 @@ import (
 
 // Comparer compares the objects of one Application.
 type Comparer struct {
-	App      *snapshot.App
+	Index *snapshot.Index
+	App   *snapshot.App
+
 	Install  *argocd.Install
 	Cluster  *snapshot.Cluster
 	Settings *ignorediff.Settings
@@ -73,9 +75,7 @@ func (c *Comparer) Compare(status *argocd.ResourceStatus, read snapshot.Resource
 		r.Target = r.lastApplied()
 	}
 	r.Options = c.options(r)
-	if r.Live != nil {
-		r.Schema = c.Cluster.Schemas[snapshot.SchemaName(r.Live)]
-	}
+
 	selecting := ignorediff.Selecting(c.Rules, r.Key)
 	if own, found := ignorediff.Annotated(r.Key, r.Target); found &&
 		c.Install.Version.Has(argocd.ReadsIgnoreAnnotation) {
@@ -209,7 +209,7 @@ func (r *Resource) findUndeclared() {
 	if !r.ownership().anyOf(Person) {
 		return
 	}
-	for _, difference := range object.Diff(kinds.Stored(r.Target, r.Schema), r.Live) {
+	for _, difference := range object.Diff(kinds.Stored(r.Target, r.Schema()), r.Live) {
 		path := difference.Path
 		if !r.Target.Has(path) && !object.IsEmpty(difference.Right.Data) && !r.listed(path) &&
 			path.Last() != object.LastApplied && r.WriterOf(path).Kind == Person {
@@ -247,7 +247,7 @@ func (r *Resource) diffConfig(ignores []argocd.IgnoreRule) (argodiff.DiffConfig,
 	})
 	if merges || byManager ||
 		argocd.HasAnnotationOption(r.Target, argocd.AnnotationSyncOptions, syncoptions.ServerSideApply) {
-		builder = builder.WithGVKParser(kinds.Parser(r.Target.GVK(), r.Schema))
+		builder = builder.WithGVKParser(kinds.Parser(r.Target.GVK(), r.Schema()))
 	}
 	return builder.Build()
 }

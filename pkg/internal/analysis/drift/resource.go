@@ -36,7 +36,6 @@ type Resource struct {
 	// Target is nil when it is not known. Under inferred evidence it is what Argo CD last applied.
 	Target, Live object.Object
 	Health       argocd.Health
-	Schema       *kinds.Schema
 	Options      syncoptions.Effective
 	Rules        []Coverage
 	Fields       []Field
@@ -161,3 +160,14 @@ func (r *Resource) HiddenByRule(rule ignorediff.Rule) []Field {
 	coverage, selected := r.CoverageOf(rule)
 	return slices.DeleteFunc(r.In(report.Ignored), func(f Field) bool { return !selected || !r.Hides(coverage, f) })
 }
+
+// Schema returns the schema of a custom resource, or nil.
+func (r *Resource) Schema() *kinds.Schema {
+	if r.Live == nil {
+		return r.comparer.Index.Schema(r.comparer.Cluster, r.Target)
+	}
+	return r.comparer.Index.Schema(r.comparer.Cluster, r.Live)
+}
+
+// HasRules reports whether any ignore rule selects the object.
+func (r *Resource) HasRules() bool { return len(r.Rules) > 0 }

@@ -37,7 +37,7 @@ func (r *Resource) AfterSync() (after object.Object, err error) {
 	if r.Live != nil && !r.Options.Has(syncoptions.Replace) && r.Options.Has(syncoptions.ServerSideApply) {
 		// It changes the objects that it is given.
 		result, err := diff.StructuredMergeDiff(sent.Clone().Unstructured(), r.Live.Clone().Unstructured(),
-			kinds.Parser(sent.GVK(), r.Schema), syncManager)
+			kinds.Parser(sent.GVK(), r.Schema()), syncManager)
 		if err != nil {
 			return nil, err
 		}
@@ -219,7 +219,7 @@ func (r *Resource) Overwrites(after object.Object, f Field) bool {
 	}
 	live := r.Live.ValueAt(f.Path)
 	return !f.Permanent() && !after.ValueAt(f.Path).Equal(live) &&
-		(!live.Present || !kinds.Stored(after, r.Schema).ValueAt(f.Path).Equal(live))
+		(!live.Present || !kinds.Stored(after, r.Schema()).ValueAt(f.Path).Equal(live))
 }
 
 // Migrates reports whether the move from client-side to server-side apply deletes a field: Argo CD

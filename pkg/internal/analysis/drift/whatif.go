@@ -24,7 +24,7 @@ func (r *Resource) IfEdited(path object.Path) (*Resource, Field, error) {
 		return nil, Field{}, errors.New(r.Unknown)
 	}
 	path = r.firstLeaf(path.Within(r.Live))
-	values := kinds.Samples(r.Live, r.Schema, path)
+	values := kinds.Samples(r.Live, r.Schema(), path)
 	if live := r.Live.ValueAt(path); live.Data != nil {
 		values = []any{another(live.Data, r.Key.IsSecret())}
 	}

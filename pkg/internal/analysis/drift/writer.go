@@ -114,11 +114,10 @@ func (r *Resource) WriterOf(path object.Path) Writer {
 	}
 	if writer.Kind == Controller && entry.Subresource == "scale" {
 		writer.Kind = Autoscaler
-		for _, autoscaler := range r.comparer.Cluster.Autoscalers {
+		for _, autoscaler := range r.autoscalers() {
 			// An HPA writes as the controller manager, and KEDA under its own name when it scales from zero.
-			if autoscaler.Scales == r.Key &&
-				(entry.Manager == "kube-controller-manager" || autoscaler.Key.Kind != "HorizontalPodAutoscaler") {
-				writer.Scaler = autoscaler.Key
+			if entry.Manager == "kube-controller-manager" || autoscaler.Kind != "HorizontalPodAutoscaler" {
+				writer.Scaler = autoscaler
 			}
 		}
 	}
@@ -132,9 +131,9 @@ func (r *Resource) scalerToZero(path object.Path) Writer {
 		len(r.ownership().entries) == 0 {
 		return Writer{}
 	}
-	for _, autoscaler := range r.comparer.Cluster.Autoscalers {
-		if autoscaler.Scales == r.Key && autoscaler.Key.Kind != "HorizontalPodAutoscaler" {
-			return Writer{Kind: Autoscaler, Scaler: autoscaler.Key}
+	for _, autoscaler := range r.autoscalers() {
+		if autoscaler.Kind != "HorizontalPodAutoscaler" {
+			return Writer{Kind: Autoscaler, Scaler: autoscaler}
 		}
 	}
 	return Writer{Kind: Unidentified}
@@ -142,12 +141,17 @@ func (r *Resource) scalerToZero(path object.Path) Writer {
 
 // Autoscaler returns what scales the object, whether or not its last write still stands.
 func (r *Resource) Autoscaler() (object.Key, bool) {
-	for _, autoscaler := range r.comparer.Cluster.Autoscalers {
-		if autoscaler.Scales == r.Key {
-			return autoscaler.Key, true
-		}
+	if found := r.autoscalers(); len(found) > 0 {
+		return found[0], true
 	}
 	return object.Key{}, false
+}
+
+func (r *Resource) autoscalers() []object.Key {
+	if !r.Live.Has(object.At("spec", "replicas")) {
+		return nil
+	}
+	return r.comparer.Index.Autoscalers(r.comparer.Cluster, r.Key)
 }
 
 // Managers lists every field manager of the live object.

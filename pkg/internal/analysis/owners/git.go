@@ -43,7 +43,9 @@ func (g *Graph) Sources(app *snapshot.App) []GitSource {
 		if s.Renders() {
 			sources = append(sources, GitSource{s, source.Source{
 				Spec: s.Spec, Checkout: g.Checkout(s.RepoURL()), Refs: refs, Type: s.Type,
-				AppName: app.Key.Name, Namespace: app.Spec.Destination.Namespace,
+				Renderer: g.Renderer, Environment: source.Environment{
+					AppName: app.Key.Name, Namespace: app.Spec.Destination.Namespace,
+				},
 			}})
 		}
 	}

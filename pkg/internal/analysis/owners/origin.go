@@ -49,6 +49,7 @@ func unknown(ref report.Ref, reason string) report.Ref {
 }
 
 func (g *Graph) rendered(parent *snapshot.App, key object.Key, field object.Path, passed []object.Key) []report.Ref {
+	g.ReadObject(parent, key)
 	if slices.ContainsFunc(parent.Resources, func(r snapshot.Resource) bool {
 		return r.Key == key && r.Target != nil && !r.Target.Has(field)
 	}) {

@@ -134,3 +134,14 @@ func TestRunawayExpressionsAreCutOff(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExpressionThatIsSlowOnOneObjectStillRunsOnOthers(t *testing.T) {
+	const expression = `.data | select(if .endless then until(false; .) else true end)`
+	slow, quick := object.Object{"data": map[string]any{"endless": true}}, object.Object{"data": map[string]any{}}
+	if err := RunJQ(expression, slow); !errors.Is(err, ErrRunaway) {
+		t.Errorf("on the slow object: %v", err)
+	}
+	if err := RunJQ(expression, quick); err != nil {
+		t.Errorf("on the quick object: %v", err)
+	}
+}

@@ -2,6 +2,7 @@ package ignorediff
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"runtime/metrics"
 	"sync"
@@ -22,8 +23,13 @@ const (
 // ErrRunaway is the result of an expression that passed a limit.
 var ErrRunaway = errors.New("it loops or allocates without end, and was cut off")
 
-// runaways remembers such expressions, so that each costs its time limit only once.
+// runaways remembers on which objects an expression ran away, so that each costs its time limit only once.
 var runaways sync.Map
+
+type run struct {
+	expression string
+	input      [sha256.Size]byte
+}
 
 // CompileJQ reports the error that Argo CD meets when it loads an expression.
 func CompileJQ(expression string) error {
@@ -41,9 +47,28 @@ func compile(expression string) (*gojq.Code, error) {
 
 // RunJQ reports the error that Argo CD meets, and swallows, when it runs an expression on an object.
 func RunJQ(expression string, o object.Object) error {
-	if _, known := runaways.Load(expression); known {
-		return ErrRunaway
+	on := func(o object.Object) run { return run{expression, sha256.Sum256([]byte(object.JSON(o)))} }
+	if _, suspect := runaways.Load(expression); suspect {
+		for _, input := range []object.Object{{}, o} {
+			if _, known := runaways.Load(on(input)); known {
+				return ErrRunaway
+			}
+		}
 	}
+	err := runJQ(expression, o)
+	if errors.Is(err, ErrRunaway) {
+		runaways.Store(on(o), true)
+		// One that runs away with no data at all does so on every object, and a thousand need not prove it.
+		if _, probed := runaways.LoadOrStore(expression, true); !probed &&
+			errors.Is(runJQ(expression, object.Object{}), ErrRunaway) {
+			runaways.Store(on(object.Object{}), true)
+		}
+	}
+	return err
+}
+
+func runJQ(expression string, o object.Object) error {
+
 	code, err := compile(expression)
 	if err != nil {
 		return err
@@ -61,7 +86,6 @@ func RunJQ(expression string, o object.Object) error {
 		}
 	}
 	if err != nil && ctx.Err() != nil {
-		runaways.Store(expression, true)
 		return ErrRunaway
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/testutil"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -29,7 +30,8 @@ func TestCases(t *testing.T) {
 	for _, c := range allCases() {
 		t.Run(c.code+"/"+c.name, func(t *testing.T) {
 			scene := c.scene(t)
-			findings := engine.Explain(engine.Input{Snapshot: scene.Snapshot, Checkouts: scene.Checkouts}).Findings
+			findings := engine.Explain(engine.Input{Snapshot: scene.Snapshot, Checkouts: scene.Checkouts,
+				Renderer: source.Tools{}}).Findings
 			at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == c.code })
 			if c.quiet {
 				if at >= 0 {

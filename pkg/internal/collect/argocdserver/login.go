@@ -11,6 +11,8 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/util/config"
 	"github.com/argoproj/argo-cd/v2/util/localconfig"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/argocdserver/heldopts"
 )
 
 // ErrNoLogin means that the user has not told the argocd command about any server.
@@ -116,3 +118,5 @@ func (l Login) tlsConfig() (*tls.Config, error) {
 	}
 	return trust, nil
 }
+
+func init() { heldopts.Release() }

@@ -3,6 +3,7 @@
 package checkout
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,8 @@ import (
 	"testing/fstest"
 
 	"github.com/go-git/go-git/v5"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 // Checkout is a working tree. Paths are relative to its top, with forward slashes.
@@ -25,7 +28,8 @@ type Checkout struct {
 	repository *git.Repository
 	root       *os.Root
 	// edited shows in place of the disk, under paths with their links resolved.
-	edited fstest.MapFS
+	edited     fstest.MapFS
+	editDigest string
 }
 
 // Open finds the checkout that dir is, or lies in.
@@ -98,6 +102,7 @@ func (c *Checkout) With(files map[string][]byte) *Checkout {
 	for name, data := range files {
 		changed.edited[c.Resolve(name)] = &fstest.MapFile{Data: data, Mode: 0o644}
 	}
+	changed.editDigest = fmt.Sprintf("%x", sha256.Sum256([]byte(c.editDigest+object.JSON(files))))
 	return &changed
 }
 
@@ -116,4 +121,12 @@ func (c *Checkout) Resolve(name string) string {
 		return name
 	}
 	return filepath.ToSlash(target)
+}
+
+// State is equal for two checkouts that show the same files. It is "" for none.
+func (c *Checkout) State() string {
+	if c == nil {
+		return ""
+	}
+	return c.dir + "@" + c.head + c.editDigest
 }

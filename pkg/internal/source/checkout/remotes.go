@@ -61,13 +61,18 @@ var sameService = strings.NewReplacer(
 	"ssh.dev.azure.com/v3/", "dev.azure.com/", "/_git/", "/",
 )
 
-// address reduces a URL to its host and path, or gives "".
+// address is Address for a remote, which may be relative to the checkout.
 func (c *Checkout) address(url string) string {
-	if url = strings.TrimSpace(url); url == "" {
-		return ""
-	}
 	if strings.HasPrefix(url, ".") {
 		url = filepath.Join(c.dir, url)
+	}
+	return Address(url)
+}
+
+// Address reduces a URL to its host and path, or gives "". It is the same for all spellings of one repository.
+func Address(url string) string {
+	if url = strings.TrimSpace(url); url == "" {
+		return ""
 	}
 	endpoint, err := transport.NewEndpoint(url)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -25,6 +26,8 @@ const fleetSize = 20
 type Input struct {
 	Snapshot  *snapshot.Snapshot
 	Checkouts []*checkout.Checkout
+	// Renderer is needed only with Checkouts.
+	Renderer source.Renderer
 	// Suppress lists codes not to report.
 	Suppress []string
 }
@@ -55,7 +58,7 @@ func newReport() *report.Report {
 }
 
 func newRequest(in Input) *request {
-	return newRequestOn(owners.New(in.Snapshot, in.Checkouts), in.Suppress, newReport())
+	return newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Suppress, newReport())
 }
 
 func newRequestOn(graph *owners.Graph, suppress []string, into *report.Report) *request {

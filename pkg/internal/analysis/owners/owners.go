@@ -9,6 +9,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
@@ -17,6 +18,7 @@ import (
 type Graph struct {
 	*snapshot.Index
 	Checkouts []*checkout.Checkout
+	Renderer  source.Renderer
 	// Files holds the objects that were read from files, and not from a cluster.
 	Files map[object.Key]manifests.Document
 
@@ -24,9 +26,10 @@ type Graph struct {
 }
 
 // New makes a graph.
-func New(s *snapshot.Snapshot, checkouts []*checkout.Checkout) *Graph {
+func New(s *snapshot.Snapshot, checkouts []*checkout.Checkout, renderer source.Renderer) *Graph {
 	return &Graph{
-		Index: snapshot.NewIndex(s), Checkouts: checkouts, renderings: map[*argocd.ApplicationSet]*appset.Rendering{},
+		Index: snapshot.NewIndex(s), Checkouts: checkouts, Renderer: renderer,
+		renderings: map[*argocd.ApplicationSet]*appset.Rendering{},
 	}
 }
 

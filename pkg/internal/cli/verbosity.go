@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+)
+
+// requestLogLevel is the level from which kubectl logs each request.
+const requestLogLevel = 6
+
+// verbosity is -v. Alone it asks for the long text, and with a number it is kubectl's log level.
+type verbosity struct {
+	verbose *bool
+	level   *int
+}
+
+func addVerbosity(cmd *cobra.Command, verbose *bool, level *int) {
+	usage := "shorten nothing, and show every fix in full; -v=6 logs each request, as in kubectl"
+	cmd.Flags().VarPF(verbosity{verbose, level}, "verbose", "v", usage).NoOptDefVal = "true"
+}
+
+func (v verbosity) String() string { return strconv.FormatBool(*v.verbose) }
+
+func (v verbosity) Type() string { return "bool" }
+
+func (v verbosity) IsBoolFlag() bool { return true }
+
+func (v verbosity) Set(text string) (err error) {
+	if level, err := strconv.Atoi(text); err == nil && level > 1 {
+		*v.level = level
+		return nil
+	}
+	*v.verbose, err = strconv.ParseBool(text)
+	return err
+}
+
+var logLevelSpelling = regexp.MustCompile(`^(?:-v|--v=)(\d+)$`)
+
+// respellLogLevel turns kubectl's -v6 and --v=6 into -v=6, since a flag with an optional value takes neither.
+func respellLogLevel(args []string) []string {
+	respelt := slices.Clone(args)
+	for i, arg := range args {
+		respelt[i] = logLevelSpelling.ReplaceAllString(arg, "-v=$1")
+	}
+	return respelt
+}
+
+// requestLog returns where requests are logged, or nil.
+func (p *program) requestLog() func(line string) {
+	if p.logLevel < requestLogLevel {
+		return nil
+	}
+	var mu sync.Mutex
+	return func(line string) {
+		mu.Lock()
+		defer mu.Unlock()
+		fmt.Fprintln(p.ErrOut, printers.Line(line))
+	}
+}

@@ -1,0 +1,37 @@
+package apiserver
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+)
+
+// Logging returns a config whose requests are logged. Headers and bodies, which hold credentials, never are.
+func Logging(config *rest.Config, log func(line string)) *rest.Config {
+	if log != nil {
+		config = rest.CopyConfig(config)
+		config.Wrap(func(base http.RoundTripper) http.RoundTripper { return logged{base, log} })
+	}
+	return config
+}
+
+type logged struct {
+	base http.RoundTripper
+	log  func(string)
+}
+
+func (l logged) RoundTrip(request *http.Request) (*http.Response, error) {
+	started := time.Now()
+	response, err := l.base.RoundTrip(request)
+	outcome := fmt.Sprint(Plain(err))
+	if err == nil {
+		outcome = response.Status
+	}
+	l.log(fmt.Sprintf("%s %s %s in %d milliseconds", request.Method, redact.Text(request.URL.String()), outcome,
+		time.Since(started).Milliseconds()))
+	return response, err
+}

@@ -1,0 +1,71 @@
+package engine
+
+import "github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+
+// Session reads what an analysis turns out to need.
+type Session interface {
+	Read(needs []snapshot.Need) (*snapshot.Snapshot, error)
+}
+
+// Ask runs a question until its answer lacks nothing that the session can read. A saved snapshot has no
+// needs, and so takes no session.
+func Ask[T any](session Session, in Input, question func(Input) (T, error)) (T, error) {
+	for {
+		answer, err := question(in)
+		needs := in.Snapshot.Needs.Take()
+		if len(needs) == 0 {
+			return answer, err
+		}
+		if in.Snapshot, err = session.Read(needs); err != nil {
+			return answer, err
+		}
+	}
+}
+
+// mostInSnapshot is how many Applications may share a repository for a snapshot to hold them all.
+const mostInSnapshot = 100
+
+// Snapshot asks for all that any command would want of the targets, so that a replay gives the same answers.
+func Snapshot(in Input) (*snapshot.Snapshot, error) {
+	q := newRequest(in)
+	q.readSiblings()
+	for _, s := range q.subjects {
+		for _, key := range q.model.Chain(s.Key) {
+			if app := q.model.App(key); app != nil {
+				q.model.ReadAllObjects(app)
+			}
+		}
+		for _, source := range s.Sources() {
+			q.model.ReadAppsOfRepo(source.RepoURL(), mostInSnapshot)
+		}
+		for _, resource := range s.Resources {
+			resource.Schema()
+			s.UsedBy(resource.Key)
+		}
+	}
+	for _, deleting := range []bool{false, true} {
+		_, _ = Impact(in, deleting) // only the needs count
+	}
+	Fix(in, "git", true)
+	return in.Snapshot, nil
+}
+
+// readSiblings asks for every Application of each set above the subjects.
+func (q *request) readSiblings() {
+	for _, s := range q.subjects {
+		for _, key := range q.model.Chain(s.Key) {
+			if q.model.Set(key) != nil {
+				q.model.AllChildren(key)
+			}
+		}
+	}
+}
+
+func (q *request) readAllObjects() {
+	for _, s := range q.subjects {
+		q.model.ReadAllObjects(s.App.App)
+	}
+}
+
+// incomplete reports whether the question will be put again, which makes costly work a waste.
+func (q *request) incomplete() bool { return q.model.Snapshot.Needs.Pending() }

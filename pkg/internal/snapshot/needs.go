@@ -1,0 +1,71 @@
+package snapshot
+
+import "github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+
+// Need is something that an analysis looked for, and that a session can still read.
+type Need struct {
+	What What
+	// App is the Application or ApplicationSet that the need is about.
+	App object.Key
+	// Cluster is a destination's server, and Key an object, kind or namespace in it.
+	Cluster string
+	Key     object.Key
+	Version string
+	RepoURL string
+	// AtMost gives up on a longer list. Zero is no limit.
+	AtMost int
+}
+
+// What is a sort of Need.
+type What int
+
+// The sorts of Need.
+const (
+	// NeedOwner is an Application or ApplicationSet, with the layers above it.
+	NeedOwner What = iota
+	// NeedGenerated is every Application of an ApplicationSet.
+	NeedGenerated
+	NeedAllApps
+	// NeedAppsOfRepo is every Application and ApplicationSet that reads a repository.
+	NeedAppsOfRepo
+	// NeedComparison is those of an Application's objects that differ, or that a rule selects.
+	NeedComparison
+	NeedAllObjects
+	// NeedObject is one object of an Application, and NeedLiveObject one that it does not list.
+	NeedObject
+	NeedLiveObject
+	NeedSchema
+	// NeedAutoscalers and NeedWorkloads are those of a namespace.
+	NeedAutoscalers
+	NeedWorkloads
+	// NeedMutators is a cluster's mutating webhooks and admission policies.
+	NeedMutators
+)
+
+// Needs collects what an analysis lacks. A nil Needs belongs to a snapshot that cannot grow.
+type Needs struct {
+	seen    map[Need]bool
+	pending []Need
+}
+
+// Add notes a need, unless it was noted before.
+func (n *Needs) Add(need Need) {
+	if n == nil || n.seen[need] {
+		return
+	}
+	if n.seen == nil {
+		n.seen = map[Need]bool{}
+	}
+	n.seen[need], n.pending = true, append(n.pending, need)
+}
+
+// Pending reports whether an answer given now would be thrown away for a better one.
+func (n *Needs) Pending() bool { return n != nil && len(n.pending) > 0 }
+
+// Take hands over the needs that were noted since the last call.
+func (n *Needs) Take() (needs []Need) {
+	if n != nil {
+		needs, n.pending = n.pending, nil
+	}
+	return needs
+}

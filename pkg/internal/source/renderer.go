@@ -1,0 +1,82 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"sync"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+)
+
+// Renderer turns a source into objects.
+type Renderer interface {
+	Render(Source) ([]manifests.Document, error)
+}
+
+// Tools renders with the user's helm, and with Kustomize's library.
+type Tools struct {
+	// Context ends a run of helm.
+	Context context.Context
+	// Running is read-locked while a temporary folder exists, so that a program can wait for its removal.
+	Running *sync.RWMutex
+}
+
+// Render runs the source's tool.
+func (t Tools) Render(s Source) ([]manifests.Document, error) {
+	chosen, err := s.tool()
+	if err != nil {
+		return nil, err
+	}
+	if t.Running != nil {
+		t.Running.RLock()
+		defer t.Running.RUnlock()
+	}
+	return chosen.render(cmp.Or(t.Context, context.Background()))
+}
+
+// Cache renders each source once for a repository, a revision and the edits that are being tried on it.
+type Cache struct {
+	renderer Renderer
+	results  map[[sha256.Size]byte]result
+}
+
+type result struct {
+	documents []manifests.Document
+	err       error
+}
+
+// NewCache wraps a renderer.
+func NewCache(renderer Renderer) *Cache { return &Cache{renderer, map[[sha256.Size]byte]result{}} }
+
+// Render returns documents that are shared, and must not be changed.
+func (c *Cache) Render(s Source) ([]manifests.Document, error) {
+	refs := map[string]string{}
+	for name, ref := range s.Refs {
+		refs[name] = ref.State()
+	}
+	key := sha256.Sum256([]byte(object.JSON([]any{s.Checkout.State(), refs, s.Spec, s.Type, s.Environment, s.variant})))
+	found, cached := c.results[key]
+	if !cached {
+		found.documents, found.err = c.renderer.Render(s)
+		c.results[key] = found
+	}
+	return found.documents, found.err
+}
+
+// variant asks for something other than the plain rendering.
+type variant int
+
+const (
+	plain variant = iota
+	// secondRun shows what a chart makes up anew each time.
+	secondRun
+	// withOrigins has Kustomize note the file that each object comes from.
+	withOrigins
+)
+
+func (s Source) as(v variant) Source {
+	s.variant = v
+	return s
+}
