@@ -21,7 +21,13 @@ func TestTheSetControllerOverrulesTheSet(t *testing.T) {
 
 		s.Argo("patch", "appset", "$NAME", "--type", "merge", "-p",
 			`{"spec": {"strategy": {"type": "RollingSync", "rollingSync": {"steps": [{"matchExpressions": []}]}}}}`)
-		s.Shows("$NAME-prod", `.spec.syncPolicy.automated == null`)
+		disables, err := versionCondition(version, "argocd>=3.3")
+		s.check(err)
+		if disables {
+			s.Shows("$NAME-prod", `.spec.syncPolicy.automated == {enabled: false}`)
+		} else {
+			s.Shows("$NAME-prod", `.spec.syncPolicy.automated == null`)
+		}
 		s.Why("trace", "$NAME-prod", "--field", ".spec.syncPolicy.automated")
 		s.Says(`.applications[0] | .autoSync.state == "rolling-sync" and .origin[0].path == "/spec/strategy"`)
 		s.Field("/spec/syncPolicy/automated", `.state == "same" and (.fateReason | contains("RollingSync"))`)
