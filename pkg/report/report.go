@@ -90,18 +90,27 @@ type Application struct {
 	EvidenceReason string `json:"evidenceReason,omitempty"`
 	// Revisions holds the revision that Argo CD resolved for each source.
 	Revisions []string `json:"revisions"`
+	// TargetRevisions holds the branch, tag, commit or chart version that each source follows.
+	TargetRevisions []string `json:"targetRevisions"`
 	// Chain lists its owners, outermost first, ending with itself.
 	Chain []Ref `json:"chain"`
 	// Via leads on from the Application to the object that was asked about.
 	Via []Ref `json:"via"`
 	// Origin lists each place that a traced value passes, from its source down.
-	Origin    []Ref       `json:"origin"`
-	AutoSync  AutoSync    `json:"autoSync"`
-	Fields    []Field     `json:"fields"`
-	Actions   []Action    `json:"actions"`
-	Unhealthy []Unhealthy `json:"unhealthy"`
-	Rules     []Rule      `json:"rules"`
-	Options   []Option    `json:"options"`
+	Origin     []Ref       `json:"origin"`
+	AutoSync   AutoSync    `json:"autoSync"`
+	Fields     []Field     `json:"fields"`
+	Actions    []Action    `json:"actions"`
+	Unhealthy  []Unhealthy `json:"unhealthy"`
+	Rules      []Rule      `json:"rules"`
+	Options    []Option    `json:"options"`
+	Conditions []Condition `json:"conditions"`
+}
+
+// Condition is an error or a warning that Argo CD has put on an Application. A finding explains each.
+type Condition struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
 }
 
 // AutoSyncState says whether automated sync acts, or what stops it.
@@ -202,6 +211,19 @@ type Action struct {
 	Manual Effect `json:"manual,omitempty"`
 	Reason string `json:"reason"`
 	UsedBy []Ref  `json:"usedBy"`
+	// Changes lists the fields that a sync of the object changes.
+	Changes []FieldChange `json:"changes"`
+	// Refusal is set when a sync fails on the object, and says why.
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// FieldChange is one live field before and after a write. A value is left out where the field is absent, and
+// both are where Redacted is set.
+type FieldChange struct {
+	Path     string          `json:"path"`
+	Before   json.RawMessage `json:"before,omitempty"`
+	After    json.RawMessage `json:"after,omitempty"`
+	Redacted bool            `json:"redacted,omitempty"`
 }
 
 // Unhealthy is a resource that is not working, in its own words.
@@ -255,52 +277,6 @@ type Finding struct {
 	Subject Ref `json:"subject"`
 	// Fixes are alternatives, best first.
 	Fixes []Fix `json:"fixes"`
-}
-
-// Fix is a change to make. The plugin never makes it.
-type Fix struct {
-	Title string `json:"title"`
-	Steps []Step `json:"steps"`
-	// Affects names, as namespace/name, each Application that the fix changes.
-	Affects []string `json:"affects"`
-	Changes []Change `json:"changes"`
-	// Simulated is set when the fix was tried on a copy of what was read, and worked there.
-	Simulated   bool     `json:"simulated"`
-	Destructive bool     `json:"destructive"`
-	Cautions    []string `json:"cautions"`
-}
-
-// Change is one field of an Application before and after a fix.
-type Change struct {
-	Application string          `json:"application"`
-	Path        string          `json:"path"`
-	Before      json.RawMessage `json:"before,omitempty"`
-	After       json.RawMessage `json:"after,omitempty"`
-}
-
-// Step changes one object. It has a Command when the cluster owns the target, a Diff when Git does
-// and a checkout holds the file, and otherwise neither.
-type Step struct {
-	Target  Ref         `json:"target"`
-	Patch   []Operation `json:"patch"`
-	Command string      `json:"command,omitempty"`
-	Diff    string      `json:"diff,omitempty"`
-	// Checkout is the directory in which Diff applies.
-	Checkout string `json:"checkout,omitempty"`
-}
-
-// Operation is one RFC 6902 operation.
-type Operation struct {
-	Op    string          `json:"op"`
-	Path  string          `json:"path"`
-	Value json.RawMessage `json:"value,omitempty"`
-}
-
-// Deferred is a finding that a plan does not clear.
-type Deferred struct {
-	Code    string `json:"code"`
-	Reason  string `json:"reason"`
-	Subject Ref    `json:"subject"`
 }
 
 // Unread is something that could not be read. No claim rests on it.

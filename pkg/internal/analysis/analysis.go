@@ -3,6 +3,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -19,16 +20,29 @@ import (
 // Model is a snapshot, or a copy of one on which a fix is being tried.
 type Model struct {
 	*owners.Graph
+	cache    *Cache
 	settings map[*argocd.Install]*ignorediff.Settings
+	analyzed map[object.Key]*App
 }
 
-// NewModel starts from a graph.
-func NewModel(graph *owners.Graph) *Model {
-	return &Model{graph, map[*argocd.Install]*ignorediff.Settings{}}
+// Cache holds what models have computed. Forks share it, and so can the models of a snapshot that grows.
+type Cache struct {
+	settings map[string]*ignorediff.Settings
+	objects  drift.Cache
+}
+
+// NewCache returns an empty one.
+func NewCache() *Cache { return &Cache{map[string]*ignorediff.Settings{}, drift.Cache{}} }
+
+// NewModel starts from a graph. The cache may be nil.
+func NewModel(graph *owners.Graph, cache *Cache) *Model {
+	return &Model{graph, cmp.Or(cache, NewCache()), map[*argocd.Install]*ignorediff.Settings{}, map[object.Key]*App{}}
 }
 
 // Fork returns a copy to try changes on.
-func (m *Model) Fork() *Model { return &Model{m.Graph.Fork(), m.settings} }
+func (m *Model) Fork() *Model {
+	return &Model{m.Graph.Fork(), m.cache, m.settings, map[object.Key]*App{}}
+}
 
 // Now is the moment of the snapshot.
 func (m *Model) Now() time.Time { return m.Snapshot.TakenAt }
@@ -39,7 +53,11 @@ func (m *Model) Offline() bool { return m.Files != nil }
 // Settings returns an install's argocd-cm, parsed.
 func (m *Model) Settings(install *argocd.Install) *ignorediff.Settings {
 	if m.settings[install] == nil {
-		m.settings[install] = ignorediff.ReadSettings(install)
+		content := object.JSON([]any{install.Namespace, install.Version, install.ConfigMap})
+		if m.cache.settings[content] == nil {
+			m.cache.settings[content] = ignorediff.ReadSettings(install)
+		}
+		m.settings[install] = m.cache.settings[content]
 	}
 	return m.settings[install]
 }
@@ -57,16 +75,24 @@ type App struct {
 	Rules     []ignorediff.Rule
 	Resources []*drift.Resource
 	Forecast  *forecast.Forecast
+
+	catalog *kinds.Catalog
+	names   map[object.Key]int
 }
 
 // Analyze analyses an Application of the world.
 func (m *Model) Analyze(key object.Key) *App {
 	read := m.App(key)
+	if known := m.analyzed[key]; known != nil && known.App == read && known.Install == m.Install(key) &&
+		known.Set == m.SetOf(read) {
+		return known
+	}
 	app := &App{App: read, Model: m, Install: m.Install(key), Cluster: m.Cluster(read), Set: m.SetOf(read)}
 	app.Settings = m.Settings(app.Install)
 	app.Rules = slices.Concat(ignorediff.Of(read.Application), app.Settings.Rules)
 	comparer := &drift.Comparer{
-		Index: m.Index, App: read, Install: app.Install, Cluster: app.Cluster, Settings: app.Settings, Rules: app.Rules,
+		Index: m.Index, Cache: m.cache.objects, App: read, Install: app.Install, Cluster: app.Cluster,
+		Settings: app.Settings, Rules: app.Rules,
 	}
 	app.Resources = comparer.All()
 	for _, resource := range app.Resources {
@@ -76,7 +102,8 @@ func (m *Model) Analyze(key object.Key) *App {
 			}
 		}
 	}
-	app.Forecast = forecast.For(read.Application, app.Set, app.Install, app.Resources, m.Now())
+	app.Forecast = forecast.For(read, app.Set, app.Install, app.Resources, m.Now())
+	m.analyzed[key] = app
 	return app
 }
 
@@ -114,11 +141,17 @@ func (a *App) WouldHide(rule ignorediff.Rule) bool {
 
 // Catalog returns the kinds of the destination, with any that the Application is about to add.
 func (a *App) Catalog() kinds.Catalog {
-	catalog := a.Cluster.Catalog
-	for _, r := range a.Resources {
-		catalog = catalog.With(kinds.Kind{Group: r.Key.Group, Kind: r.Key.Kind, Namespaced: r.Key.Namespace != ""})
+	if a.catalog == nil {
+		a.catalog = new(a.Cluster.Catalog)
+		for i, r := range a.Resources {
+			if i == 0 || r.Key.GroupKind() != a.Resources[i-1].Key.GroupKind() {
+				*a.catalog = a.catalog.With(kinds.Kind{
+					Group: r.Key.Group, Kind: r.Key.Kind, Namespaced: r.Key.Namespace != "",
+				})
+			}
+		}
 	}
-	return catalog
+	return *a.catalog
 }
 
 // UsedBy lists the workloads that still need an object once the Application is synced.
@@ -142,4 +175,16 @@ func Keys(resources []*drift.Resource) []object.Key {
 		keys[i] = resource.Key
 	}
 	return keys
+}
+
+// HasNamesake reports whether the Application has an object of the same kind and name in another namespace.
+func (a *App) HasNamesake(key object.Key) bool {
+	if a.names == nil {
+		a.names = map[object.Key]int{}
+		for _, r := range a.Resources {
+			a.names[object.Key{Group: r.Key.Group, Kind: r.Key.Kind, Name: r.Key.Name}]++
+		}
+	}
+	key.Namespace = ""
+	return a.names[key] > 1
 }

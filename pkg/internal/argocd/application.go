@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/gitops-engine/pkg/sync/hook"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 // Argo CD's API group and kinds.
@@ -64,7 +66,16 @@ type Spec struct {
 	SyncPolicy        struct {
 		Automated   *Automated `json:"automated"`
 		SyncOptions []string   `json:"syncOptions"`
+		Retry       Retry      `json:"retry"`
 	} `json:"syncPolicy"`
+}
+
+// Retry says how a failed sync is tried again.
+type Retry struct {
+	// Limit is negative for no limit.
+	Limit int `json:"limit,omitempty"`
+	// Refresh makes each try take the latest revision.
+	Refresh bool `json:"refresh,omitempty"`
 }
 
 // Destination is where an Application deploys.
@@ -115,8 +126,11 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 		"spec": parts.Spec,
 	}
 	if parts.Operation != nil {
+		// A local sync carries whole manifests, Secrets included.
+		delete(object.Object(parts.Operation).Map("sync"), "manifests")
 		doc["operation"] = parts.Operation
 	}
+	redact.Keys(doc)
 	app, err := NewApplication(doc, parts.Status.redacted())
 	if err == nil {
 		*a = *app
@@ -175,75 +189,6 @@ func (a *Application) HasOperation() bool { return a.Doc["operation"] != nil }
 // Deleting reports whether the Application is being deleted.
 func (a *Application) Deleting() bool { return a.Doc.Text("metadata", "deletionTimestamp") != "" }
 
-// Source is one place that an Application takes manifests or values from.
-type Source struct {
-	Spec object.Object
-	// Path is where the source is in the Application.
-	Path object.Path
-	// Resolved is the commit or chart version that Argo CD last compared, and Type how it rendered it.
-	Resolved, Type string
-}
-
-// RepoURL returns the source's repository.
-func (s Source) RepoURL() string { return s.Spec.Text("repoURL") }
-
-// IsChart reports whether the source is a packaged chart, whose files nobody can edit.
-func (s Source) IsChart() bool {
-	return s.Spec.Text("chart") != "" || strings.HasPrefix(s.RepoURL(), "oci://")
-}
-
-// Renders is false for a source that only lends files to others.
-func (s Source) Renders() bool {
-	return s.Spec.Text("ref") == "" || s.Spec.Text("path") != "" || s.IsChart()
-}
-
-// MultiSource reports whether the Application uses spec.sources.
-func (a *Application) MultiSource() bool { return len(a.Doc.List("spec", "sources")) > 0 }
-
-// Sources returns spec.sources, or spec.source alone.
-func (a *Application) Sources() []Source {
-	if !a.MultiSource() {
-		only := Source{a.Doc.Map("spec", "source"), object.At("spec", "source"), a.Status.Sync.Revision,
-			a.Status.SourceType}
-		if only.Spec == nil {
-			return nil
-		}
-		return []Source{only}
-	}
-	nth := func(values []string, n int) string {
-		if n < len(values) {
-			return values[n]
-		}
-		return ""
-	}
-	var sources []Source
-	for i, item := range a.Doc.List("spec", "sources") {
-		spec, _ := item.(map[string]any)
-		sources = append(sources, Source{spec, object.At("spec", "sources").Item(i), nth(a.Status.Sync.Revisions, i),
-			nth(a.Status.SourceTypes, i)})
-	}
-	return sources
-}
-
-// SameSources reports whether a status entry was made from the sources now in the spec.
-func (a *Application) SameSources(used SourceSet) bool {
-	if a.MultiSource() {
-		return sameButForEmpty(a.Doc.List("spec", "sources"), used.Sources)
-	}
-	return a.Doc.Map("spec", "source") == nil || sameButForEmpty(a.Doc.Map("spec", "source"), used.Source)
-}
-
-// sameButForEmpty compares as Argo CD does after a round trip through its types.
-func sameButForEmpty(a, b any) bool {
-	if object.Equal(a, b) {
-		return true
-	}
-	differences := object.Diff(object.Object{"v": object.Plain(a)}, object.Object{"v": object.Plain(b)})
-	return !slices.ContainsFunc(differences, func(d object.Difference) bool {
-		return !object.IsEmpty(d.Left.Data) || !object.IsEmpty(d.Right.Data)
-	})
-}
-
 // Compared reports whether the status was computed from the present source, destination and rules.
 func (a *Application) Compared() bool {
 	to := a.Status.Sync.ComparedTo
@@ -292,14 +237,51 @@ func AnnotationOptions(o object.Object, annotation string) []string {
 // Templated reports whether a value still holds a template expression.
 func Templated(value any) bool { return strings.Contains(object.JSON(value), "{{") }
 
-// SourceChangedSince reports whether the revision or the sources differ from those of a sync.
-func (a *Application) SourceChangedSince(sync RevisionHistory) bool {
-	return !slices.Equal(sync.All(), a.Status.Sync.All()) || !a.SameSources(sync.SourceSet)
-}
-
 // FailedToSync reports whether the last sync, of what Git still holds, failed on an object.
 func (a *Application) FailedToSync(key object.Key) bool {
 	result := a.Status.LastResult()
 	return result != nil && !a.SourceChangedSince(result.RevisionHistory) &&
 		slices.ContainsFunc(result.Resources, func(r ResourceResult) bool { return r.Is(key) && r.Failed() })
 }
+
+// IsDeleteHookFinalizer reports whether the controller adds a finalizer, for a PreDelete or PostDelete hook.
+func IsDeleteHookFinalizer(finalizer string) bool {
+	return strings.Contains(finalizer, "-delete-finalizer.argocd.argoproj.io")
+}
+
+// Hooks lists the hooks that are live, or that the last sync ran. Git may have others, which no status shows.
+func (a *Application) Hooks() (hooks []object.Key) {
+	for _, resource := range a.Status.Resources {
+		if resource.Hook {
+			hooks = append(hooks, resource.Key)
+		}
+	}
+	if result := a.Status.LastResult(); result != nil {
+		for _, done := range result.Resources {
+			if done.HookType != "" && !slices.ContainsFunc(hooks, done.Is) {
+				hooks = append(hooks, done.Key)
+			}
+		}
+	}
+	return hooks
+}
+
+// FailedHook returns the hook that failed the last sync of what Git still holds.
+func (a *Application) FailedHook() (ResourceResult, bool) {
+	if result := a.Status.LastResult(); result != nil && !a.SourceChangedSince(result.RevisionHistory) {
+		for _, done := range result.Resources {
+			if done.HookType != "" && done.Failed() {
+				return done, true
+			}
+		}
+	}
+	return ResourceResult{}, false
+}
+
+// IsHook reports whether a manifest is a hook, which a sync runs and a comparison leaves out.
+func IsHook(manifest object.Object) bool {
+	return manifest != nil && hook.IsHook(manifest.Unstructured())
+}
+
+// IsInCluster reports whether the destination is, by its usual names, Argo CD's own cluster.
+func (d Destination) IsInCluster() bool { return d.Server == InCluster || d.Name == "in-cluster" }

@@ -7,6 +7,7 @@ import (
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 // Places in an ApplicationSet that fixes change.
@@ -39,7 +40,10 @@ type ApplicationSetSpec struct {
 	PreservedFields              v1alpha1.ApplicationPreservedFields `json:"preservedFields"`
 	SyncPolicy                   v1alpha1.ApplicationSetSyncPolicy   `json:"syncPolicy"`
 	Strategy                     struct {
-		Type string `json:"type"`
+		Type        string `json:"type"`
+		RollingSync struct {
+			Steps []struct{} `json:"steps"`
+		} `json:"rollingSync"`
 	} `json:"strategy"`
 }
 
@@ -82,6 +86,10 @@ func (s *ApplicationSet) UnmarshalJSON(data []byte) error {
 	}
 	delete(doc, "status")
 	delete(doc.Map("metadata"), "managedFields")
+	redact.Keys(doc)
+	for i, condition := range status.Conditions {
+		status.Conditions[i].Message = redact.Message(condition.Message)
+	}
 	set, err := NewApplicationSet(doc, status)
 	if err == nil {
 		*s = *set

@@ -19,6 +19,11 @@ const SettingsName = "argocd-cm"
 type Install struct {
 	Namespace string  `json:"namespace"`
 	Version   Version `json:"version,omitzero"`
+	// VersionFromCRDs is set when the controller's image could not be read. The CRDs show no patch release, and
+	// may be newer than the controller.
+	VersionFromCRDs bool `json:"versionFromCRDs,omitempty"`
+	// Operator is the ArgoCD object from which the operator writes argocd-cm, less the keys that no answer uses.
+	Operator object.Object `json:"operator,omitempty"`
 	// ConfigMap is argocd-cm, less the keys that no answer uses. It is nil when it was not read.
 	ConfigMap object.Object `json:"configMap,omitempty"`
 	// Params holds the controllers' settings under their argocd-cmd-params-cm keys, whether they
@@ -114,5 +119,19 @@ func (i *Install) SetPolicy(set *ApplicationSet) v1alpha1.ApplicationsSyncPolicy
 
 // UsesRollingSync reports whether RollingSync, and not automated sync, syncs the set's Applications.
 func (i *Install) UsesRollingSync(set *ApplicationSet) bool {
-	return set.Spec.Strategy.Type == "RollingSync" && i.Enabled(ParamProgressiveSyncs)
+	return set.Spec.Strategy.Type == "RollingSync" && len(set.Spec.Strategy.RollingSync.Steps) > 0 &&
+		i.Enabled(ParamProgressiveSyncs)
+}
+
+// SkipsCluster returns the cluster Secret whose skip-reconcile annotation stops the Applications of a destination.
+// Mirrors IsManagedCluster in controller/sharding/cache.go.
+func (i *Install) SkipsCluster(to Destination) (secret string, skipped bool) {
+	for _, cluster := range i.Clusters {
+		skip, _ := strconv.ParseBool(cluster.Annotations[AnnotationSkipReconcile])
+		if skip && i.Version.Has(SkipsClusters) &&
+			(cluster.Server == strings.TrimRight(to.Server, "/") || (to.Server == "" && cluster.Name == to.Name)) {
+			return cluster.Secret, true
+		}
+	}
+	return "", false
 }

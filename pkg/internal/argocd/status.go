@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 // The sync statuses and operation phases that answers depend on.
@@ -14,9 +15,23 @@ const (
 	OutOfSync = "OutOfSync"
 	Unknown   = "Unknown"
 
-	PhaseSucceeded = "Succeeded"
-	PhaseFailed    = "Failed"
-	PhaseError     = "Error"
+	PhaseSucceeded   = "Succeeded"
+	PhaseFailed      = "Failed"
+	PhaseError       = "Error"
+	PhaseTerminating = "Terminating"
+)
+
+// The types of condition that Argo CD puts on an Application.
+const (
+	ConditionDeletion    = v1alpha1.ApplicationConditionDeletionError
+	ConditionInvalidSpec = v1alpha1.ApplicationConditionInvalidSpecError
+	ConditionComparison  = v1alpha1.ApplicationConditionComparisonError
+	ConditionSync        = v1alpha1.ApplicationConditionSyncError
+	ConditionUnknown     = v1alpha1.ApplicationConditionUnknownError
+	ConditionShared      = v1alpha1.ApplicationConditionSharedResourceWarning
+	ConditionRepeated    = v1alpha1.ApplicationConditionRepeatedResourceWarning
+	ConditionExcluded    = v1alpha1.ApplicationConditionExcludedResourceWarning
+	ConditionOrphaned    = v1alpha1.ApplicationConditionOrphanedResourceWarning
 )
 
 // Status is the part of an Application's status that answers depend on.
@@ -39,6 +54,11 @@ type Status struct {
 	SourceType          string            `json:"sourceType,omitempty"`
 	SourceTypes         []string          `json:"sourceTypes,omitempty"`
 	ControllerNamespace string            `json:"controllerNamespace,omitempty"`
+	SourceHydrator      struct {
+		Last struct {
+			DrySHA string `json:"drySHA,omitempty"`
+		} `json:"lastSuccessfulOperation,omitzero"`
+	} `json:"sourceHydrator,omitzero"`
 }
 
 // RevisionSet names the revision of one source, or of several.
@@ -103,7 +123,8 @@ type OperationState struct {
 			Username  string `json:"username,omitempty"`
 			Automated bool   `json:"automated,omitempty"`
 		} `json:"initiatedBy,omitzero"`
-		Sync SyncRequest `json:"sync,omitzero"`
+		Sync  SyncRequest `json:"sync,omitzero"`
+		Retry Retry       `json:"retry,omitzero"`
 	} `json:"operation,omitzero"`
 	Phase      string      `json:"phase"`
 	Message    string      `json:"message,omitempty"`
@@ -138,6 +159,8 @@ type ResourceResult struct {
 	Message   string `json:"message,omitempty"`
 	HookType  string `json:"hookType,omitempty"`
 	HookPhase string `json:"hookPhase,omitempty"`
+	// Rewrote stands for kubectl's message, which is dropped, that it wrote to an object that was there.
+	Rewrote bool `json:"rewrote,omitempty"`
 }
 
 // Is reports whether the result is about an object. Results give cluster-scoped objects a namespace.
@@ -196,54 +219,5 @@ func (s Status) Condition(types ...string) (Condition, bool) {
 
 // ComparisonError returns the condition that keeps Argo CD from comparing.
 func (s Status) ComparisonError() (Condition, bool) {
-	return s.Condition("InvalidSpecError", "ComparisonError", "UnknownError")
-}
-
-// redacted also keeps only the last entry of the history, which is all that answers use.
-func (s Status) redacted() Status {
-	s.History = slices.Clone(s.History[max(len(s.History)-1, 0):])
-	for i := range s.Conditions {
-		s.Conditions[i].Message = redact.Message(s.Conditions[i].Message)
-	}
-	if s.OperationState != nil {
-		s.OperationState.Message = redact.Message(s.OperationState.Message)
-	}
-	if result := s.LastResult(); result != nil {
-		for i, resource := range result.Resources {
-			if resource.Failed() {
-				result.Resources[i].Message = redact.Message(resource.Message)
-			} else if resource.Status == Synced && resource.HookPhase != "Running" {
-				result.Resources[i].Message = ""
-			}
-		}
-	}
-	return s.compact()
-}
-
-// compact frees what decoding left over: the lists' spare room, and the copies of words that every
-// entry repeats. In a large install these lists are most of the memory.
-func (s Status) compact() Status {
-	words := map[string]string{}
-	share := func(texts ...*string) {
-		for _, text := range texts {
-			if word, seen := words[*text]; seen {
-				*text = word
-			} else {
-				words[*text] = *text
-			}
-		}
-	}
-	s.Resources = slices.Clone(s.Resources)
-	for i := range s.Resources {
-		r := &s.Resources[i]
-		share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Version, &r.Status, &r.Health.Status)
-	}
-	if result := s.LastResult(); result != nil {
-		result.Resources = slices.Clone(result.Resources)
-		for i := range result.Resources {
-			r := &result.Resources[i]
-			share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Status, &r.HookPhase)
-		}
-	}
-	return s
+	return s.Condition(ConditionInvalidSpec, ConditionComparison, ConditionUnknown)
 }

@@ -89,15 +89,22 @@ var (
 	TracksByAnnotation         = since(3, 0)
 	IgnoresEveryStatus         = since(3, 0)
 	AlwaysAppliesNestedFilters = since(3, 0)
+	ExportsProjectName         = since(3, 0)
 	ReadsAutomatedEnabled      = since(3, 1)
 	MigratesClientSideApply    = since(3, 1)
 	SkipsDryRunForApplication  = since(3, 1)
 	CountsResultlessAttempts   = since(3, 2)
 	SyncsMultiSourceSpecEdits  = since(3, 2)
+	RefreshesOnRetry           = since(3, 2)
 	ReadsReplaceFromLive       = since(3, 3)
 	RollingSyncSetsEnabled     = since(3, 3)
 	PruneOptionsOnApplication  = since(3, 4)
+	SkipsClusters              = since(3, 4)
+	ExpandsValueFileGlobs      = since(3, 4)
+	LeavesGeneratorValues      = since(3, 4)
+	SkipsUnchangedRevision     = since(3, 5)
 	ReadsIgnoreAnnotation      = since(3, 6)
+	DropsForceUnderSSA         = since(3, 6)
 	DiffsServerSideUnderSSA    = since(3, 6)
 	AcceptsAnyInstallationID   = since(3, 6)
 	ReadsResourceSelectors     = since(3, 6)
@@ -106,3 +113,11 @@ var (
 	RestoresUnignored   = Feature{{{3, 3, 13}, {3, 4, 0}}, {{3, 4, 5}, future}}
 	WipesEmptyLeftovers = Feature{{{3, 5, 0}, {3, 5, 2}}}
 )
+
+// FirstPatch returns the earliest release that a version without its patch number can be.
+func (v Version) FirstPatch() Version {
+	if v.Patch == lastPatch {
+		v.Patch = 0
+	}
+	return v
+}

@@ -25,15 +25,18 @@ const (
 	Options         Family = "Options and keys"
 	Differences     Family = "Why a field differs"
 	Resources       Family = "Whole resources"
+	Hidden          Family = "What a diff does not show"
 	Syncs           Family = "Syncs"
 	ApplicationSets Family = "ApplicationSets"
 )
 
 // Families lists them in the order of the catalogue.
-var Families = []Family{DeadRules, HarmfulRules, Options, Differences, Resources, Syncs, ApplicationSets}
+var Families = []Family{DeadRules, HarmfulRules, Options, Differences, Resources, Hidden, Syncs, ApplicationSets}
 
 // Configuration reports whether the family is about what is written, and so belongs to `check`.
-func (f Family) Configuration() bool { return f != Differences && f != Resources && f != Syncs }
+func (f Family) Configuration() bool {
+	return f != Differences && f != Resources && f != Hidden && f != Syncs
+}
 
 // Code is one kind of finding.
 type Code struct {
@@ -74,6 +77,8 @@ type Finding struct {
 	Fingerprint string
 	// Reveals is set on a dead rule that was meant to hide a present difference.
 	Reveals bool
+	// Aside is set on a finding that is no reason for the Application to be OutOfSync, though its family is.
+	Aside bool
 	// Apps is set by a check that looks across Applications.
 	Apps []object.Key
 
@@ -96,53 +101,15 @@ const (
 	Direct
 )
 
-// Role says when a plan takes a proposal.
-type Role int
-
-// The roles.
-const (
-	Remedy Role = iota
-	// Repair restores what the user's own rule was meant to do, and comes first.
-	Repair
-	// KeepGit and KeepLive are taken on --keep.
-	KeepGit
-	KeepLive
-	// Choice is offered, and never planned.
-	Choice
-)
-
-// Proposal is a fix as a check sees it: which value it wants where.
-type Proposal struct {
-	Title   string
-	Role    Role
-	Changes []Change
-	Sync    *Sync
-	// Destructive deletes something.
-	Destructive bool
-	// Unverifiable is set when a trial cannot show the finding gone.
-	Unverifiable bool
-	Cautions     []string
+// ID is equal for two findings that are the same one, before and after a change.
+type ID struct {
+	code        *Code
+	subject     object.Key
+	fingerprint string
 }
 
-// Change is edits to one object.
-type Change struct {
-	Key   object.Key
-	Edits []object.Edit
-	Layer Layer
-	// App is the Application whose manifest or object it is, when that is not the finding's own.
-	App object.Key
-}
-
-// Sync asks for a sync of some objects, or of all when there are none.
-type Sync struct {
-	Resources []object.Key
-	Prune     bool
-}
-
-// Same reports whether two findings are the same one, before and after a change.
-func (f Finding) Same(other Finding) bool {
-	return f.Code == other.Code && f.Subject.Key == other.Subject.Key && f.Fingerprint == other.Fingerprint
-}
+// ID returns the finding's identity.
+func (f Finding) ID() ID { return ID{f.Code, f.Subject.Key, f.Fingerprint} }
 
 // IsProblem reports whether the finding is a warning or an error.
 func (f Finding) IsProblem() bool { return f.Severity != report.Info }
@@ -174,22 +141,19 @@ func (f Finding) WithFingerprint(mark string) Finding {
 	return f
 }
 
-func (p Proposal) WithCaution(format string, args ...any) Proposal {
-	p.Cautions = append(slices.Clip(p.Cautions), fmt.Sprintf(format, args...))
-	return p
-}
-
-func (p Proposal) WithRole(role Role) Proposal {
-	p.Role = role
-	return p
-}
-
-func (p Proposal) AsUnverifiable() Proposal {
-	p.Unverifiable = true
-	return p
-}
-
 // Explains reports whether the code is the one for any of these causes of a difference.
 func (c *Code) Explains(causes ...drift.Cause) bool {
 	return slices.Contains(causes, drift.Cause(c.Name))
+}
+
+// AsAside marks a risk, or a remark on an object that does not count against the sync status.
+func (f Finding) AsAside() Finding {
+	f.Aside = true
+	return f
+}
+
+// WithClause continues the message.
+func (f Finding) WithClause(format string, args ...any) Finding {
+	f.Message += fmt.Sprintf(format, args...)
+	return f
 }

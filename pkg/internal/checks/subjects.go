@@ -44,3 +44,8 @@ func RuleFinding(code *Code, rule ignorediff.Rule, part object.Path, format stri
 	return code.At(RuleSubject(rule, part), format, args...).
 		WithFingerprint(object.JSON(rule.IgnoreRule) + part.Pointer())
 }
+
+// ConditionSubject is the conditions of the live Application.
+func ConditionSubject(app *analysis.App) Subject {
+	return Subject{app.Key, object.At("status", "conditions"), Direct}
+}

@@ -33,7 +33,8 @@ A step in Git comes as a diff when --repo holds the file.`,
 	q := p.newQuestion(cmd, printers.Plan, oneTarget)
 	var keep string
 	addChoice(cmd, &keep, "keep", "", "the side that wins over an edit made by hand", "git", "live")
-	destructive := cmd.Flags().Bool("destructive", false, "also plan steps that delete or recreate objects")
+	destructive := cmd.Flags().
+		Bool("destructive", false, "also plan steps that delete, recreate or overwrite more than was asked for")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
 		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
 			return engine.Fix(in, keep, *destructive), nil

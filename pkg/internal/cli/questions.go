@@ -101,8 +101,8 @@ func (p *program) snapshotCommand() *cobra.Command {
 		Long: `Writes everything that was read about a target to standard output, as JSON.
 --from replays it in any command, with no cluster.
 
-Secret values and the credentials in URLs are masked. All else is there as it
-was read, ConfigMaps and environment variables included.`,
+Secret values, the credentials in URLs, and values under keys such as password
+or token are masked. A credential under any other name is there as it was read.`,
 		Example: p.examples(
 			"Keep the evidence of an incident", "snapshot api-prod > api-prod.json",
 			"Ask about it later, anywhere", "fix --from api-prod.json",
@@ -119,7 +119,7 @@ was read, ConfigMaps and environment variables included.`,
 		if err != nil {
 			return err
 		}
-		return s.Write(printers.Redacting(p.Out))
+		return s.Write(p.Out)
 	}
 	return cmd
 }

@@ -78,7 +78,7 @@ func (cl *cluster) get(key object.Key, version string) (live object.Object, err 
 	if err != nil {
 		return nil, err
 	}
-	return live, nil
+	return maskKeys(live), nil
 }
 
 func (c *collector) spoke(context string) *cluster {
@@ -235,4 +235,36 @@ func recordedKinds(apps []*snapshot.App) (found []kinds.Kind) {
 		}
 	}
 	return found
+}
+
+// checkContext makes sure that --destination-context, where its URL is not the destination's, has the objects that
+// Argo CD has seen there: by their UIDs in a comparison, and without one by their tracking IDs.
+func (c *collector) checkContext(read *appRead, compared []snapshot.Resource) error {
+	const samples = 5
+	server, name := c.destination(read.app), c.request.DestinationContext
+	if !slices.Contains(c.chosenRemotes, server) || c.kubeconfig.serves(name, server) || !c.reaches(read.cluster) {
+		return nil
+	}
+	missed := 0
+	for _, status := range read.app.Status.Resources {
+		at := slices.IndexFunc(compared, func(r snapshot.Resource) bool { return r.Key == status.Key && r.Live != nil })
+		if missed == samples ||
+			(at < 0 && (compared != nil || status.Status != argocd.Synced || status.GroupKind() == kinds.CRD)) {
+			continue
+		}
+		live, err := read.cluster.get(status.Key, status.Version)
+		owner, _ := read.install.Tracking(live).TrackedBy(live)
+		switch {
+		case at >= 0 && live.Text("metadata", "uid") == compared[at].Live.Text("metadata", "uid"), at < 0 &&
+			owner == read.app.Key:
+			return nil
+		case err == nil || absent(err):
+			missed++
+		}
+	}
+	if missed == 0 {
+		return nil
+	}
+	return fmt.Errorf("--destination-context %s is not the cluster that %s deploys to (%s): the objects that Argo "+
+		"CD sees there are not in it", name, read.app.Key.Name, redact.Text(server))
 }

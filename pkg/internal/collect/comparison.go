@@ -75,8 +75,8 @@ func matchesStatus(entries []entry, statuses map[object.Key]argocd.ResourceStatu
 	return unmatched == 0
 }
 
-// useComparison takes Argo CD's comparison as a read's evidence. tree may be nil.
-func (c *collector) useComparison(read *appRead, evidence report.Evidence, comparison, tree []byte) error {
+// useComparison takes Argo CD's comparison as a read's evidence. tree holds the shards of its resource tree.
+func (c *collector) useComparison(read *appRead, evidence report.Evidence, comparison []byte, tree ...[]byte) error {
 	var entries []entry
 	if json.Unmarshal(comparison, &entries) != nil {
 		return errCorrupt
@@ -101,7 +101,7 @@ func (c *collector) useComparison(read *appRead, evidence report.Evidence, compa
 		}
 		resources = append(resources, r)
 	}
-	if c.readsAfresh(read) && c.reaches(read.cluster) {
+	if read.wrongContext = c.checkContext(read, resources); c.readsAfresh(read) && c.reaches(read.cluster) {
 		c.refresh(read, resources)
 	}
 	for i, r := range resources {
@@ -124,7 +124,7 @@ func (e entry) resource(current bool) (r snapshot.Resource, err error) {
 	decode := func(s state) object.Object {
 		o, failed := s.decode()
 		err = errors.Join(err, failed)
-		return o
+		return maskKeys(o)
 	}
 	r = snapshot.Resource{Key: e.Key, Target: decode(e.Target), Live: decode(e.Live)}
 	if err = errors.Join(err, r.Validate()); err != nil {

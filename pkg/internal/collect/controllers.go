@@ -3,6 +3,7 @@ package collect
 import (
 	"cmp"
 	"errors"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,8 +65,9 @@ type controllers struct {
 
 type controller struct {
 	corev1.Container
-	labels map[string]string
-	params map[string]string
+	volumes []corev1.Volume
+	labels  map[string]string
+	params  map[string]string
 }
 
 type controllerWorkload struct {
@@ -77,6 +79,7 @@ type controllerWorkload struct {
 		Template struct {
 			Spec struct {
 				Containers []corev1.Container `json:"containers"`
+				Volumes    []corev1.Volume    `json:"volumes"`
 			} `json:"spec"`
 		} `json:"template"`
 	} `json:"spec"`
@@ -108,7 +111,7 @@ func readControllers(client *apiserver.Client, namespace string) (controllers, e
 		for _, w := range workloads {
 			for _, container := range w.Spec.Template.Spec.Containers {
 				if strings.Contains(strings.Join(slices.Concat(container.Command, container.Args), " "), program) {
-					return controller{container, w.Metadata.Labels, params.Data}
+					return controller{container, w.Spec.Template.Spec.Volumes, w.Metadata.Labels, params.Data}
 				}
 			}
 		}
@@ -199,11 +202,37 @@ func (c controllers) redis() redisSettings {
 		tls:      app.flag("redis-use-tls") == "true",
 		username: app.variable("REDIS_USERNAME"), password: app.variable("REDIS_PASSWORD"),
 	}
-	if settings.password.Name == "" {
+	if mounted := app.mountedRedisPassword(); mounted != nil {
+		settings.password = corev1.EnvVar{ValueFrom: &corev1.EnvVarSource{SecretKeyRef: mounted}}
+	} else if settings.password.Name == "" {
 		settings.password.ValueFrom = &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
 			LocalObjectReference: corev1.LocalObjectReference{Name: common.RedisInitialCredentials},
 			Key:                  common.RedisInitialCredentialsKey,
 		}}
 	}
 	return settings
+}
+
+// mountedRedisPassword finds the Secret behind the file auth in REDIS_CREDS_DIR_PATH, which wins over the variable.
+// Mirrors loadRedisCredentials in util/cache/cache.go.
+func (c controller) mountedRedisPassword() *corev1.SecretKeySelector {
+	const file = "auth"
+	folder := c.variable("REDIS_CREDS_DIR_PATH").Value
+	for _, mount := range c.VolumeMounts {
+		at := slices.IndexFunc(c.volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.Secret != nil })
+		if at < 0 || folder == "" || path.Clean(mount.MountPath) != path.Clean(folder) {
+			continue
+		}
+		secret := c.volumes[at].Secret
+		selector := &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: secret.SecretName}, Key: file,
+		}
+		for _, item := range secret.Items {
+			if item.Path == file {
+				selector.Key = item.Key
+			}
+		}
+		return selector
+	}
+	return nil
 }

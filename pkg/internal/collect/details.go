@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,7 @@ func (c *collector) readDetail(need snapshot.Need, read func(*cluster, snapshot.
 	maps.Copy(known.Schemas, found.Schemas)
 	known.Autoscalers, known.Uses = append(known.Autoscalers, found.Autoscalers...), append(known.Uses, found.Uses...)
 	known.Objects = append(known.Objects, found.Objects...)
+	known.KubeVersion = cmp.Or(found.KubeVersion, known.KubeVersion)
 	if found.Mutators != nil {
 		known.Mutators = found.Mutators
 	}
@@ -155,4 +157,13 @@ func (c *collector) mutators(cl *cluster, _ snapshot.Need) snapshot.Cluster {
 	}
 	slices.SortStableFunc(found, func(a, b admission.Mutator) int { return a.Key.Compare(b.Key) })
 	return snapshot.Cluster{Mutators: found}
+}
+
+func (c *collector) kubeVersion(cl *cluster, need snapshot.Need) snapshot.Cluster {
+	version, err := cl.client.Version()
+	if err != nil {
+		c.unread.add("the Kubernetes version of", need.Cluster, err.Error(), optional)
+	}
+	release, _, _ := strings.Cut(strings.ReplaceAll(version, "+", "-"), "-") // as in v1.31.2-eks-7f9249a
+	return snapshot.Cluster{KubeVersion: strings.TrimPrefix(release, "v")}
 }

@@ -60,6 +60,9 @@ func (c *collector) readObjects(reads []*appRead) error {
 	_, errs := mapEach(installs, func(in *install) (struct{}, error) {
 		return struct{}{}, c.readInstall(in, byInstall[in], finished)
 	})
+	for _, read := range reads {
+		errs = append(errs, read.wrongContext)
+	}
 	return cmp.Or(errs...)
 }
 
@@ -165,7 +168,8 @@ func (c *collector) readBatches(session *redisSession, reads []*appRead, finishe
 			comparison, err := entries[rediscache.Comparison(instance(read))].JSON()
 			if err == nil {
 				tree, _ := entries[rediscache.Tree(instance(read))].JSON() // without it, health is worked out here
-				err = c.useComparison(read, report.EvidenceCache, comparison, tree)
+				err = c.useComparison(read, report.EvidenceCache, comparison,
+					c.withShards(session, instance(read), tree)...)
 			}
 			if read.failures = nil; err != nil {
 				read.failures = []error{entryError{err}}
@@ -247,4 +251,19 @@ func (c *collector) infer(read *appRead) {
 		return
 	}
 	read.resources = c.liveResources(read)
+	read.wrongContext = c.checkContext(read, nil)
+}
+
+// withShards returns the parts of a tree, of which a large one has several.
+func (c *collector) withShards(session *redisSession, instance string, first []byte) [][]byte {
+	shards, keys := [][]byte{first}, rediscache.MoreShards(instance, first)
+	if len(keys) == 0 {
+		return shards
+	}
+	entries, _ := session.Read(c.ctx, keys) // without them, health is worked out here
+	for _, key := range keys {
+		shard, _ := entries[key].JSON()
+		shards = append(shards, shard)
+	}
+	return shards
 }

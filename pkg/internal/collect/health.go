@@ -19,18 +19,20 @@ func (read *appRead) wantsHealth() bool {
 }
 
 // healthsIn reads Argo CD's resource tree, whose verdicts include its Lua checks of custom resources.
-func healthsIn(tree []byte) map[object.Key]argocd.Health {
-	var parsed struct {
-		Nodes []struct {
-			object.Key
-			Health argocd.Health
-		}
-	}
-	_ = json.Unmarshal(tree, &parsed) // without a tree, healthOf judges the live objects
+func healthsIn(shards [][]byte) map[object.Key]argocd.Health {
 	healths := map[object.Key]argocd.Health{}
-	for _, node := range parsed.Nodes {
-		node.Health.Message = redact.Message(node.Health.Message)
-		healths[node.Key] = node.Health
+	for _, shard := range shards {
+		var parsed struct {
+			Nodes []struct {
+				object.Key
+				Health argocd.Health
+			}
+		}
+		_ = json.Unmarshal(shard, &parsed) // without a tree, healthOf judges the live objects
+		for _, node := range parsed.Nodes {
+			node.Health.Message = redact.Message(node.Health.Message)
+			healths[node.Key] = node.Health
+		}
 	}
 	return healths
 }

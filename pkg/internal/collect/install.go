@@ -11,7 +11,6 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/common"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -37,6 +36,7 @@ type install struct {
 	// cache stays open until the session ends.
 	cache func() (*redisSession, error)
 
+	skipsClusters func() bool
 	managerSought atomic.Bool
 }
 
@@ -81,71 +81,20 @@ func (c *collector) install(namespace string) *install {
 			func() { controllers, in.controllersErr = readControllers(client, namespace) },
 		)
 		if in.settingsErr == nil {
-			in.ConfigMap = storedSettings(namespace, settings)
+			in.ConfigMap, in.Operator = storedSettings(namespace, settings), c.operatorOf(settings)
 		}
 		in.Params, in.redis = controllers.params(), controllers.redis()
 		if in.Version = controllers.version(settings); !in.Version.Known() {
 			in.Version = versionBySchema(client)
+			in.VersionFromCRDs = in.Version.Known()
 		}
+		in.skipsClusters = sync.OnceValue(func() bool {
+			return in.Version.Has(argocd.SkipsClusters) && anyClusterSkipped(client, namespace)
+		})
+		go in.skipsClusters()
 		in.globalRules = ignorediff.ReadSettings(in.Install).Rules
 		return in
 	})
-}
-
-// storedSettings keeps the keys that shape a comparison. The others include SSO's client secrets.
-func storedSettings(namespace string, settings object.Object) object.Object {
-	data := map[string]any{}
-	for key, value := range settings.Map("data") {
-		switch {
-		case strings.HasPrefix(key, ignorediff.LegacyKey+".health."),
-			strings.HasPrefix(key, ignorediff.LegacyKey+".actions."):
-			data[key] = ""
-		case strings.HasSuffix(key, ".links"):
-		case strings.HasPrefix(key, "resource."), strings.HasPrefix(key, "application."), key == "installationID",
-			key == "globalProjects":
-			data[key] = value
-		}
-	}
-	metadata := map[string]any{"namespace": namespace, "name": argocd.SettingsName}
-	if labels := settings.Map("metadata", "labels"); labels != nil {
-		metadata["labels"] = map[string]any(labels)
-	}
-	marks := maps.Clone(settings.Map("metadata", "annotations"))
-	maps.DeleteFunc(marks, func(name string, _ any) bool {
-		return name != common.AnnotationKeyAppInstance && name != common.AnnotationInstallationID
-	})
-	if len(marks) > 0 {
-		metadata["annotations"] = map[string]any(marks)
-	}
-	stored := object.Object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
-	// A stock 2.x argocd-cm has no data, and a patch that adds a key must know to create it.
-	if settings.Map("data") != nil {
-		stored["data"] = data
-	}
-	return stored
-}
-
-// newestFields names, for each release that added one, a field of the Application's spec.
-var newestFields = []struct{ release, field string }{
-	{"3.6", "source.directory.disableExtensionFilter"}, {"3.5", "source.tagPrefix"},
-	{"3.3", "sourceHydrator.drySource.helm"},
-	{"3.2", "syncPolicy.retry.refresh"}, {"3.1", "syncPolicy.automated.enabled"},
-	{"3.0", "source.kustomize.ignoreMissingComponents"},
-	{"2.14", "sourceHydrator"}, {"2.13", "source"},
-}
-
-// versionBySchema is a lower bound that needs no permission.
-func versionBySchema(client *apiserver.Client) argocd.Version {
-	application, _ := client.Schema(schema.GroupVersionKind{
-		Group: argocd.Group, Version: "v1alpha1", Kind: argocd.KindApplication,
-	})
-	for _, newest := range newestFields {
-		if field, _ := application.At(object.At(strings.Split("spec."+newest.field, ".")...)); field != nil {
-			version, _ := argocd.ParseVersion(newest.release)
-			return version
-		}
-	}
-	return argocd.Version{}
 }
 
 func clusterSecrets(client *apiserver.Client, namespace string) ([]argocd.ClusterSecret, error) {
@@ -257,7 +206,7 @@ func (c *collector) storedInstall(in *install, need *installNeeds) *argocd.Insta
 			c.unread.add("the sync windows of AppProject", names[i], errs[i].Error(), optional)
 		}
 	}
-	if need.clusters {
+	if need.clusters || in.skipsClusters() {
 		var err error
 		if stored.Clusters, err = in.clusters(); err != nil && !need.onlyForHub {
 			c.unread.add("the clusters registered in namespace", in.Namespace, err.Error(), optional)

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
@@ -29,10 +28,12 @@ func (c *collector) readsAfresh(read *appRead) bool { return !c.fleet && read.de
 
 // liveResource is an object that is known only from the cluster.
 func liveResource(key object.Key, live object.Object) snapshot.Resource {
+	resource := snapshot.Resource{Key: key, Live: live}
 	if key.IsSecret() {
-		_, live = redact.Secret(nil, live)
+		noteSecretForm(&resource, live)
+		_, resource.Live = redact.Secret(nil, live)
 	}
-	return snapshot.Resource{Key: key, Live: live}
+	return resource
 }
 
 // prefetchLive runs while the port-forward opens.
@@ -94,6 +95,9 @@ func (c *collector) refresh(read *appRead, resources []snapshot.Resource) {
 
 // update puts a fresh live object in the place of the cached one, and reports whether it could.
 func update(r *snapshot.Resource, fresh object.Object) bool {
+	if r.IsSecret() {
+		noteSecretForm(r, fresh)
+	}
 	if r.Live != nil && !newer(fresh, r.Live) {
 		return true
 	}
@@ -131,46 +135,4 @@ func declared(o object.Object) object.Object {
 	delete(metadata, "managedFields")
 	rest["metadata"] = metadata
 	return rest
-}
-
-// unmaskedTarget recovers the values of a masked Secret target from the live last-applied record.
-// That is sound when the masks show that Git agreed with the record, and the record is still the same.
-func unmaskedTarget(target, cached, fresh object.Object) (object.Object, bool) {
-	if target == nil {
-		return nil, true
-	}
-	before, now := cached.LastApplied(), fresh.LastApplied()
-	if before == nil || now == nil || !object.Equal(target["data"], before["data"]) || !sameRecord(cached, fresh) {
-		return nil, false
-	}
-	target = target.Clone()
-	for _, field := range []string{"data", "stringData"} {
-		if delete(target, field); now[field] != nil {
-			target[field] = now[field]
-		}
-	}
-	annotations := target.Map("metadata", "annotations")
-	for name := range annotations {
-		if value := target.Annotation(name); value != "" && strings.Trim(value, "+") == "" {
-			if value != before.Annotation(name) {
-				return nil, false
-			}
-			annotations[name] = now.Annotation(name)
-		}
-	}
-	return target, true
-}
-
-// sameRecord reports whether nobody has written the last-applied annotation between two readings.
-// One is masked, so only its writer and the time can tell.
-func sameRecord(cached, fresh object.Object) bool {
-	writers := func(o object.Object) (found []string) {
-		for _, entry := range o.Unstructured().GetManagedFields() {
-			if entry.FieldsV1 != nil && strings.Contains(string(entry.FieldsV1.Raw), object.LastApplied) {
-				found = append(found, entry.Manager+" "+object.JSON(entry.Time))
-			}
-		}
-		return found
-	}
-	return slices.Equal(writers(cached), writers(fresh))
 }

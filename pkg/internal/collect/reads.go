@@ -39,6 +39,8 @@ type appRead struct {
 	rules   []ignorediff.Rule
 	// failures says why each better kind of evidence could not be had.
 	failures []error
+	// wrongContext is set when --destination-context turns out to lead to another cluster.
+	wrongContext error
 
 	evidence  report.Evidence
 	reason    string

@@ -153,6 +153,8 @@ func (c *collector) meet(need snapshot.Need) {
 		c.readDetail(need, c.autoscalers)
 	case snapshot.NeedWorkloads:
 		c.readDetail(need, c.uses)
+	case snapshot.NeedKubeVersion:
+		c.readDetail(need, c.kubeVersion)
 	case snapshot.NeedMutators:
 		c.readDetail(need, c.mutators)
 	}

@@ -25,9 +25,17 @@ func (q *request) describe(s subject, findings []checks.Finding) report.Applicat
 		Health:     cmp.Or(s.Status.Health.Status, argocd.Unknown),
 		Summary:    verdict(s, findings), Evidence: s.Evidence, EvidenceReason: s.EvidenceReason,
 		Revisions: append([]string{}, s.Status.Sync.All()...), Chain: q.chainOf(s.Key), Via: refs(s.App, s.via),
-		AutoSync: s.Forecast.AutoSync,
-		Origin:   []report.Ref{}, Fields: fieldsOf(s.App), Actions: []report.Action{},
+		AutoSync:        s.Forecast.AutoSync(),
+		TargetRevisions: []string{}, Conditions: []report.Condition{},
+		Origin: []report.Ref{}, Fields: fieldsOf(s.App), Actions: []report.Action{},
 		Unhealthy: []report.Unhealthy{}, Rules: []report.Rule{}, Options: []report.Option{},
+	}
+	for _, source := range s.Sources() {
+		described.TargetRevisions = append(described.TargetRevisions, source.TargetRevision())
+	}
+	for _, condition := range s.Status.Conditions {
+		described.Conditions = append(described.Conditions,
+			report.Condition{Type: condition.Type, Message: condition.Message})
 	}
 	for _, resource := range unhealthy(s.App) {
 		described.Unhealthy = append(described.Unhealthy, report.Unhealthy{
@@ -90,8 +98,8 @@ func describePolicy(app *argocd.Application, version argocd.Version) string {
 func fieldsOf(app *analysis.App) []report.Field {
 	fields := []report.Field{}
 	for _, resource := range app.Resources {
-		for i, outcome := range app.Forecast.Fates(resource, resource.Fields...) {
-			fields = append(fields, reportField(app, resource.Key, resource.Fields[i], outcome))
+		for _, field := range resource.Fields {
+			fields = append(fields, reportField(app, resource.Key, field, app.Forecast.Fate(resource, field)))
 		}
 	}
 	return fields
@@ -101,7 +109,8 @@ func reportField(app *analysis.App, key object.Key, field drift.Field, outcome f
 	shown := report.Field{
 		Resource: owners.ResourceRef(app.App, key, nil), Path: field.Path.Pointer(), State: field.State,
 		Manager: field.Writer.Manager, Writer: field.Writer.String(), WrittenAt: field.Writer.At,
-		Fate: outcome.Fate, FateReason: outcome.Reason, Redacted: key.IsSecret() && masked(field.Path),
+		Fate: outcome.Fate, FateReason: outcome.Reason(),
+		Redacted: redact.Hides(key, object.Difference{Path: field.Path, Left: field.Desired, Right: field.Live}),
 	}
 	if field.State == report.Drifted {
 		shown.Cause = string(field.Cause)
@@ -110,14 +119,6 @@ func reportField(app *analysis.App, key object.Key, field drift.Field, outcome f
 		shown.Desired, shown.Live = fix.Raw(field.Desired), fix.Raw(field.Live)
 	}
 	return shown
-}
-
-// masked reports whether a field of a Secret holds a mask, and not its value.
-func masked(path object.Path) bool {
-	if annotations := object.At("metadata", "annotations"); path.Overlaps(annotations) {
-		return len(path) <= len(annotations) || !redact.PlainAnnotation(path[len(annotations)].Name)
-	}
-	return path[0].Name == "data" || path[0].Name == "stringData"
 }
 
 func (q *request) rulesOf(app *analysis.App) []report.Rule {

@@ -1,6 +1,11 @@
 package engine
 
-import "github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+import (
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+)
 
 // Session reads what an analysis turns out to need.
 type Session interface {
@@ -10,6 +15,7 @@ type Session interface {
 // Ask runs a question until its answer lacks nothing that the session can read. A saved snapshot has no
 // needs, and so takes no session.
 func Ask[T any](session Session, in Input, question func(Input) (T, error)) (T, error) {
+	in.Cache = analysis.NewCache()
 	for {
 		answer, err := question(in)
 		needs := in.Snapshot.Needs.Take()
@@ -30,6 +36,8 @@ func Snapshot(in Input) (*snapshot.Snapshot, error) {
 	q := newRequest(in)
 	q.readSiblings()
 	for _, s := range q.subjects {
+		q.model.Capabilities(s.Cluster)
+		q.readDescendants(s.Key, map[object.Key]bool{})
 		for _, key := range q.model.Chain(s.Key) {
 			if app := q.model.App(key); app != nil {
 				q.model.ReadAllObjects(app)
@@ -69,3 +77,25 @@ func (q *request) readAllObjects() {
 
 // incomplete reports whether the question will be put again, which makes costly work a waste.
 func (q *request) incomplete() bool { return q.model.Snapshot.Needs.Pending() }
+
+// readDescendants asks for the Applications and sets below one, to any depth, with their objects.
+func (q *request) readDescendants(key object.Key, seen map[object.Key]bool) {
+	if seen[key] || !q.model.ReadOwner(key) {
+		return
+	}
+	seen[key] = true
+	app := q.model.App(key)
+	if app == nil {
+		for _, child := range q.model.AllChildren(key) {
+			q.readDescendants(child.Key, seen)
+		}
+		return
+	}
+	q.model.ReadAllObjects(app)
+	for _, resource := range app.Status.Resources {
+		if app.Cluster == argocd.InCluster &&
+			(argocd.IsApplication(resource.Key) || argocd.IsApplicationSet(resource.Key)) {
+			q.readDescendants(resource.Key, seen)
+		}
+	}
+}

@@ -72,7 +72,7 @@ func Files(in FilesInput) (*report.Report, error) {
 				What: fmt.Sprintf("%s:%d", document.File, document.Line(at)), Reason: err.Error(),
 			})
 		} else if graph != nil {
-			newRequestOn(graph, in.Suppress, r).check()
+			newRequestOn(graph, nil, in.Suppress, r).check()
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
@@ -106,7 +106,7 @@ func (s offlineSnapshots) graphOf(document manifests.Document) (*owners.Graph, e
 	if !argocd.IsApplication(key) && !argocd.IsApplicationSet(key) && !settings && !annotated {
 		return nil, nil
 	}
-	doc := object.Object(object.MapStrings(map[string]any(document.Object), redact.Text).(map[string]any))
+	doc := redact.Copy(document.Object)
 	if key.Name == "" {
 		key.Name = cmp.Or(doc.Text("metadata", "generateName"), "unnamed")
 		doc.Unstructured().SetName(key.Name)
@@ -166,7 +166,7 @@ func (s offlineSnapshots) add(read *snapshot.Snapshot, doc object.Object) (*snap
 		return nil, err
 	}
 	app := &snapshot.App{Application: application, Install: read.Installs[0].Namespace, Evidence: report.EvidenceNone}
-	if to := application.Spec.Destination; to.Server == argocd.InCluster || to.Name == "in-cluster" {
+	if application.Spec.Destination.IsInCluster() {
 		app.Cluster = argocd.InCluster
 	}
 	read.Apps, read.Targets = append(read.Apps, app), append(read.Targets, snapshot.Target{Owner: app.Key})

@@ -27,6 +27,7 @@ type sharedFinding struct {
 	app   *analysis.App
 	place owners.Place
 	apps  []string
+	offer fix.Offer
 }
 
 // findingSet joins findings that have one cause, such as a fault in a template.
@@ -34,12 +35,23 @@ type findingSet struct {
 	*request
 	keep    func(checks.Finding) bool
 	entries []*sharedFinding
-	byCause map[string]*sharedFinding
+	byCause map[cause]*sharedFinding
+}
+
+// cause is equal for findings that share one fault, in whichever Application they show.
+type cause struct {
+	code      *checks.Code
+	key       object.Key
+	pointer   string
+	patchLine int
+	// cluster and fingerprint tell apart findings on objects, and occurrence those that one Application has twice.
+	cluster, fingerprint string
+	occurrence           int
 }
 
 // runChecks runs the checks, adds what they find to the report, and returns each subject's findings.
 func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
-	l := &findingSet{request: q, keep: keep, byCause: map[string]*sharedFinding{}}
+	l := &findingSet{request: q, keep: keep, byCause: map[cause]*sharedFinding{}}
 	ofInstall, ofSet := map[*argocd.Install][]checks.Finding{}, map[*argocd.ApplicationSet][]checks.Finding{}
 	each := make([][]checks.Finding, len(q.subjects))
 	apps := make([]*analysis.App, len(q.subjects))
@@ -72,19 +84,19 @@ func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
 
 func (l *findingSet) add(app *analysis.App, findings []checks.Finding) []checks.Finding {
 	findings = slices.DeleteFunc(findings, func(f checks.Finding) bool { return !l.keep(f) || !l.wanted(app, f) })
-	occurrences := map[string]int{}
+	occurrences := map[cause]int{}
 	for _, finding := range findings {
 		place := l.place(finding.Subject)
-		cause := fmt.Sprint(finding.Code.Name, place.Key, place.Key.Group, place.Path.Pointer(), place.PatchLine)
+		shared := cause{code: finding.Code, key: place.Key, pointer: place.Path.Pointer(), patchLine: place.PatchLine}
 		if app != nil && (finding.Subject.In == checks.InGit || finding.Subject.In == checks.OnLive) {
-			cause += app.Cluster.Server + finding.Message
+			shared.cluster, shared.fingerprint = app.Cluster.Server, finding.Fingerprint
 		}
-		occurrences[cause]++
-		cause += fmt.Sprint(occurrences[cause])
-		entry := l.byCause[cause]
+		occurrences[shared]++
+		shared.occurrence = occurrences[shared]
+		entry := l.byCause[shared]
 		if entry == nil {
 			entry = &sharedFinding{Finding: finding, app: app, place: place, apps: []string{}}
-			l.byCause[cause], l.entries = entry, append(l.entries, entry)
+			l.byCause[shared], l.entries = entry, append(l.entries, entry)
 		} else if !entry.Severity.AtLeast(finding.Severity) || (finding.Reveals && !entry.Reveals) {
 			entry.Finding, entry.app = finding, app
 		}
@@ -112,7 +124,7 @@ func (q *request) ref(app *analysis.App, subject checks.Subject) report.Ref {
 	case inFile || (subject.In == checks.Owned && len(subject.Path) > 0):
 		return q.model.Ref(q.place(subject))
 	case subject.In == checks.InGit:
-		places := q.model.InGit(app.App, subject.Key, subject.Path)
+		places := owners.Refs(q.model.InGit(app.App, subject.Key, subject.Path))
 		return places[len(places)-1]
 	case subject.In == checks.OnLive:
 		return owners.ResourceRef(app.App, subject.Key, subject.Path)
@@ -124,42 +136,62 @@ func (l *findingSet) publish() {
 	slices.SortStableFunc(l.entries, func(a, b *sharedFinding) int {
 		return cmp.Or(worseFirst(a.Severity, b.Severity), len(b.apps)-len(a.apps))
 	})
-	baselines, tried := map[*analysis.App]fix.Baseline{}, map[*checks.Code]int{}
-	incomplete := l.incomplete()
+	if l.incomplete() {
+		return
+	}
+	l.offerFixes()
 	for _, entry := range l.entries {
 		finding := report.Finding{
 			Code: entry.Code.Name, Severity: entry.Severity, Message: entry.Message,
 			Notes:        append([]string{}, entry.Notes...),
-			Applications: entry.apps, Subject: l.ref(entry.app, entry.Subject), Fixes: []report.Fix{},
+			Applications: entry.apps, Subject: l.ref(entry.app, entry.Subject),
+			Fixes: append([]report.Fix{}, entry.offer.Fixes...),
 		}
 		if entry.place.Key != entry.Subject.Key && !l.model.Offline() && entry.IsProblem() {
 			finding.Notes = append(finding.Notes,
 				fmt.Sprintf("%s is generated from this, so an edit to the Application itself is undone at once",
 					entry.app.Key.Name))
 		}
-		if tried[entry.Code]++; len(entry.Fixes) > 0 && l.fleet() && tried[entry.Code] > fixesPerCode {
+		switch offer := entry.offer; {
+		case len(entry.Fixes) == 0 || len(offer.Fixes) > 0 || entry.app == nil:
+		case offer.Err == nil:
 			finding.Notes = append(finding.Notes, "ask about this Application alone to get the fixes")
-		} else if len(entry.Fixes) > 0 && entry.app != nil && !incomplete {
-			if _, examined := baselines[entry.app]; !examined {
-				baselines[entry.app] = fix.NewBaseline(entry.app)
-			}
-			tryFixes(baselines[entry.app], entry.Finding, &finding)
+		default:
+			finding.Notes = append(finding.Notes, fmt.Sprintf("there is no patch to %s: %v", offer.Dropped, offer.Err))
 		}
 		l.report.Findings = append(l.report.Findings, finding)
 	}
 }
 
-func tryFixes(baseline fix.Baseline, finding checks.Finding, into *report.Finding) {
-	var dropped string
-	for _, proposal := range finding.Fixes {
-		if simulation, err := baseline.Try(proposal, finding); err == nil {
-			into.Fixes = append(into.Fixes, simulation.Fix)
-		} else if dropped == "" {
-			dropped = fmt.Sprintf("there is no patch to %s: %v", proposal.Title, err)
-		}
+// offerFixes tries the findings' fixes, Application by Application.
+func (l *findingSet) offerFixes() {
+	// A fleet is not analysed again for the sake of a few fixes, which say what they could not compute.
+	if needs := l.model.Snapshot.Needs; l.fleet() {
+		l.model.Snapshot.Needs = nil
+		defer func() { l.model.Snapshot.Needs = needs }()
 	}
-	if len(into.Fixes) == 0 {
-		into.Notes = append(into.Notes, dropped)
+	var apps []*analysis.App
+	findings, entries, tried := map[*analysis.App][]checks.Finding{},
+		map[*analysis.App]map[checks.ID][]*sharedFinding{}, map[*checks.Code]int{}
+	for _, entry := range l.entries {
+		if tried[entry.Code]++; len(entry.Fixes) == 0 || entry.app == nil ||
+			(l.fleet() && tried[entry.Code] > fixesPerCode) {
+			continue
+		}
+		if entries[entry.app] == nil {
+			apps, entries[entry.app] = append(apps, entry.app), map[checks.ID][]*sharedFinding{}
+		}
+		findings[entry.app] = append(findings[entry.app], entry.Finding)
+		entries[entry.app][entry.ID()] = append(entries[entry.app][entry.ID()], entry)
+	}
+	for _, app := range apps {
+		baseline := fix.NewBaseline(app)
+		for _, group := range fix.GroupAlike(findings[app]) {
+			for i, offer := range baseline.Offers(group) {
+				waiting := entries[app][group[i].ID()]
+				waiting[0].offer, entries[app][group[i].ID()] = offer, waiting[1:]
+			}
+		}
 	}
 }
 

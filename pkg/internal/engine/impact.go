@@ -8,15 +8,23 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// Impact says what the next sync, or a deletion, does to each object. With checkouts, the sync is of
-// what they hold.
+// impactCodes are the findings that bear on what a sync does.
+var impactCodes = []string{
+	"prune-in-use", "prune-mass", "prune-cascade", "option-destructive", "ignore-not-respected", "respect-freezes-list",
+	"sync-erases-field", "sync-will-fail",
+}
+
+// Impact says what the next sync, or a deletion, does to each object. With checkouts, the sync is of what they hold.
 func Impact(in Input, deleting bool) (*report.Report, error) {
 	q := newRequest(in)
 	q.readAllObjects()
@@ -24,186 +32,156 @@ func Impact(in Input, deleting bool) (*report.Report, error) {
 		q.impactOfDeleting()
 		return q.report, nil
 	}
-	originals := slices.Clone(q.subjects)
-	for i, s := range q.subjects {
-		if len(in.Checkouts) > 0 {
-			merged, err := s.AsMerged()
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", s.Key, err)
-			}
-			q.subjects[i].App = merged
+	originals, merged := slices.Clone(q.subjects), simulate.New(q.model)
+	for _, s := range q.subjects {
+		if err := q.merge(merged, s.App); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.Key, err)
 		}
 	}
-	q.runChecks(func(f checks.Finding) bool {
-		return slices.Contains([]string{"prune-in-use", "prune-mass", "option-destructive", "ignore-not-respected",
-			"respect-freezes-list"}, f.Code.Name)
-	})
+	for i, s := range q.subjects {
+		q.subjects[i].App = merged.Model.Analyze(s.Key)
+	}
+	q.runChecks(func(f checks.Finding) bool { return slices.Contains(impactCodes, f.Code.Name) })
+	var below []report.Application
 	for i, s := range q.subjects {
 		described := q.describe(originals[i], nil)
 		described.Fields, described.Actions = fieldsOf(s.App), syncActions(s.App)
-		described.Summary = fmt.Sprintf("%s of %s would %s%s.",
-			phrase.Pick(len(in.Checkouts) > 0, "With the checkout merged, the next sync", "The next sync"), s.Key.Name,
-			summarizeEffects(described.Actions), timing(s.App))
-		q.report.Applications = append(q.report.Applications, described)
+		following := q.afterSync(merged, s.App)
+		described.Summary = fmt.Sprintf("%s of %s would %s%s%s.",
+			phrase.Pick(len(in.Checkouts) > 0, "With the checkout merged, the next sync", "The next sync"),
+			s.Key.Name, summarizeEffects(described.Actions), summarizeFollowing(following), timing(s.App))
+		q.report.Applications, below = append(q.report.Applications, described), append(below, following...)
 	}
 	q.summarizeActions("The next syncs")
+	q.report.Applications = append(q.report.Applications, below...)
+	q.addUnknowns(merged)
 	return q.report, nil
 }
 
-func (q *request) summarizeActions(what string) {
-	if q.report.Summary = q.overall(); len(q.report.Applications) > 1 ||
-		(len(q.sets) > 0 && len(q.report.Applications) > 0) {
-		var all []report.Action
-		for _, app := range q.report.Applications {
-			all = append(all, app.Actions...)
-		}
-		q.report.Summary = fmt.Sprintf("%s would %s.", what, summarizeEffects(all))
+// merge takes the checkouts as pushed, where a push would reach the Application.
+func (q *request) merge(sim *simulate.Simulation, app *analysis.App) error {
+	if len(q.model.Checkouts) == 0 {
+		return nil
 	}
-}
-
-func timing(app *analysis.App) string {
-	switch f := app.Forecast; {
-	case f.Next != forecast.NoSync:
-		return "; it starts by itself"
-	case f.State == report.AutoSyncOn:
-		return "; none is due"
-	case f.State == report.AutoSyncOff:
-		return "; automated sync is off"
-	case f.State == report.AutoSyncUnknown:
-		return "; whether it starts by itself is unknown"
-	case f.State == report.AutoSyncRolling:
-		return "; its ApplicationSet starts it"
-	case app.HasOperation():
-		return "; a sync is running now"
-	}
-	return "; automated sync is blocked"
-}
-
-func action(app *analysis.App, resource *drift.Resource, impact forecast.Impact) report.Action {
-	taken := report.Action{
-		Resource: owners.ResourceRef(app.App, resource.Key, nil), Action: impact.Next, Manual: impact.Manual,
-		Reason: impact.Reason, UsedBy: []report.Ref{},
-	}
-	if resource.Presence == drift.Extra || impact.Next == report.EffectDelete {
-		taken.UsedBy = refs(app, app.UsedBy(resource.Key))
-	}
-	return taken
-}
-
-func syncActions(app *analysis.App) []report.Action {
-	actions := []report.Action{}
-	for _, resource := range app.Resources {
-		actions = append(actions, action(app, resource, app.Forecast.OnSync(resource)))
-	}
-	return actions
-}
-
-func summarizeEffects(actions []report.Action) string {
-	var parts []string
-	for _, effect := range []struct {
-		report.Effect
-		format string
-	}{
-		{report.EffectCreate, "create %s"}, {report.EffectOverwrite, "overwrite %s"},
-		{report.EffectReplace, "replace %s"}, {report.EffectPrune, "prune %s"},
-		{report.EffectDelete, "delete %s"}, {report.EffectWait, "wait for approval to delete %s"},
-		{report.EffectUnknown, "have an unknown effect on %s"},
-	} {
-		if count := len(slices.DeleteFunc(slices.Clone(actions),
-			func(a report.Action) bool { return a.Action != effect.Effect })); count > 0 {
-			parts = append(parts, fmt.Sprintf(effect.format, phrase.Count(count, "object")))
-		}
-	}
-	return phrase.Pick(len(parts) == 0, "change no object", phrase.List(parts))
-}
-
-// deletion follows a deletion down through sets and child Applications.
-type deletion struct {
-	*request
-	seen map[object.Key]bool
-}
-
-func (q *request) impactOfDeleting() {
-	d := deletion{q, map[object.Key]bool{}}
-	var roots []object.Key
-	for _, set := range q.sets {
-		roots = append(roots, set.Key)
-		d.ofSet(set)
-	}
-	for _, s := range q.subjects {
-		if !d.seen[s.Key] {
-			roots = append(roots, s.Key)
-			d.ofApp(s, nil)
-		}
-	}
-	for _, key := range roots {
-		if owner := q.model.Owner(key).Key; owner != (object.Key{}) && owner != key {
-			q.report.Notices = append(q.report.Notices, fmt.Sprintf("%s creates %s again %s", owner, key,
-				phrase.Pick(argocd.IsApplicationSet(owner), "at once", "on its next sync")))
-		}
-	}
-	q.summarizeActions("Deleting " + phrase.List(roots))
-}
-
-func (d deletion) ofSet(set *argocd.ApplicationSet) {
-	// The controller can release its Applications only while a finalizer holds the set.
-	released := !d.model.Install(set.Key).SetPolicy(set).AllowDelete() &&
-		len(set.Doc.List("metadata", "finalizers")) > 0
-	for _, child := range d.model.AllChildren(set.Key) {
-		own := report.Action{
-			Resource: owners.Ref(child.Key, nil), Action: report.EffectDelete, UsedBy: []report.Ref{},
-			Reason: set.Key.String() + " owns it",
-		}
-		if released {
-			own.Action, own.Reason = report.EffectLeave,
-				fmt.Sprintf("the policy of %s forbids deleting it, and the set's finalizer releases it first", set.Key)
-		} else if set.Spec.SyncPolicy.PreserveResourcesOnDeletion && forecast.Cascades(child.Application) {
-			own.Reason += "; preserveResourcesOnDeletion does not help, because the template lists the finalizer itself"
-		}
-		if !d.seen[child.Key] {
-			d.ofApp(subject{App: d.model.Analyze(child.Key)}, &own)
-		}
-	}
-}
-
-// ofApp describes one Application's deletion. own is what befalls it as the member of a set.
-func (d deletion) ofApp(s subject, own *report.Action) {
-	d.seen[s.Key] = true
-	d.model.ReadAllObjects(s.App.App)
-	described := d.describe(s, nil)
-	described.Fields = []report.Field{}
-	if own != nil {
-		described.Actions = append(described.Actions, *own)
-	}
-	var below []object.Key
-	for _, resource := range s.Resources {
-		impact := s.Forecast.OnDelete(resource)
-		if own != nil && own.Action == report.EffectLeave {
-			impact = forecast.Impact{Next: report.EffectLeave, Reason: "its Application stays"}
-		} else if !forecast.Cascades(s.Application) && s.Set != nil &&
-			s.Set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
-			impact.Reason = "preserveResourcesOnDeletion keeps the resources finalizer off the Application"
-		}
-		taken := action(s.App, resource, impact)
-		// The Application's own workloads go too.
-		taken.UsedBy = slices.DeleteFunc(taken.UsedBy, func(user report.Ref) bool {
-			return s.Resource(keyOf(user)) != nil
+	if app.Hydrated() {
+		q.report.Unread = append(q.report.Unread, report.Unread{
+			What:   "what the checkout changes in " + app.Key.String(),
+			Reason: "Argo CD syncs the branch that its source hydrator writes, so this shows that branch as it is",
 		})
-		described.Actions = append(described.Actions, taken)
-		if impact.Next == report.EffectDelete && s.App.App.Cluster == argocd.InCluster {
-			below = append(below, resource.Key)
+		return nil
+	}
+	movable := false
+	for _, source := range app.Sources() {
+		if tree := q.model.Checkout(source.RepoURL()); tree != nil && tree.IsPinned(source.TargetRevision()) {
+			q.report.Notices = append(q.report.Notices,
+				fmt.Sprintf("%s is pinned to %s, so merging the checkout does not change that source", app.Key.Name,
+					source.TargetRevision()))
+		} else {
+			movable = true
 		}
 	}
-	described.Summary = fmt.Sprintf("Deleting %s would %s.", s.Key.Name, summarizeEffects(described.Actions))
-	d.report.Applications = append(d.report.Applications, described)
-	for _, key := range below {
-		if argocd.IsApplication(key) || argocd.IsApplicationSet(key) {
-			d.model.ReadOwner(key)
-		}
-		if set := d.model.Set(key); set != nil {
-			d.ofSet(set)
-		} else if d.model.App(key) != nil && !d.seen[key] {
-			d.ofApp(subject{App: d.model.Analyze(key)}, nil)
+	if !movable {
+		return nil
+	}
+	return sim.Merge(app.Key)
+}
+
+func (q *request) addUnknowns(sim *simulate.Simulation) {
+	for _, unknown := range sim.Unknowns {
+		unread := report.Unread{What: "part of the effect on " + unknown.App.String(), Reason: unknown.Err.Error()}
+		if !slices.Contains(q.report.Unread, unread) {
+			q.report.Unread = append(q.report.Unread, unread)
 		}
 	}
+}
+
+var effectOf = map[simulate.Verb]report.Effect{
+	simulate.Create: report.EffectCreate, simulate.Update: report.EffectOverwrite,
+	simulate.Delete: report.EffectDelete, simulate.Recreate: report.EffectReplace,
+}
+
+// afterSync describes the other Applications in which a sync of a parent sets something off: under its policy, and
+// with pruning.
+func (q *request) afterSync(from *simulate.Simulation, app *analysis.App) (described []report.Application) {
+	if !slices.ContainsFunc(app.Resources, func(r *drift.Resource) bool {
+		return argocd.IsApplication(r.Key) || argocd.IsApplicationSet(r.Key)
+	}) {
+		return nil
+	}
+	play := func(prune bool) *simulate.Simulation {
+		sim := from.Fork()
+		sim.Sync(app.Key, simulate.Request{Prune: prune})
+		sim.Settle()
+		return sim
+	}
+	next, manual := play(app.Forecast.Prune && app.Forecast.Why != forecast.WouldPruneAll), play(true)
+	q.addUnknowns(manual)
+	positions := map[object.Key]int{}
+	for _, write := range manual.Writes {
+		// What a set does to one of its Applications is listed under that Application.
+		owner := write.By
+		if argocd.IsApplicationSet(owner) {
+			owner = write.Key
+		}
+		if owner == app.Key || write.Verb == simulate.RunHook {
+			continue
+		}
+		if _, listed := positions[owner]; !listed {
+			positions[owner], described = len(described), append(described, q.describeOther(owner, manual))
+		}
+		taken := report.Action{
+			Resource: writtenRef(write), Action: report.EffectLeave, Manual: effectOf[write.Verb],
+			UsedBy:  []report.Ref{},
+			Changes: fix.FieldChanges(write.Key, write.Changes), Reason: whyWritten(write),
+		}
+		if slices.ContainsFunc(next.Writes, func(w simulate.Write) bool {
+			return w.Key == write.Key && w.Verb == write.Verb
+		}) {
+			taken.Action = taken.Manual
+		}
+		described[positions[owner]].Actions = append(described[positions[owner]].Actions, taken)
+	}
+	for i, other := range described {
+		described[i].Summary = fmt.Sprintf("In %s, the next sync of %s would %s.", other.Name, app.Key.Name,
+			summarizeEffects(other.Actions))
+	}
+	return described
+}
+
+func (q *request) describeOther(key object.Key, sim *simulate.Simulation) report.Application {
+	model := q.model
+	if model.App(key) == nil {
+		model = sim.Model // it has yet to be created
+	}
+	described := (&request{model: model}).describe(subject{App: model.Analyze(key)}, nil)
+	described.Fields = []report.Field{}
+	return described
+}
+
+func writtenRef(write simulate.Write) report.Ref {
+	return owners.ResourceRef(&snapshot.App{Cluster: write.Cluster}, write.Key, nil)
+}
+
+func whyWritten(write simulate.Write) string {
+	reason := fmt.Sprintf("%s then syncs", write.By)
+	switch write.Trigger {
+	case simulate.Cascade:
+		reason = fmt.Sprintf("it goes with %s", write.By)
+	case simulate.Generator:
+		reason = fmt.Sprintf("%s changes", write.By)
+	}
+	if loss := forecast.HoldsData(write.Key); write.Verb == simulate.Delete && loss != "" {
+		reason += "; " + loss
+	}
+	return reason
+}
+
+func summarizeFollowing(apps []report.Application) string {
+	var all []report.Action
+	for _, app := range apps {
+		all = append(all, slices.DeleteFunc(slices.Clone(app.Actions), func(a report.Action) bool {
+			return a.Action == report.EffectLeave
+		})...)
+	}
+	return phrase.Pick(len(all) == 0, "", ", and in the Applications below it "+summarizeEffects(all))
 }

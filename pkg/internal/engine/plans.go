@@ -32,6 +32,9 @@ func Fix(in Input, keep string, destructive bool) *report.Report {
 			troubled = append(troubled, s.Key)
 		}
 	}
+	if q.incomplete() {
+		return q.report
+	}
 	plan := fix.NewPlan(q.model, troubled, fix.Preferences{Keep: keep, Destructive: destructive, Wanted: q.wanted})
 	q.report.Fixes = append(q.report.Fixes, plan.Fixes...)
 	var flags []string
@@ -40,7 +43,7 @@ func Fix(in Input, keep string, destructive bool) *report.Report {
 			flags = append(flags, flag)
 		}
 		deferred := report.Deferred{
-			Code: left.Finding.Code.Name, Reason: left.Reason, Subject: q.ref(left.App, left.Finding.Subject),
+			Code: left.Finding.Code.Name, Reason: left.Reason(), Subject: q.ref(left.App, left.Finding.Subject),
 		}
 		if !slices.Contains(q.report.Deferred, deferred) {
 			q.report.Deferred = append(q.report.Deferred, deferred)
@@ -141,38 +144,16 @@ func Set(in Input, assignments []string, siblings bool) (*report.Report, error) 
 	return q.report, nil
 }
 
-// addImpact lists what the next sync does once a change is in force. What another source or
-// destination would render is known only from a checkout of it.
+// addImpact lists what the next sync does once a change is in force.
 func (q *request) addImpact(before *analysis.App, simulation fix.Simulation, into *report.Application) {
-	after, plan := simulation.Model.Analyze(before.Key), &q.report.Fixes[0]
-	if !after.SameSources(before.Status.Sync.ComparedTo.SourceSet) ||
-		after.Spec.Destination != before.Spec.Destination {
-		sameRevisions := slices.EqualFunc(before.Sources(), after.Sources(),
-			func(a, b argocd.Source) bool { return a.Spec.Text("targetRevision") == b.Spec.Text("targetRevision") })
-		merged, err := after.AsMerged()
-		from, to := before.Spec.Destination, after.Spec.Destination
-		if err != nil || !sameRevisions || to.Server+to.Name != from.Server+from.Name {
-			unknown := "what a sync would do with the new source or destination is not known"
-			unknown += phrase.Pick(after.Forecast.Automated, ", and automated sync starts one at once", "")
-			if !slices.Contains(plan.Cautions, unknown) {
-				plan.Cautions = append(plan.Cautions, unknown)
-			}
-			return
-		}
-		after = merged
+	if !simulation.Intended.Knows(before.Key) {
+		return
 	}
+	after := simulation.Intended.Model.Analyze(before.Key)
 	into.Actions = syncActions(after)
 	if after.Forecast.Prune && !before.Forecast.Prune &&
 		!slices.ContainsFunc(after.Resources, func(r *drift.Resource) bool { return r.Presence == drift.Extra }) {
 		q.report.Notices = append(q.report.Notices, before.Key.Name+" has no object that would be pruned now")
-	}
-	for _, taken := range into.Actions {
-		resource := before.Resource(keyOf(taken.Resource))
-		if after.Forecast.Prune && (taken.Action == report.EffectPrune || taken.Action == report.EffectUnknown) &&
-			after.Resource(keyOf(taken.Resource)).Status.RequiresPruning &&
-			(resource == nil || before.Forecast.OnSync(resource).Next != report.EffectPrune) {
-			plan.Destructive = true
-		}
 	}
 }
 
@@ -193,7 +174,7 @@ func Pause(in Input, reason string, until time.Time) (*report.Report, error) {
 		return nil, err
 	case s.Forecast.State == report.AutoSyncRolling:
 		return nil, fmt.Errorf("%s cannot be paused alone: %s; a deny sync window stops those syncs", s.Key.Name,
-			s.Forecast.Reason)
+			s.Forecast.Reason())
 	case !s.Forecast.Automated && record != nil:
 		return q.reportFix(s, fix.Simulation{}, fmt.Sprintf("%s is already %s.", s.Key.Name, record)), nil
 	case !s.Forecast.Automated:
@@ -220,7 +201,7 @@ func Resume(in Input) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := pause.Read(s.Doc)
+	record, err := fix.RecordOf(s.App)
 	if err != nil {
 		return nil, err
 	}
@@ -232,7 +213,7 @@ func Resume(in Input) (*report.Report, error) {
 		return nil, err
 	}
 	q.reportFix(s, simulation, fmt.Sprintf("To resume %s, run %s.", s.Key.Name, inOrder(simulation.Fix.Steps)))
-	resumed := simulation.Model.Analyze(s.Key)
+	resumed := simulation.Intended.Model.Analyze(s.Key)
 	q.report.Applications[0].Fields, q.report.Applications[0].Actions = fieldsOf(resumed), syncActions(resumed)
 	return q.report, nil
 }

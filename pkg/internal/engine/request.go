@@ -30,6 +30,8 @@ type Input struct {
 	Renderer source.Renderer
 	// Suppress lists codes not to report.
 	Suppress []string
+	// Cache, if set, spares a question that is put again what it computed before.
+	Cache *analysis.Cache
 }
 
 // request is one command's work.
@@ -58,11 +60,11 @@ func newReport() *report.Report {
 }
 
 func newRequest(in Input) *request {
-	return newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Suppress, newReport())
+	return newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache, in.Suppress, newReport())
 }
 
-func newRequestOn(graph *owners.Graph, suppress []string, into *report.Report) *request {
-	q := &request{model: analysis.NewModel(graph), suppress: suppress, report: into}
+func newRequestOn(graph *owners.Graph, cache *analysis.Cache, suppress []string, into *report.Report) *request {
+	q := &request{model: analysis.NewModel(graph, cache), suppress: suppress, report: into}
 	seen := map[object.Key]bool{}
 	ask := func(key object.Key, via []object.Key) {
 		if !seen[key] {

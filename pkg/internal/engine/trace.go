@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
@@ -64,6 +63,7 @@ func ownership(s subject, links []object.Key) string {
 
 func (q *request) traceField(s subject, path object.Path, traced *report.Application) error {
 	var field report.Field
+	var origin []owners.Origin
 	if len(s.via) == 0 {
 		if _, err := fix.ApplicationField(path, s.Install.Version); err != nil && !s.Doc.Has(path) {
 			return fmt.Errorf("%w (for a field of a workload, name that object, as in deploy/NAME)", err)
@@ -71,7 +71,7 @@ func (q *request) traceField(s subject, path object.Path, traced *report.Applica
 		if !fix.Settable(path) && !path.Equal(owners.PathName) {
 			return fmt.Errorf("%s cannot be traced; only the spec, name, labels, annotations and finalizers can", path)
 		}
-		field, traced.Origin = q.applicationField(s.App, path.Within(s.Doc)), q.model.Origin(s.Key, path)
+		field, origin = q.applicationField(s.App, path.Within(s.Doc)), q.model.Origin(s.Key, path)
 	} else {
 		resource := s.Resource(s.via[0])
 		if resource == nil {
@@ -83,28 +83,29 @@ func (q *request) traceField(s subject, path object.Path, traced *report.Applica
 		}
 		field = resourceField(s.App, resource, path)
 		if resource.Target == nil || resource.Target.Has(path) {
-			traced.Origin = q.model.Rendered(s.App.App, resource.Key, path)
+			origin = q.model.Rendered(s.App.App, resource.Key, path)
 		}
-		traced.Origin = append(traced.Origin, owners.ResourceRef(s.App.App, resource.Key, path))
+		origin = append(origin, owners.Origin{Ref: owners.ResourceRef(s.App.App, resource.Key, path)})
 	}
-	traced.Fields = append(traced.Fields, field)
+	traced.Fields, traced.Origin = append(traced.Fields, field), owners.Refs(origin)
 	holder := phrase.Pick(len(s.via) == 0, s.Key.Name, field.Resource.Kind+" "+field.Resource.Name)
-	from := describeOrigin(traced.Origin)
-	switch unset := field.Live == nil && field.Desired == nil && !field.Redacted; {
-	case unset && len(s.via) == 0:
+	from := describeOrigin(origin)
+	unset := field.Live == nil && field.Desired == nil && !field.Redacted && (len(s.via) == 0 || len(origin) == 1)
+	switch {
+	case unset:
 		from = "is not set"
-	case len(traced.Origin) == 1:
-		from = phrase.Pick(unset, "is not set", "is set in the cluster, and no layer above holds it to a value")
+	case len(origin) == 1:
+		from = "is set in the cluster, and no layer above holds it to a value"
 	case field.State == report.Drifted || field.State == report.Ignored:
 		from += ", but the cluster differs"
 	}
 	traced.Summary = fmt.Sprintf("%s of %s %s; if you %s it in the cluster, %s.",
-		path, holder, from, phrase.Pick(from == "is not set", "set", "edit"), field.FateReason)
+		path, holder, from, phrase.Pick(unset, "set", "edit"), field.FateReason)
 	return nil
 }
 
 // describeOrigin names the place that decides a value. Of several in one source, that is the last.
-func describeOrigin(origin []report.Ref) string {
+func describeOrigin(origin []owners.Origin) string {
 	first := origin[0]
 	for _, next := range origin[1:max(len(origin)-1, 1)] {
 		inCluster := next.File == "" && next.Kind == first.Kind && next.Name == first.Name
@@ -114,9 +115,9 @@ func describeOrigin(origin []report.Ref) string {
 		first = next
 	}
 	switch {
-	case strings.HasPrefix(first.Note, owners.Unknown):
+	case first.Doubt == owners.Unknown:
 		return fmt.Sprintf("comes by way of %s %s, and beyond that its origin is unknown", first.Kind, first.Name)
-	case strings.HasPrefix(first.Note, owners.Unproven):
+	case first.Doubt == owners.WhichHelmValue:
 		return "comes from a Helm chart, and which value sets it is unproven"
 	case first.File != "":
 		return "comes from " + first.File + phrase.Pick(first.Line > 0, fmt.Sprintf(":%d", first.Line), "")
@@ -139,16 +140,14 @@ func resourceField(app *analysis.App, resource *drift.Resource, path object.Path
 	if at := slices.IndexFunc(resource.Fields, func(f drift.Field) bool { return f.Path.Overlaps(path) }); at >= 0 {
 		field.State, field.Cause = resource.Fields[at].State, resource.Fields[at].Cause
 		if found := resource.Fields[at]; !found.Cause.Recurs() && path.HasPrefix(found.Path) {
-			return reportField(app, resource.Key, field, app.Forecast.Fates(resource, found)[0])
+			return reportField(app, resource.Key, field, app.Forecast.Fate(resource, found))
 		}
 	}
 	edited, change, err := resource.IfEdited(path)
 	if err != nil {
-		return reportField(app, resource.Key, field, forecast.Outcome{
-			Fate: report.FateUnknown, Reason: "its fate is unknown, because " + err.Error(),
-		})
+		return reportField(app, resource.Key, field, forecast.Unknown(err))
 	}
-	return reportField(app, resource.Key, field, app.Forecast.Fates(edited, change)[0])
+	return reportField(app, resource.Key, field, app.Forecast.Fate(edited, change))
 }
 
 func (q *request) applicationField(app *analysis.App, path object.Path) report.Field {

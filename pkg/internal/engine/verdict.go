@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -26,19 +27,16 @@ func verdict(s subject, findings []checks.Finding) string {
 	case s.Model.Offline():
 		return name + " in a file, and has no status."
 	case s.Forecast.State == report.AutoSyncSkipped:
-		return fmt.Sprintf("%s not being reconciled: %s.", name, s.Forecast.Reason)
+		return fmt.Sprintf("%s not being reconciled: %s.", name, s.Forecast.Reason())
 	case status == "":
 		status = "not compared yet"
 	case status == argocd.Synced && health.Status != "":
 		status += phrase.Pick(health.OK(), " and ", " but ") + health.Status
 	}
 	sentence := name + " " + status
-	if cause := mainCause(s, findings); cause != "" {
+	if cause, past := mainCause(s, findings); cause != "" {
 		// A revert that is over is news, but no reason for ill health.
-		past := !health.OK() && slices.ContainsFunc(findings, func(f checks.Finding) bool {
-			return f.Message == cause && !f.IsProblem()
-		})
-		sentence += phrase.Pick(past, "; earlier, ", ": ") + phrase.Clip(cause, 320)
+		sentence += phrase.Pick(past && !health.OK(), "; earlier, ", ": ") + phrase.Clip(cause, 320)
 	}
 	if pause := s.Forecast.Pause; pause != nil {
 		sentence += "; automated sync is " + phrase.Clip(pause.String(), 160)
@@ -46,7 +44,8 @@ func verdict(s subject, findings []checks.Finding) string {
 	return sentence + "."
 }
 
-func mainCause(s subject, findings []checks.Finding) string {
+// mainCause picks what the verdict says. past is set when that is over.
+func mainCause(s subject, findings []checks.Finding) (cause string, past bool) {
 	first := func(test func(checks.Finding) bool) string {
 		focused := func(f checks.Finding) bool { return test(f) && len(s.via) > 0 && f.Subject.Key == s.via[0] }
 		for _, pass := range []func(checks.Finding) bool{focused, test} {
@@ -59,48 +58,37 @@ func mainCause(s subject, findings []checks.Finding) string {
 	named := func(names ...string) string {
 		return first(func(f checks.Finding) bool { return slices.Contains(names, f.Code.Name) })
 	}
-	unknown := s.Status.Sync.Status == argocd.Unknown
-	if cause := named("ignore-jq-invalid", "settings-invalid"); unknown && cause != "" {
-		return cause
+	if cause := named("ignore-jq-invalid", "settings-invalid"); s.Status.Sync.Status == argocd.Unknown && cause != "" {
+		return cause, false
 	}
-	if cause := first(func(f checks.Finding) bool {
-		return f.Code.Family == checks.Syncs &&
-			f.Severity == report.Error
-	}); cause != "" {
-		return cause
+	stuck := cmp.Or(
+		named("deletion-blocked", "sync-retries-old-revision"),
+		first(func(f checks.Finding) bool { return f.Code.Family == checks.Syncs && f.Severity == report.Error }),
+		named("prune-awaits-confirmation", "sync-waiting"))
+	if stuck != "" {
+		return stuck, false
 	}
-	if cause := named("prune-awaits-confirmation", "sync-waiting"); cause != "" {
-		return cause
-	}
-	differs := func(f checks.Finding) bool { return explainsStatus(s, f) }
-	if cause := first(differs); cause != "" {
-		others := len(slices.DeleteFunc(slices.Clone(findings), func(f checks.Finding) bool { return !differs(f) })) - 1
+	if cause := first(explainsStatus); cause != "" {
+		others := len(slices.DeleteFunc(slices.Clone(findings),
+			func(f checks.Finding) bool { return !explainsStatus(f) })) - 1
 		return cause + whyUnresolved(s, findings) +
-			phrase.Pick(others > 0, " (and "+phrase.Count(others, "other cause")+")", "")
+			phrase.Pick(others > 0, " (and "+phrase.Count(others, "other cause")+")", ""), false
 	}
 	if s.Status.Sync.Status == argocd.OutOfSync {
-		return phrase.Pick(s.Evidence.Exact() && !slices.ContainsFunc(s.Resources, (*drift.Resource).OutOfSync),
-			"nothing differs now, and Argo CD's status has not caught up",
-			"the findings that would say why are suppressed, or its objects were not read")
+		return cmp.Or(named("sync-erases-field"),
+			phrase.Pick(s.Evidence.Exact() && !slices.ContainsFunc(s.Resources, (*drift.Resource).OutOfSync),
+				"nothing differs now, and Argo CD's status has not caught up",
+				"the findings that would say why are suppressed, or its objects were not read")), false
 	}
-	return whileSynced(s, named("self-heal-reverted"), first(checks.Finding.IsProblem))
+	return whileSynced(s, named("self-heal-reverted", "auto-sync-reverted"), first(checks.Finding.IsProblem))
 }
 
-// explainsStatus tells a reason for being out of sync from a risk, or from a remark on an object that
-// does not count.
-func explainsStatus(s subject, f checks.Finding) bool {
-	switch f.Code.Name {
-	case "prune-in-use", "prune-mass":
-		return false
-	case "resource-copied-tracking":
-		resource := s.Resource(f.Subject.Key)
-		return resource != nil && resource.OutOfSync()
-	case "resource-missing":
-		return f.Subject.Key != s.Install.SettingsKey()
-	case string(drift.FrozenList):
+// explainsStatus tells a reason for being out of sync from a risk, or from a remark on an object that does not count.
+func explainsStatus(f checks.Finding) bool {
+	if f.Code.Explains(drift.FrozenList) {
 		return f.Severity == report.Error
 	}
-	return f.IsProblem() && (f.Code.Family == checks.Differences || f.Code.Family == checks.Resources)
+	return f.IsProblem() && !f.Aside && (f.Code.Family == checks.Differences || f.Code.Family == checks.Resources)
 }
 
 // whyUnresolved adds why Argo CD has not dealt with a difference, where that is not plain.
@@ -116,22 +104,25 @@ func whyUnresolved(s subject, findings []checks.Finding) string {
 	return ""
 }
 
-func whileSynced(s subject, healed, alarm string) string {
+func whileSynced(s subject, reverted, problem string) (cause string, past bool) {
 	if len(s.via) > 0 {
-		if resource := s.Resource(s.via[0]); resource != nil && len(resource.In(report.Undeclared)) > 0 {
+		switch resource := s.Resource(s.via[0]); {
+		case resource != nil && resource.Status.Hook:
+			return fmt.Sprintf("%s is a hook, which is never compared, and changes only in a full sync", resource.Key),
+				false
+		case resource != nil && len(resource.In(report.Undeclared)) > 0 && len(resource.Erased()) == 0:
 			fields := resource.In(report.Undeclared)
 			return fmt.Sprintf("%s added %s, which Argo CD does not see", fields[0].Writer,
-				phrase.List(drift.Paths(fields)))
-		}
-		if healed != "" {
-			return healed
+				phrase.List(drift.Paths(fields))), false
+		case reverted != "" && problem == "":
+			return reverted, true
 		}
 	}
-	if ill := unhealthy(s.App); len(ill) > 0 && (alarm == "" || !s.Status.Health.OK()) {
+	if ill := unhealthy(s.App); len(ill) > 0 && (problem == "" || !s.Status.Health.OK()) {
 		return fmt.Sprintf("%s is %s%s", ill[0].Key, ill[0].Health.Status,
-			phrase.Pick(ill[0].Health.Message == "", "", " ("+ill[0].Health.Message+")"))
+			phrase.Pick(ill[0].Health.Message == "", "", " ("+ill[0].Health.Message+")")), false
 	}
-	return phrase.Pick(alarm != "", alarm, healed)
+	return cmp.Or(problem, reverted), problem == ""
 }
 
 // overall is the verdict on several Applications, or on none.

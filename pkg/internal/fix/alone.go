@@ -87,9 +87,15 @@ func (a singleApp) ownPatch() []setEdit {
 	}
 	// A patch replaces a list whole, and removes a key with null.
 	field := outermost(object.Edit{Path: a.edit.Path.Within(a.app)})
-	edit := object.SetTo(field, wanted.ValueAt(field).Data)
-	if patch, _ := a.member.Patch(); patch.Has(field) && a.edit.Verb == object.Set {
+	edit, caution := object.SetTo(field, wanted.ValueAt(field).Data), a.patchCaution()
+	switch patch, _ := a.member.Patch(); {
+	case patch.Has(field) && a.edit.Verb == object.Set:
 		edit = a.edit
+	case len(frozenBy(a.app, field, a.edit)) > 0:
+		return nil
+	case len(field) < len(a.edit.Path) || (a.edit.Verb == object.Append && a.app.Has(field)):
+		caution += fmt.Sprintf("; the patch holds all of %s, so the template's later changes to that list pass it by",
+			field)
 	}
 	conditions := []string{condition}
 	if strings.Contains(a.set.Spec.TemplatePatch, "if "+condition+" }}") {
@@ -99,7 +105,7 @@ func (a singleApp) ownPatch() []setEdit {
 	for _, condition := range conditions {
 		if text, err := a.member.EditPatch(edit, condition); err == nil {
 			routes = append(routes,
-				setEdit{[]object.Edit{object.SetTo(argocd.PathTemplatePatch, text)}, a.patchCaution()})
+				setEdit{[]object.Edit{object.SetTo(argocd.PathTemplatePatch, text)}, caution})
 		}
 	}
 	return routes
@@ -112,4 +118,32 @@ func (a singleApp) patchCaution() string {
 	}
 	return fmt.Sprintf("the patch picks out %s by parameters read off the live Applications, because %s", a.member.Name,
 		a.member.WhyUnrunnable())
+}
+
+// frozenBy lists the other fields of the sources that would stop following the template if the whole list were pinned.
+func frozenBy(app object.Object, list object.Path, edit object.Edit) (neighbours []object.Path) {
+	if !list.Equal(object.At("spec", "sources")) || len(edit.Path) == len(list) {
+		return nil
+	}
+	for i := range app.List("spec", "sources") {
+		if revision := list.Item(i).Child("targetRevision"); !revision.Equal(edit.Path) {
+			neighbours = append(neighbours, revision)
+		}
+	}
+	return append(neighbours, list)
+}
+
+// ownValue makes one string of the template depend on which Application it is rendered for.
+func (a singleApp) ownValue() []setEdit {
+	value, isText := a.edit.Value.(string)
+	_, inList := a.edit.Path.Within(a.app).FirstList()
+	condition, unique := a.member.Condition(a.all)
+	layer, err := a.member.Layer(a.edit.Path.Within(a.app))
+	if !isText || !inList || !unique || err != nil || layer.InPatch || !a.set.Spec.GoTemplate ||
+		argocd.Templated(value) {
+		return nil
+	}
+	old, _ := a.set.Doc.ValueAt(layer.Path).Data.(string)
+	text := fmt.Sprintf("{{ if %s }}%s{{ else }}%s{{ end }}", condition, value, old)
+	return []setEdit{{edits: []object.Edit{object.SetTo(layer.Path, text)}}}
 }

@@ -3,18 +3,11 @@ package fix
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
-	"unicode"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -34,7 +27,7 @@ func operations(doc object.Object, edits []object.Edit) ([]report.Operation, err
 		if redact.Masked(edit.Value) {
 			return nil, errCredential
 		}
-		after, err := p.doc.Apply(edit)
+		after, err := p.doc.With(edit)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +71,7 @@ func (p *patcher) add(edit object.Edit, after object.Object) {
 // value itself. The API server passes a test for null on an absent key.
 func (p *patcher) guard(path object.Path) {
 	const readable = 400
-	if slices.ContainsFunc(p.guarded, path.HasPrefix) || path.Equal(lastOperation) {
+	if slices.ContainsFunc(p.guarded, path.HasPrefix) || isUntestable(p.doc, path) {
 		return
 	}
 	for depth, step := range path.Within(p.doc) {
@@ -106,39 +99,42 @@ func (p *patcher) emit(op, pointer string, value any) {
 	p.ops = append(p.ops, operation)
 }
 
-// command writes the kubectl line that sends a patch of type json or merge.
-func command(cluster *snapshot.Cluster, key object.Key, patchType string, patch any) string {
-	return kubectl(cluster, key, []string{"patch"}, "--type", patchType, "-p", printable(object.JSON(patch)))
+// isUntestable is true of a value that was masked or read only in part, or that is too long to print twice.
+func isUntestable(doc object.Object, path object.Path) bool {
+	return path.Equal(lastOperation) || path.Equal(argocd.AnnotationPath(object.LastApplied)) ||
+		(doc.Key().IsSecret() && !isArgoAnnotation(path))
 }
 
-// Refresh is the command that makes Argo CD read an Application's source now, and not at its next poll.
-func Refresh(hub *snapshot.Cluster, app object.Key) string {
-	return kubectl(hub, app, []string{"annotate", "--overwrite"}, argocd.AnnotationRefresh+"=normal")
+func testOf(path object.Path, value any) report.Operation {
+	return report.Operation{Op: "test", Path: path.Pointer(), Value: json.RawMessage(object.JSON(value))}
 }
 
-// kubectl writes a line that acts on one object.
-func kubectl(cluster *snapshot.Cluster, key object.Key, verb []string, args ...string) string {
-	kind, found := cluster.Catalog.With(kinds.BuiltIn().Kinds...).Find(key.GroupKind())
-	if !found || kind.Plural == "" {
-		kind.Plural = strings.ToLower(key.Kind)
+// arrived returns tests that an object passes once it has changed as from before to after, and not until then.
+func arrived(before, after object.Object) (tests []report.Operation) {
+	if argocd.IsApplication(after.Key()) {
+		before, after = argocd.Normalized(before), argocd.Normalized(after)
 	}
-	words := append([]string{"kubectl"}, cluster.Flags...)
-	if key.Namespace != "" {
-		words = append(words, "-n", key.Namespace)
-	}
-	resource := strings.TrimSuffix(kind.Plural+"."+key.Group, ".") + "/" + key.Name
-	return shellescape.QuoteCommand(slices.Concat(words, verb, []string{resource}, args))
-}
-
-// printable escapes what a terminal would act on, in a way that leaves JSON meaning the same.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) || r > 0xffff {
-			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, `\u%04x`, r)
+	for _, difference := range object.Diff(before, after) {
+		path := difference.Path.Positional()
+		if list, inList := path.FirstList(); inList && !difference.Right.Present {
+			path = list
+		}
+		// A test for null needs the map around its key.
+		for !after.Has(path) && len(path) > 1 && object.IsEmpty(after.ValueAt(path.Parent()).Data) {
+			path = path.Parent()
+		}
+		was, _ := before.ValueAt(path).Data.([]any)
+		items, _ := after.ValueAt(path).Data.([]any)
+		switch value := after.ValueAt(path).Data; {
+		case redact.Masked(value) || (value != nil && after.Key().IsSecret() && !isArgoAnnotation(path)):
+		case len(items) > len(was):
+			// Each new item is tested alone, so that one that is appended later does not undo this.
+			for i := len(was); i < len(items); i++ {
+				tests = append(tests, testOf(path.Item(i), items[i]))
+			}
+		default:
+			tests = append(tests, testOf(path, value))
 		}
 	}
-	return out.String()
+	return slices.CompactFunc(tests, func(a, b report.Operation) bool { return a.Path == b.Path })
 }

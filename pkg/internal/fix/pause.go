@@ -2,6 +2,7 @@ package fix
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ func Pause(app *analysis.App, record pause.Record) (Simulation, error) {
 			}
 		}
 	}
-	if err := s.writeRepeatable(edits...); err != nil {
+	if err := s.writeRepeatable(app.Key, edits...); err != nil {
 		return Simulation{}, err
 	}
 	if !record.Until.IsZero() {
@@ -65,16 +66,22 @@ func Pause(app *analysis.App, record pause.Record) (Simulation, error) {
 		s.caution(
 			"if a controller turns automated sync on again before it has seen the earlier steps, repeat the last one")
 	}
-	fix, err := s.finish("pause automated sync of " + app.Key.Name)
-	return Simulation{Fix: fix, Model: s.model}, err
+	result, err := s.conclude("pause automated sync of "+app.Key.Name, intent{siblings: true}, false)
+	if err == nil && result.Model.Doc(app.Key).Has(argocd.PathAutomated) {
+		return Simulation{}, errors.New("played forward, a layer above turned automated sync on again")
+	}
+	return result, err
 }
 
-func (d *draft) writeRepeatable(edits ...object.Edit) error {
-	d.writes = append(d.writes, write{repeatable: true}) // keeps the edits out of the step before
-	err := d.write(d.app, checks.Direct, edits...)
-	d.writes[len(d.writes)-1].repeatable = true
-	d.writes = slices.DeleteFunc(d.writes, func(w write) bool { return len(w.Edits) == 0 })
-	return err
+func (d *draft) writeRepeatable(key object.Key, edits ...object.Edit) error {
+	earlier := d.writes
+	d.writes = nil // keeps the edits out of the step before
+	if err := d.write(key, checks.Direct, edits...); err != nil {
+		return err
+	}
+	d.writes[0].kind = repeatablePatch
+	d.writes = append(earlier, d.writes...)
+	return nil
 }
 
 // pauseBuilder collects the exceptions that let a live change stand, layer by layer.

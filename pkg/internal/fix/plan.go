@@ -1,13 +1,15 @@
 package fix
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"slices"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -21,28 +23,10 @@ type Preferences struct {
 	Wanted func(*analysis.App, checks.Finding) bool
 }
 
-// Deferred is a finding that a plan leaves.
-type Deferred struct {
-	App     *analysis.App
-	Finding checks.Finding
-	Reason  string
-}
-
-const (
-	needsKeep        = "only you can say which value is right: --keep git syncs it away, and --keep live puts it in Git"
-	needsDestructive = "the fix deletes something; pass --destructive to plan it"
-)
-
-// Flag names the flag without which the plan holds the finding's fix back, or is "".
-func (s Deferred) Flag() string {
-	return map[string]string{needsKeep: "--keep", needsDestructive: "--destructive"}[s.Reason]
-}
-
 // Plan is fixes in order, each computed on the result of those before it.
 type Plan struct {
 	Fixes    []report.Fix
 	Deferred []Deferred
-
 	Preferences
 	model *analysis.Model
 }
@@ -50,18 +34,29 @@ type Plan struct {
 // NewPlan clears what it can of these Applications' warnings and errors.
 func NewPlan(model *analysis.Model, apps []object.Key, preferences Preferences) *Plan {
 	plan := &Plan{Preferences: preferences, model: model}
-	appPlans := make([]*appPlan, len(apps))
-	for i, key := range apps {
-		appPlans[i] = &appPlan{plan: plan, key: key, first: NewBaseline(model.Analyze(key)).Findings}
+	var parts []*appPlan
+	for _, key := range apps {
+		part := &appPlan{
+			plan: plan, key: key, asked: sets.New[kindOfFinding](), settled: sets.New[checks.ID](),
+			failures: map[checks.ID]Deferred{},
+		}
+		for _, finding := range catalog.Related(model.Analyze(key)) {
+			part.asked.Insert(kindOfFinding{finding.Code, finding.Subject.Key})
+		}
+		parts = append(parts, part)
 	}
-	// All repairs come first: one in a template may clear findings in every Application.
-	for _, phase := range []func(*appPlan){(*appPlan).repair, (*appPlan).fixRest, (*appPlan).sync, (*appPlan).
-		deferRest} {
-		for _, v := range appPlans {
-			if slices.ContainsFunc(v.first, checks.Finding.IsProblem) {
-				phase(v)
+	// All repairs come first: one in a template may clear findings in every Application. A fix that did harm may do
+	// none once others are in place, so the round is repeated while it gets anywhere.
+	for planned := -1; planned < len(plan.Fixes); {
+		planned = len(plan.Fixes)
+		for _, phase := range []func(*appPlan){(*appPlan).repair, (*appPlan).fixRest, (*appPlan).sync} {
+			for _, part := range parts {
+				phase(part)
 			}
 		}
+	}
+	for _, part := range parts {
+		part.deferRest()
 	}
 	return plan
 }
@@ -70,171 +65,173 @@ func NewPlan(model *analysis.Model, apps []object.Key, preferences Preferences) 
 type appPlan struct {
 	plan *Plan
 	key  object.Key
-	// first holds the findings before any fix; settled, those whose fix a trial cannot show to work.
-	first, settled []checks.Finding
-	failures       []Deferred
+	// asked holds the findings before any fix. New ones are cautions, and are left for the next plan.
+	asked sets.Set[kindOfFinding]
+	// settled holds those whose fix is planned, where no simulation can show it to work.
+	settled  sets.Set[checks.ID]
+	failures map[checks.ID]Deferred
 }
 
-func (v *appPlan) openFindings() (Baseline, []checks.Finding) {
-	baseline := NewBaseline(v.plan.model.Analyze(v.key))
+type kindOfFinding struct {
+	code    *checks.Code
+	subject object.Key
+}
+
+func (a *appPlan) wasAsked(f checks.Finding) bool {
+	return a.asked.Has(kindOfFinding{f.Code, f.Subject.Key})
+}
+
+func (a *appPlan) openFindings() (Baseline, []checks.Finding) {
+	if a.plan.model.App(a.key) == nil {
+		return Baseline{}, nil
+	}
+	baseline := NewBaseline(a.plan.model.Analyze(a.key))
 	return baseline, slices.DeleteFunc(slices.Clone(baseline.Findings), func(f checks.Finding) bool {
-		return !f.IsProblem() || !v.plan.Wanted(baseline.App, f) || slices.ContainsFunc(v.settled, f.Same)
+		return !f.IsProblem() || !a.plan.Wanted(baseline.App, f) || a.settled.Has(f.ID())
 	})
 }
 
-// refusal says why the user's preferences rule a proposal out, or "".
-func (p Preferences) refusal(proposal checks.Proposal) string {
+// refusal says why the user's preferences rule a proposal out.
+func (p Preferences) refusal(proposal checks.Proposal) (why Why, refused bool) {
+	side := map[checks.Role]string{checks.KeepGit: "git", checks.KeepLive: "live"}[proposal.Role]
 	switch {
-	case proposal.Role == checks.KeepGit && p.Keep == "", proposal.Role == checks.KeepLive && p.Keep == "":
-		return needsKeep
-	case proposal.Role == checks.KeepGit && p.Keep != "git", proposal.Role == checks.KeepLive && p.Keep != "live":
-		return "--keep " + p.Keep + " rules out the sync that would clear it"
+	case side != "" && p.Keep == "":
+		return NeedsKeep, true
+	case side != "" && p.Keep != side:
+		return OtherSideKept, true
 	case proposal.Role == checks.Choice:
-		return "the way out is your choice; explain shows the alternatives"
-	case proposal.Destructive && !p.Destructive:
-		return needsDestructive
+		return NeedsChoice, true
 	}
-	return ""
+	return NeedsDestructive, proposal.Destructive && !p.Destructive
 }
 
-func (v *appPlan) repair()  { v.apply(func(p checks.Proposal) bool { return p.Role == checks.Repair }) }
-func (v *appPlan) fixRest() { v.apply(func(p checks.Proposal) bool { return p.Role != checks.Repair }) }
-
-// apply takes, finding by finding, the best proposal without a sync that can be run.
-func (v *appPlan) apply(inPhase func(checks.Proposal) bool) {
-	var tried []checks.Finding
-	for {
-		baseline, open := v.openFindings()
-		at := slices.IndexFunc(open, func(f checks.Finding) bool {
-			return v.original(f) && !slices.ContainsFunc(tried, f.Same)
+// allowed returns the findings that were asked about, each with only those proposals that pass a test and the
+// preferences.
+func (a *appPlan) allowed(open []checks.Finding, test func(checks.Proposal) bool) (found []checks.Finding) {
+	for _, finding := range open {
+		finding.Fixes = slices.DeleteFunc(slices.Clone(finding.Fixes), func(p checks.Proposal) bool {
+			_, refused := a.plan.refusal(p)
+			return refused || !test(p)
 		})
-		if at < 0 {
+		if len(finding.Fixes) > 0 && a.wasAsked(finding) {
+			found = append(found, finding)
+		}
+	}
+	return found
+}
+
+func (a *appPlan) repair() {
+	a.fixEach(func(p checks.Proposal) bool { return p.Sync == nil && p.Role == checks.Repair })
+}
+
+func (a *appPlan) fixRest() {
+	a.fixEach(func(p checks.Proposal) bool { return p.Sync == nil && p.Role != checks.Repair })
+	// Edits in Git that each did harm, by starting a sync over the others, may be safe as one commit.
+	baseline, open := a.openFindings()
+	if inGit := a.allowed(open, editsGit); len(inGit) > 1 {
+		a.take(baseline, 0, inGit, false)
+	}
+}
+
+func editsGit(p checks.Proposal) bool {
+	return p.Sync == nil && slices.ContainsFunc(p.Changes, func(c checks.Change) bool {
+		return c.Layer == checks.InGit
+	})
+}
+
+// fixEach takes, finding by finding, the best proposal that can be run. Many like findings are taken as one.
+func (a *appPlan) fixEach(inPhase func(checks.Proposal) bool) {
+	tried := sets.New[checks.ID]()
+	baseline, open := a.openFindings()
+	for {
+		groups := GroupAlike(slices.DeleteFunc(a.allowed(open, inPhase), func(f checks.Finding) bool {
+			return tried.Has(f.ID())
+		}))
+		if len(groups) == 0 {
 			return
 		}
-		tried = append(tried, open[at])
-		for _, proposal := range open[at].Fixes {
-			if proposal.Sync == nil && inPhase(proposal) && v.plan.refusal(proposal) == "" &&
-				v.take(baseline, proposal, open[at]) {
-				break
+		group := groups[0]
+		taken := len(group) > fewAlike && a.takeBest(baseline, group)
+		if !taken && len(group) <= mostWrittenOut {
+			group = group[:1]
+			taken = a.takeBest(baseline, group)
+		}
+		for _, finding := range group {
+			tried.Insert(finding.ID())
+		}
+		if taken {
+			baseline, open = a.openFindings()
+		}
+	}
+}
+
+// takeBest prefers any proposal that does no harm to one that does.
+func (a *appPlan) takeBest(baseline Baseline, group Alike) bool {
+	for _, harmful := range slices.Compact([]bool{false, a.plan.Destructive}) {
+		for n := range group[0].Fixes {
+			if a.take(baseline, n, group, harmful) {
+				return true
 			}
 		}
 	}
+	return false
 }
 
-// original keeps the plan to the findings that it was asked about. New ones are cautions.
-func (v *appPlan) original(f checks.Finding) bool {
-	return slices.ContainsFunc(v.first, func(first checks.Finding) bool {
-		return first.Code == f.Code && first.Subject.Key == f.Subject.Key
-	})
-}
-
-func (v *appPlan) take(baseline Baseline, proposal checks.Proposal, findings ...checks.Finding) bool {
-	simulation, err := baseline.Try(proposal, findings...)
-	if err == nil {
-		err = simulation.Blocker
+// take plans the nth proposal of each finding, as one fix.
+func (a *appPlan) take(baseline Baseline, n int, findings []checks.Finding, harmful bool) bool {
+	proposals := make([]checks.Proposal, len(findings))
+	for i, finding := range findings {
+		proposals[i] = finding.Fixes[n]
 	}
-	if err == nil && simulation.Fix.Destructive && !v.plan.Destructive {
-		err = errors.New(needsDestructive)
-	}
-	if err != nil {
+	result, err := baseline.Try(join(baseline.App, proposals), findings...)
+	failure := Deferred{Why: Fails, Err: cmp.Or(err, result.Blocker)}
+	if failure.Err == nil && result.Fix.Destructive && !harmful {
+		failure = Deferred{Why: NeedsDestructive, harms: result.harms}
+	} else if failure.Err == nil {
+		a.plan.Fixes, a.plan.model = append(a.plan.Fixes, result.Fix), result.Model
+		clear(a.failures)
 		for _, finding := range findings {
-			v.failures = append(v.failures, Deferred{Finding: finding, Reason: err.Error()})
+			a.settled.Insert(finding.ID())
 		}
-		return false
+		return true
 	}
-	v.plan.Fixes, v.plan.model = append(v.plan.Fixes, simulation.Fix), simulation.Model
-	if !simulation.Fix.Simulated {
-		v.settled = append(v.settled, findings...)
+	for _, finding := range findings {
+		if _, failed := a.failures[finding.ID()]; !failed {
+			a.failures[finding.ID()] = failure
+		}
 	}
-	return true
+	return false
 }
 
-// sync joins every sync that is wanted into one, since an Application runs one operation at a time.
-func (v *appPlan) sync() {
-	baseline, open := v.openFindings()
-	var chosen []checks.Proposal
-	var findings []checks.Finding
-	for _, finding := range open {
-		at := slices.IndexFunc(finding.Fixes, func(p checks.Proposal) bool {
-			return p.Sync != nil && v.plan.refusal(p) == ""
-		})
-		if at >= 0 && v.original(finding) {
-			chosen, findings = append(chosen, finding.Fixes[at]), append(findings, finding)
-		}
-	}
+// sync joins every sync that is wanted into one. Where that fails, it leaves out the objects that cannot be synced.
+func (a *appPlan) sync() {
+	baseline, open := a.openFindings()
+	wanted := a.allowed(open, func(p checks.Proposal) bool { return p.Sync != nil })
 	for _, failure := range open {
 		if failure.Code.Family != checks.Syncs || failure.Severity != report.Error ||
-			slices.ContainsFunc(findings, failure.Same) {
+			slices.ContainsFunc(wanted, func(f checks.Finding) bool { return f.ID() == failure.ID() }) {
 			continue
 		}
-		for i := len(chosen) - 1; i >= 0; i-- {
-			if keys := chosen[i].Sync.Resources; len(keys) == 0 || failure.Subject.Key == v.key ||
-				slices.Contains(keys, failure.Subject.Key) {
-				v.failures = append(v.failures, Deferred{
-					Finding: findings[i], Reason: "a sync would meet " + failure.Code.Name + " again",
-				})
-				chosen, findings = slices.Delete(chosen, i, i+1), slices.Delete(findings, i, i+1)
+		wanted = slices.DeleteFunc(wanted, func(f checks.Finding) bool {
+			keys := f.Fixes[0].Sync.Resources
+			meets := len(keys) == 0 || failure.Subject.Key == a.key || slices.Contains(keys, failure.Subject.Key)
+			if meets {
+				a.failures[f.ID()] = Deferred{
+					Why: Fails, Err: fmt.Errorf("a sync would meet %s again", failure.Code.Name),
+				}
 			}
-		}
+			return meets
+		})
 	}
-	if len(chosen) > 0 {
-		v.take(baseline, joined(baseline.App, chosen), findings...)
+	if len(wanted) == 0 || a.take(baseline, 0, wanted, a.plan.Destructive) || len(wanted) == 1 ||
+		len(wanted) > mostWrittenOut {
+		return
 	}
-}
-
-func joined(app *analysis.App, proposals []checks.Proposal) checks.Proposal {
-	all := checks.Proposal{Sync: &checks.Sync{}}
-	var titles []string
-	whole := slices.ContainsFunc(proposals, func(p checks.Proposal) bool { return len(p.Sync.Resources) == 0 })
-	for _, p := range proposals {
-		if !slices.Contains(titles, p.Title) {
-			all.Changes, all.Cautions = append(all.Changes, p.Changes...), append(all.Cautions, p.Cautions...)
-			titles = append(titles, p.Title)
-		}
-		all.Sync.Resources, all.Sync.Prune = append(all.Sync.Resources, p.Sync.Resources...), all.Sync.Prune ||
-			p.Sync.Prune
-		all.Destructive, all.Unverifiable = all.Destructive || p.Destructive, all.Unverifiable || p.Unverifiable
+	safe := slices.DeleteFunc(slices.Clone(wanted), func(f checks.Finding) bool {
+		alone, err := baseline.Try(f.Fixes[0], f)
+		return err != nil || alone.Blocker != nil || (alone.Fix.Destructive && !a.plan.Destructive)
+	})
+	if len(safe) > 0 {
+		a.take(baseline, 0, safe, a.plan.Destructive)
 	}
-	if whole && all.Sync.Prune {
-		// A full sync with pruning would also delete objects that no finding chose.
-		for _, resource := range app.Resources {
-			if resource.Target != nil {
-				all.Sync.Resources = append(all.Sync.Resources, resource.Key)
-			}
-		}
-	} else if whole {
-		all.Sync.Resources = nil
-	}
-	slices.SortFunc(all.Sync.Resources, object.Key.Compare)
-	all.Sync.Resources, all.Title = slices.Compact(all.Sync.Resources), strings.Join(titles, "; ")
-	return all
-}
-
-func (v *appPlan) deferRest() {
-	baseline, open := v.openFindings()
-	for _, finding := range open {
-		v.plan.Deferred = append(v.plan.Deferred, Deferred{baseline.App, finding, v.reason(baseline.App, finding)})
-	}
-}
-
-func (v *appPlan) reason(app *analysis.App, finding checks.Finding) string {
-	if at := slices.IndexFunc(v.failures, func(s Deferred) bool { return s.Finding.Same(finding) }); at >= 0 {
-		return v.failures[at].Reason
-	}
-	if !v.original(finding) {
-		return "it appears once the plan is applied; run fix again then"
-	}
-	// A choice is the least telling reason, so it comes last.
-	for _, choice := range []bool{false, true} {
-		for _, proposal := range finding.Fixes {
-			if refusal := v.plan.refusal(proposal); refusal != "" && (proposal.Role == checks.Choice) == choice {
-				return refusal
-			}
-		}
-	}
-	if family := finding.Code.Family; (family == checks.Differences || family == checks.Resources) &&
-		(app.Forecast.Next != forecast.NoSync || app.HasOperation()) {
-		return "it has no patch, and Argo CD is syncing or about to: " + finding.Message
-	}
-	return "it has no patch: " + finding.Message
 }

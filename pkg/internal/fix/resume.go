@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix/pause"
@@ -12,10 +13,20 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
-// Resume undoes a pause, the innermost layer first. The record stays for as long as the layers let it,
-// so that a resume that stops halfway can be asked for again.
+// Resume undoes a pause, the innermost layer first. A record stays until the last step, so that a resume that
+// stops halfway can be asked for again.
 func Resume(app *analysis.App, record *pause.Record) (Simulation, error) {
 	d := newDraft(app.Model, app.Key)
+	// The set strips the record once it stops preserving it, so a copy waits on the outermost layer, which
+	// nothing strips.
+	top, spare := app.Model.Chain(app.Key)[0], argocd.AnnotationPath(pause.SpareAnnotation(app.Key))
+	needsSpare := app.Set != nil && d.model.Doc(top) != nil &&
+		slices.ContainsFunc(record.Additions, func(a pause.Addition) bool { return a.Object != app.Set.Key })
+	if needsSpare && !d.model.Doc(top).Has(spare) {
+		if err := d.writeRepeatable(top, object.SetTo(spare, object.JSON(record))); err != nil {
+			return Simulation{}, err
+		}
+	}
 	if _, on := app.Automated(app.Install.Version); !on {
 		if err := d.write(app.Key, checks.Direct, object.SetTo(argocd.PathAutomated, record.Automated)); err != nil {
 			return Simulation{}, err
@@ -43,28 +54,30 @@ func Resume(app *analysis.App, record *pause.Record) (Simulation, error) {
 			"end its pause too")
 	}
 	// The set strips the annotation as soon as it stops preserving it, and the copy has followed.
-	doc, _ := d.model.Doc(app.Key).Apply(object.SetTo(pausePath, app.Doc.Annotation(pause.Annotation)))
+	doc, _ := d.model.Doc(app.Key).Apply(object.SetTo(pausePath, object.JSON(record)))
 	if err := d.model.PutDoc(app.Key, doc); err != nil {
 		return Simulation{}, err
 	}
-	if err := d.writeRepeatable(object.RemoveAt(pausePath)); err != nil {
+	if err := d.writeRepeatable(app.Key, object.RemoveAt(pausePath)); err != nil {
 		return Simulation{}, err
 	}
-	resumed := d.model.Analyze(app.Key)
-	for _, resource := range resumed.Resources {
-		var lost []object.Path
-		for i, outcome := range resumed.Forecast.Fates(resource, resource.Fields...) {
-			if outcome.Overwritten() {
-				lost = append(lost, resource.Fields[i].Path)
-			}
+	if d.model.Doc(top).Has(spare) {
+		if err := d.writeRepeatable(top, object.RemoveAt(spare)); err != nil {
+			return Simulation{}, err
 		}
-		if len(lost) > 0 {
+	}
+	// Putting Git back is what a resume is for.
+	resumed, wanted := d.model.Analyze(app.Key), intent{
+		overwrites: map[object.Key][]drift.Cause{}, release: true, siblings: true,
+	}
+	for _, resource := range resumed.Resources {
+		if lost := drift.Paths(resource.Lost()); len(lost) > 0 {
+			wanted.overwrites[resource.Key] = drift.Causes(resource.Lost())
 			agent := phrase.Pick(resumed.Forecast.SelfHeal && resource.OutOfSync(), "self-heal", "the next sync")
 			d.caution("%s then puts back Git's %s on %s", agent, phrase.List(lost), resource.Key)
 		}
 	}
-	fix, err := d.finish("resume automated sync of " + app.Key.Name)
-	return Simulation{Fix: fix, Model: d.model}, err
+	return d.conclude("resume automated sync of "+app.Key.Name, wanted, false)
 }
 
 var pausedLists = []object.Path{argocd.PathIgnoreDifferences, argocd.PathSyncOptions,
@@ -115,4 +128,12 @@ func emptiedBy(doc object.Object, gone, limit object.Path) object.Path {
 		gone = gone.Parent()
 	}
 	return gone
+}
+
+// RecordOf returns the record of an Application's pause, or the copy that a resume left halfway.
+func RecordOf(app *analysis.App) (*pause.Record, error) {
+	if record, err := pause.Read(app.Doc); record != nil || err != nil {
+		return record, err
+	}
+	return pause.Parse(app.Model.Doc(app.Model.Chain(app.Key)[0]).Annotation(pause.SpareAnnotation(app.Key)))
 }

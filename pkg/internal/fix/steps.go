@@ -2,42 +2,58 @@ package fix
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch"
+	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// finish turns the writes into a fix.
-func (d *draft) finish(title string) (report.Fix, error) {
-	fix := report.Fix{Title: title, Steps: []report.Step{}, Affects: []string{}, Changes: []report.Change{}}
+// step is a report's step, with what it does to a simulation.
+type step struct {
+	report.Step
+	write write
+	// commit is set for a step in Git.
+	commit *simulate.Commit
+}
+
+// steps turns the writes into steps.
+func (d *draft) steps() (all []step, err error) {
 	// A change in Git may turn out to belong in a parent's spec, which adds a write.
 	for i := 0; i < len(d.writes); i++ {
 		steps, err := d.stepsFor(d.writes[i])
 		if err != nil {
-			return fix, err
+			return nil, err
 		}
-		fix.Steps = append(fix.Steps, steps...)
+		all = append(all, steps...)
 	}
-	if len(d.affected) == 0 && d.model.App(d.app) != nil && d.app.Name != "" {
-		d.affected[d.app] = true
+	return all, nil
+}
+
+// describe returns the fix, but for what follows from it.
+func (d *draft) describe(title string, steps []step, affected map[object.Key]bool) report.Fix {
+	fix := report.Fix{
+		Title: title, Steps: []report.Step{}, Affects: []string{}, Changes: []report.Change{}, Writes: []report.Write{},
+		Simulated: !d.unverified, Destructive: d.destructive, Cautions: append([]string{}, d.cautions...),
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(d.affected), object.Key.Compare) {
+	for _, step := range steps {
+		fix.Steps = append(fix.Steps, step.Step)
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(affected)), maps.Keys(d.intended.Changed))
+	if len(keys) == 0 {
+		keys = append(keys, d.app)
+	}
+	slices.SortFunc(keys, object.Key.Compare)
+	for _, key := range slices.Compact(keys) {
 		if key.Name == "" {
 			continue
 		}
@@ -49,14 +65,13 @@ func (d *draft) finish(title string) (report.Fix, error) {
 			})
 		}
 	}
-	fix.Simulated, fix.Destructive, fix.Cautions = !d.unverified, d.destructive, append([]string{}, d.cautions...)
-	return fix, nil
+	return fix
 }
 
 // changesTo lists how the draft changes an Application's spec and metadata.
 func (d *draft) changesTo(key object.Key) []object.Difference {
 	before, after := d.base.Doc(key), d.model.Doc(key)
-	if before == nil {
+	if before == nil || after == nil || !d.intended.Changed[key] {
 		return nil
 	}
 	var changes []object.Difference
@@ -82,135 +97,72 @@ func Raw(value object.Value) json.RawMessage {
 	return json.RawMessage(object.JSON(value.Data))
 }
 
-func (d *draft) stepsFor(w write) ([]report.Step, error) {
-	if w.ready != nil {
-		return []report.Step{*w.ready}, nil
+func (d *draft) stepsFor(w write) ([]step, error) {
+	switch w.kind {
+	case editFile:
+		return []step{*w.file}, nil
+	case startSync, terminate, deleteLive:
+		return []step{{write: w}}, nil // these are written when the simulation gets to them
+	}
+	if operator := d.model.Install(w.Key).Operator; operator != nil && w.Key == d.model.Install(w.Key).SettingsKey() {
+		return d.operatorSteps(operator, w)
 	}
 	before := w.before
 	if before == nil {
 		before = object.Object{}
 	}
-	patch, err := operations(before, w.Edits)
-	if err != nil || len(patch) == 0 {
+	ops, err := operations(before, w.Edits)
+	if err != nil {
 		return nil, err
 	}
-	step := report.Step{Target: owners.Ref(w.Key, w.Edits[0].Path.Within(before)), Patch: patch}
+	s := step{Step: report.Step{Patch: ops}, write: w}
+	if len(w.Edits) > 0 {
+		s.Target = owners.Ref(w.Key, w.Edits[0].Path.Within(before))
+	}
 	owner := d.model.Owner(w.Key)
 	switch document, inFile := d.model.Files[w.Key]; {
+	case len(ops) == 0:
+		return nil, nil
 	case inFile:
-		step.Target.File, step.Target.Line = document.File, document.Line(w.Edits[0].Path)
+		s.Target.File, s.Target.Line = document.File, document.Line(w.Edits[0].Path)
 	case w.Layer == checks.InGit:
-		return d.gitSteps(d.model.App(d.app), w, step)
+		return d.gitSteps(d.model.App(d.app), s)
 	case w.Layer == checks.OnLive:
-		app := d.model.App(d.app)
-		step.Target = owners.ResourceRef(app, w.Key, w.Edits[0].Path)
-		if cluster := d.model.Cluster(app); cluster.Reached {
-			step.Command = command(cluster, w.Key, "json", patch)
-		} else {
-			d.block(fmt.Errorf("no kubeconfig context reaches %s; pass --destination-context", cluster.Server))
-		}
-	case w.repeatable:
-		return d.repeatableStep(w, step)
+		s.Target = owners.ResourceRef(d.model.App(d.app), w.Key, w.Edits[0].Path)
+		d.addCommand(&s, d.destination())
 	case w.Layer == checks.Owned && owner.Unreadable:
 		d.block(fmt.Errorf("%s names %s as its owner, which could not be read, so a live patch might not last", w.Key,
 			owner.Key))
 		d.caution("%v", d.blocker)
 	case w.Layer == checks.Owned && argocd.IsApplication(owner.Key) && !d.ignoredByParent(owner.Key, w):
-		return d.gitSteps(d.model.App(owner.Key), w, step)
+		return d.gitSteps(d.model.App(owner.Key), s)
 	default:
-		step.Command = command(d.model.Hub(), w.Key, "json", patch)
+		d.addCommand(&s, d.model.Hub())
 	}
-	return []report.Step{step}, nil
+	return []step{s}, nil
 }
 
-func (d *draft) repeatableStep(w write, step report.Step) ([]report.Step, error) {
-	after, err := w.before.Apply(w.Edits...)
-	if err != nil {
-		return nil, err
+// destination returns the cluster of the Application's objects, or nil when no command can reach it.
+func (d *draft) destination() *snapshot.Cluster {
+	cluster := d.model.Cluster(d.model.App(d.app))
+	if !cluster.Reached {
+		d.block(fmt.Errorf("no kubeconfig context reaches %s; pass --destination-context", cluster.Server))
+		return nil
 	}
-	merge, err := jsonpatch.CreateMergePatch([]byte(object.JSON(w.before)), []byte(object.JSON(after)))
-	step.Patch = slices.DeleteFunc(step.Patch, func(op report.Operation) bool { return op.Op == "test" })
-	step.Command = command(d.model.Hub(), w.Key, "merge", json.RawMessage(merge))
-	return []report.Step{step}, err
+	return cluster
 }
 
-// gitSteps finds the change in the source of the Application that manages the object.
-func (d *draft) gitSteps(owner *snapshot.App, w write, step report.Step) ([]report.Step, error) {
-	var change source.Change
-	from, err := d.model.InSource(owner, func(s source.Source) (err error) {
-		change, err = s.Edit(w.Key, w.Edits...)
-		return err
-	})
-	step.Target = from.Annotate(step.Target)
-	if _, automated := owner.Automated(d.model.Install(owner.Key).Version); !automated && w.Layer != checks.InGit {
-		d.caution("%s has no automated sync, so sync it after the commit", owner.Key)
+func (d *draft) addCommand(s *step, cluster *snapshot.Cluster) {
+	if cluster == nil {
+		return
 	}
-	if err != nil {
-		return []report.Step{d.withoutDiff(step, from, err)}, nil
-	}
-	for _, caution := range change.Cautions {
-		d.caution("%s", caution)
-	}
-	if len(change.AlsoChanges) > 0 {
-		d.caution("the same change alters %s", phrase.List(change.AlsoChanges))
-	}
-	d.unverified = d.unverified || !change.Verified
-	d.inCheckout = d.inCheckout || len(change.Files)+len(change.SpecEdits) == 0
-	var steps []report.Step
-	for _, file := range change.Files {
-		step.Target.File, step.Target.Line, step.Target.Note = file.Path, 0, ""
-		if file.Path == change.Place.File {
-			step.Target.Line, step.Target.Note = change.Place.Line, change.Place.Note
-		}
-		step.Checkout, step.Diff = file.Checkout.Dir(), file.Checkout.Diff(file.Path, file.After)
-		if redact.Text(step.Diff) != step.Diff {
-			step.Checkout, step.Diff = "", ""
-			step = d.withoutDiff(step, from, errors.New("the diff would show a credential in a URL"))
-		}
-		steps = append(steps, step)
-		d.putFile(file.Checkout, file.Path, file.After)
-	}
-	if len(change.Files) > 0 && w.Layer == checks.InGit {
-		d.addAppsSharingSource(from)
-	}
-	for i := range change.SpecEdits {
-		change.SpecEdits[i].Path = from.Path.Join(change.SpecEdits[i].Path)
-	}
-	return steps, d.change(checks.Change{Key: owner.Key, Edits: change.SpecEdits})
-}
-
-func (d *draft) putFile(in *checkout.Checkout, name string, text []byte) {
-	at := slices.IndexFunc(d.model.Checkouts, func(c *checkout.Checkout) bool { return c.Dir() == in.Dir() })
-	d.model.Checkouts[at] = d.model.Checkouts[at].With(map[string][]byte{name: text})
-}
-
-func (d *draft) withoutDiff(step report.Step, from owners.GitSource, err error) report.Step {
-	switch values := from.Files.ValuesSources(); {
-	case !errors.Is(err, owners.ErrNoCheckout):
-		d.caution("there is no diff, because %v", err)
-	case from.Spec == nil:
-		d.caution("%v", err)
-	case len(values) > 0:
-		d.caution("which Helm value sets this is unproven; Helm takes values from these, and the first wins: %s",
-			strings.Join(values, ", "))
-	}
-	if errors.Is(err, owners.ErrNoCheckout) && !from.IsChart() {
-		err = fmt.Errorf(
-			"the value is in Git, in %s under %s; edit it there, or pass --repo with a checkout to get a diff",
-			phrase.Pick(step.Target.RepoURL == "", "one of the sources", step.Target.RepoURL),
-			phrase.Pick(step.Target.SourcePath == "", ".", step.Target.SourcePath))
-	} else if from.IsChart() {
-		err = fmt.Errorf("the value is in the packaged chart %s", step.Target.SourcePath)
-	}
-	d.block(err)
-	return step
-}
-
-// addAppsSharingSource counts in the Applications that were read and render the same folder.
-func (d *draft) addAppsSharingSource(from owners.GitSource) {
-	for _, other := range d.model.Snapshot.Apps {
-		if slices.ContainsFunc(other.Sources(), func(s argocd.Source) bool { return object.Equal(s.Spec, from.Spec) }) {
-			d.affected[other.Key] = true
-		}
+	w := s.write
+	after, _ := w.before.With(w.Edits...) // operations has made the same edits
+	s.Command, s.Done = command(cluster, w.Key, "json", s.Patch), holds(cluster, w.Key, arrived(w.before, after))
+	if w.kind == repeatablePatch {
+		// Both are objects.
+		merge, _ := jsonpatch.CreateMergePatch([]byte(object.JSON(w.before)), []byte(object.JSON(after)))
+		s.Patch = slices.DeleteFunc(s.Patch, func(op report.Operation) bool { return op.Op == "test" })
+		s.Command, s.Done = command(cluster, w.Key, "merge", json.RawMessage(merge)), ""
 	}
 }

@@ -1,17 +1,20 @@
 package fix
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -19,112 +22,112 @@ import (
 // lastOperation is read only in part, so a patch cannot test its value.
 var lastOperation = object.At("status", "operationState")
 
-// sync adds the step that starts a sync, and plays it on the copy. intended lists the causes that it
-// is meant to clear; anything else that it would ship becomes a caution.
-func (d *draft) sync(request checks.Sync, intended []*checks.Code) {
-	app := d.model.Analyze(d.app)
-	if err := syncBlocker(app); err != nil {
-		d.block(err)
-		d.caution("%v", err)
-	}
-	if pause := app.Forecast.Pause; pause != nil {
-		d.caution("%s is %s, and this sync goes ahead all the same", app.Key.Name, pause)
-	}
-	covered := app.Where(func(r *drift.Resource) bool {
-		return len(request.Resources) == 0 || slices.Contains(request.Resources, r.Key)
+// request picks the sync that covers some objects. One that ships a new revision is a full sync, since a selective
+// one runs no hooks; ApplyOutOfSyncOnly keeps it to the objects that differ.
+func request(app *analysis.App, sync checks.Sync, selective bool) simulate.Request {
+	ships := slices.ContainsFunc(sync.Resources, func(key object.Key) bool {
+		return app.Resource(key) != nil && awaitsRelease(app.Resource(key))
 	})
-	for _, resource := range covered {
-		d.cautionAbout(app, resource, intended)
+	if ships && !selective {
+		return simulate.Request{Prune: sync.Prune, OutOfSyncOnly: true}
 	}
-	if len(request.Resources) > 0 && len(app.Where(func(r *drift.Resource) bool { return r.Status.Hook })) > 0 {
-		d.caution("a sync of some objects runs no hooks")
-	}
-	// The revision is the one that was compared, so that a later commit is not shipped unseen. An
-	// operation that is patched in has only the options that it lists.
-	operation := object.SetTo(object.At("operation"), map[string]any{
-		"initiatedBy": map[string]any{"username": "kubectl argo-why"},
-		"sync": argocd.SyncRequest{
-			RevisionSet: app.Status.Sync.RevisionSet, Prune: request.Prune, Resources: request.Resources,
-			SyncOptions: app.Spec.SyncPolicy.SyncOptions,
-		},
-	})
-	// Argo CD merges a new operation's state into the old one, and so its own API clears that first.
-	before, edits := app.Doc, []object.Edit{operation}
-	if last := app.Status.OperationState; last != nil {
-		before, _ = before.Apply(object.SetTo(lastOperation.Child("phase"), last.Phase))
-		edits = append(edits, object.RemoveAt(lastOperation))
-	}
-	d.writes = append(d.writes, write{
-		Change: checks.Change{Key: d.app, Layer: checks.Direct, Edits: edits}, before: before,
-	})
-	d.affected[d.app] = true
-	d.playSync(covered, request.Prune)
+	return simulate.Request{Resources: sync.Resources, Prune: sync.Prune}
 }
+
+// awaitsRelease reports whether a sync of the object applies something that Git has gained since the last one.
+func awaitsRelease(r *drift.Resource) bool {
+	unseen := r.Presence == drift.Missing ||
+		(r.Presence == drift.Paired && r.OutOfSync() && (!r.Compared || r.Inferred()))
+	return r.SourceMoved() && (unseen || len(r.Caused(drift.GitAhead)) > 0)
+}
+
+var errAfterCommit = errors.New("a sync must wait for the commit above; once Argo CD has seen that, run fix again")
 
 func syncBlocker(app *analysis.App) error {
 	_, broken := app.Status.ComparisonError()
+	hook, hookFailed := app.FailedHook()
 	switch windows := app.Forecast.Windows; {
+	case app.Deleting():
+		return errors.New("the Application is being deleted")
 	case app.HasOperation():
 		return errors.New("a sync is running, and another cannot start until it ends")
 	case broken || app.Forecast.State == report.AutoSyncSkipped:
 		return errors.New("the controller cannot sync this Application now")
 	case windows.Closed && !windows.Manual:
 		return errors.New(windows.String())
+	case app.ManifestsChanged:
+		return errAfterCommit
+	case hookFailed:
+		return fmt.Errorf(
+			"the %s hook %s failed at this revision: a full sync runs it again, and a selective one would skip it",
+			hook.HookType, hook.Key)
 	}
 	return nil
 }
 
-func (d *draft) cautionAbout(app *analysis.App, resource *drift.Resource, intended []*checks.Code) {
-	var besides []object.Path
-	for i, outcome := range app.Forecast.Fates(resource, resource.Fields...) {
-		field := resource.Fields[i]
-		meant := field.State == report.Drifted && slices.ContainsFunc(intended, func(c *checks.Code) bool {
-			return c.Name == string(field.Cause)
-		})
-		if outcome.Overwritten() && !meant {
-			besides = append(besides, field.Path)
-		}
+// syncStep writes the step that starts a sync of the Application, as it is by then.
+func (d *draft) syncStep(app *analysis.App, asked simulate.Request) report.Step {
+	read, hub := app.Model.AsRead(app.Key), app.Model.Hub()
+	options := app.Spec.SyncPolicy.SyncOptions
+	if asked.OutOfSyncOnly && !app.HasOption(syncoptions.OutOfSyncOnly) {
+		options = append(slices.Clip(options), syncoptions.OutOfSyncOnly)
 	}
-	if len(besides) > 0 {
-		d.caution("the sync also sets %s on %s as Git has it", phrase.List(besides), resource.Key)
+	// The revision is the one that was compared, so that a later commit is not shipped unseen. An operation that
+	// is patched in has only the options that it lists.
+	sync := argocd.SyncRequest{
+		RevisionSet: read.Status.Sync.RevisionSet, Prune: asked.Prune, Resources: asked.Resources, SyncOptions: options,
 	}
-	if resource.Presence == drift.Paired && resource.Inferred() && resource.SourceMoved() {
-		d.caution("the sync also ships whatever revision %s changes in it, which inferred evidence cannot see",
-			phrase.Revisions(app.Status.Sync.All()))
+	// The ID tells this sync from all others, so that a script that is run again can see that it has started it.
+	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(object.JSON([]any{sync, app.Model.Now()}))))
+	operation := map[string]any{
+		"initiatedBy": map[string]any{"username": "kubectl argo-why"}, "sync": sync,
+		"info": []any{map[string]any{"name": "plan", "value": id}},
 	}
-	if resource.Presence == drift.Paired && resource.Options.Has(syncoptions.Replace) &&
-		resource.Options.Has(syncoptions.Force) {
-		d.destructive = true
-		d.caution("the sync deletes %s and creates it again", resource.Key)
+	// Argo CD merges a new operation's state into the old one, and so its own API clears that first.
+	step := report.Step{Target: owners.Ref(app.Key, object.At("operation")), Patch: []report.Operation{
+		testOf(object.At("operation"), nil),
+		{Op: "add", Path: "/operation", Value: json.RawMessage(object.JSON(operation))},
+	}}
+	if app.Status.OperationState != nil {
+		step.Patch = append(step.Patch, report.Operation{Op: "remove", Path: lastOperation.Pointer()})
 	}
-	if users := app.UsedBy(resource.Key); resource.Presence == drift.Extra && len(users) > 0 {
-		d.caution("%s is still used by %s", resource.Key, phrase.List(users))
+	step.Command = command(hub, app.Key, "json", step.Patch)
+	started := testOf(lastOperation.Child("operation", "info").Item(0).Child("value"), id)
+	step.Done = holds(hub, app.Key, []report.Operation{started})
+	step.Wait = operationEnded(hub, app.Key)
+	step.Wait.Check = holds(hub, app.Key,
+		[]report.Operation{testOf(lastOperation.Child("phase"), argocd.PhaseSucceeded)})
+	return step
+}
+
+func operationEnded(hub *snapshot.Cluster, app object.Key) *report.Wait {
+	return &report.Wait{
+		For:   "the sync of " + app.Name + " to end",
+		Until: holds(hub, app, []report.Operation{testOf(object.At("operation"), nil)}),
 	}
 }
 
-func (d *draft) playSync(covered []*drift.Resource, prune bool) {
-	app := d.editApp()
-	for _, resource := range covered {
-		if resource.Presence == drift.Extra && prune && !resource.Options.Has(syncoptions.PruneFalse) {
-			forget(app, resource.Key)
-		}
-		if resource.Presence == drift.Extra || resource.Presence == drift.Uncompared {
-			continue
-		}
-		after, err := resource.AfterSync()
-		at := slices.IndexFunc(app.Resources, func(r snapshot.Resource) bool { return r.Key == resource.Key })
-		if err != nil || at < 0 || (resource.Inferred() && resource.SourceMoved()) {
-			d.unverified = d.unverified || resource.OutOfSync()
-			continue
-		}
-		app.Resources[at].Live, app.Resources[at].Recorded = after, nil
-		if kinds.IsBuiltIn(after.GVK()) {
-			app.Resources[at].Live = kinds.Stored(after, nil)
-		}
-		for i := range app.Status.Resources {
-			if app.Status.Resources[i].Key == resource.Key {
-				app.Status.Resources[i].Status = argocd.Synced
-			}
-		}
+// terminateStep does what argocd app terminate-op does, to this operation and no later one.
+func terminateStep(app *analysis.App) report.Step {
+	hub, phase := app.Model.Hub(), lastOperation.Child("phase")
+	running := []report.Operation{
+		testOf(lastOperation.Child("startedAt"), app.Status.OperationState.StartedAt),
+		testOf(phase, app.Status.OperationState.Phase),
 	}
+	step := report.Step{Target: owners.Ref(app.Key, phase), Done: "! " + holds(hub, app.Key, running)}
+	step.Patch = append(slices.Clip(running), report.Operation{
+		Op: "replace", Path: phase.Pointer(), Value: json.RawMessage(object.JSON(argocd.PhaseTerminating)),
+	})
+	step.Command = command(hub, app.Key, "json", step.Patch)
+	return step
+}
+
+// deleteStep deletes the object that was read, and no later one of its name.
+func (d *draft) deleteStep(app *analysis.App, key object.Key) report.Step {
+	step := report.Step{Target: owners.ResourceRef(app.App, key, nil), Patch: []report.Operation{}}
+	if cluster, uid := d.destination(), object.At("metadata", "uid"); cluster != nil {
+		same := holds(cluster, key, []report.Operation{testOf(uid, app.Resource(key).Live.ValueAt(uid).Data)})
+		step.Command, step.Done = same+" && "+kubectl(cluster, key, []string{"delete"}), "! "+same
+	}
+	return step
 }

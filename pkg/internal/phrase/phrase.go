@@ -108,3 +108,20 @@ func Revisions(revisions []string) string {
 	}
 	return strings.Join(short, ", ")
 }
+
+// Strings spells each item.
+func Strings[T any](items []T) []string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = fmt.Sprint(item)
+	}
+	return words
+}
+
+// Clauses joins items that are too long for commas, and counts those past the first few.
+func Clauses(items []string) string {
+	if len(items) > listed+1 {
+		items = append(items[:listed:listed], fmt.Sprintf("and %d more", len(items)-listed))
+	}
+	return strings.Join(items, "; ")
+}

@@ -22,7 +22,8 @@ func (p *page) nextCommands(r *report.Report, finding report.Finding) []string {
 		return nil
 	}
 	app := r.Applications[0]
-	if finding.Code == "self-heal-reverted" && (!app.AutoSync.SelfHeal || finding.Severity != report.Info) {
+	if finding.Code == "self-heal-reverted" &&
+		(!app.AutoSync.SelfHeal || finding.Subject.Name != app.Name || finding.Severity != report.Info) {
 		return nil // it is paused already, or a pause would only hide a fight
 	}
 	return each(followUps[finding.Code], func(words []string) string {

@@ -3,7 +3,6 @@ package printers
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -11,7 +10,7 @@ import (
 
 // planVerdict opens a plan. Its command sounds like an action, so it first says that it was none.
 func planVerdict(r *report.Report) string {
-	return join(" ", unchanged, strings.TrimSpace(strings.ReplaceAll(r.Summary, unchanged, "")))
+	return join(" ", unchanged, r.Summary)
 }
 
 func (p *page) plan(r *report.Report) {

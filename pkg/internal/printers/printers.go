@@ -124,7 +124,7 @@ func Redacting(out io.Writer) io.Writer { return redacting{out} }
 type redacting struct{ out io.Writer }
 
 func (r redacting) Write(data []byte) (int, error) {
-	if _, err := r.out.Write(redact.URLs(data)); err != nil {
+	if _, err := r.out.Write(redact.Printable(data)); err != nil {
 		return 0, err
 	}
 	return len(data), nil

@@ -1,6 +1,7 @@
 package printers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,11 @@ import (
 )
 
 // script is a plan as a file in which "#" starts a comment: a shell script, or a patch.
-type script struct{ strings.Builder }
+type script struct {
+	strings.Builder
+	// unpushed lists the checkouts with changes that Argo CD has yet to see.
+	unpushed []string
+}
 
 func (s *script) line(text string) { s.WriteString(text + "\n") }
 
@@ -20,17 +25,6 @@ func (s *script) comment(text string) { s.line(strings.TrimRight("# "+Line(text)
 
 // tell makes a shell script say something as it runs.
 func (s *script) tell(text string) { s.line(`printf '%s\n' ` + shellescape.Quote(Line(text)) + " >&2") }
-
-func (s *script) heading(number int, fix report.Fix) {
-	s.line("")
-	s.comment(fmt.Sprintf("%d. %s", number, fix.Title))
-	if len(fix.Affects) > 0 {
-		s.comment("changes " + strings.Join(fix.Affects, ", "))
-	}
-	for _, caution := range cautions(fix) {
-		s.comment("caution: " + caution)
-	}
-}
 
 func leftovers(r *report.Report) []string {
 	return slices.Concat(
@@ -55,47 +49,46 @@ func startsSync(step report.Step) bool {
 	})
 }
 
-// asScript writes POSIX sh. Each step was computed on the result of those before it, so the script
-// stops at the first that fails or that it cannot run.
+// await repeats a command, its second argument, with a refresh before each try, until it succeeds or time is up.
+const await = `await() {
+  printf 'Waiting for %s\n' "$1" >&2
+  deadline=$(($(date +%s) + ${ARGO_WHY_TIMEOUT:-600}))
+  until eval "$3" >/dev/null && sleep 1 && eval "$2" >/dev/null 2>&1; do
+    [ "$(date +%s)" -lt "$deadline" ] || { printf 'Gave up waiting for %s\n' "$1" >&2; exit 1; }
+    sleep 1
+  done
+}`
+
+// asScript writes POSIX sh. Each step was computed on the result of those before it, so the script waits for each
+// to take effect, and stops at the first that fails or that it cannot run. It skips a step that is done already.
 func asScript(r *report.Report) string {
 	var s script
 	s.line("#!/bin/sh")
 	s.comment(planVerdict(r))
 	s.line("set -eu")
-	var edited []string
+	steps := allSteps(r.Fixes)
+	if slices.ContainsFunc(steps, func(step report.Step) bool { return step.Wait != nil }) {
+		s.line(await)
+	}
 	for i, fix := range r.Fixes {
-		s.heading(i+1, fix)
+		s.line("")
+		s.tell(fmt.Sprintf("%d. %s", i+1, fix.Title))
+		for _, caution := range cautions(fix) {
+			s.tell("caution: " + caution)
+		}
 		if len(fix.Steps) == 0 {
 			s.tell("To do by hand: " + fix.Title)
 		}
-		for n, step := range fix.Steps {
-			switch instructions := byHand(step); {
-			case instructions != nil:
-				s.stop(append(instructions, each(edited, pushReminder)...)...)
-			case step.Diff != "":
-				s.line(`printf '%s' ` + shellescape.Quote(step.Diff) + " | git -C " +
-					shellescape.Quote(step.Checkout) + " apply")
-				if !slices.Contains(edited, step.Checkout) {
-					edited = append(edited, step.Checkout)
-				}
-			case len(edited) > 0 && startsSync(step):
-				s.stop(append(each(edited, pushReminder), "Until then, a sync would not have them.")...)
-				s.command(step.Command)
-			case n > 0 && fix.Steps[n-1].Diff != "" && fix.Steps[n-1].Target.Kind == "ApplicationSet" &&
-				step.Target.Kind == "Application":
-				s.stop(append(each(edited, pushReminder),
-					"Until then, the ApplicationSet would undo the next step.")...)
-				s.command(step.Command)
-			default:
-				s.command(step.Command)
-			}
+		for range fix.Steps {
+			s.step(steps[0], steps[1:])
+			steps = steps[1:]
 		}
 	}
 	s.line("")
 	if len(r.Fixes) == 0 {
 		s.tell("This plan has no steps.")
 	}
-	for _, checkout := range edited {
+	for _, checkout := range s.unpushed {
 		s.tell(pushReminder(checkout))
 	}
 	for _, leftover := range leftovers(r) {
@@ -103,6 +96,58 @@ func asScript(r *report.Report) string {
 	}
 	s.comment(unchanged + " Running this script makes the changes.")
 	return s.String()
+}
+
+func (s *script) step(step report.Step, rest []report.Step) {
+	switch instructions := byHand(step); {
+	case instructions != nil:
+		s.stop(append(instructions, each(s.unpushed, pushReminder)...)...)
+	case step.Diff != "":
+		apply := `printf '%s' ` + shellescape.Quote(step.Diff) + " | git -C " +
+			shellescape.Quote(step.Checkout) + " apply"
+		s.unlessDone(apply+" --reverse --check", apply)
+		if !slices.Contains(s.unpushed, step.Checkout) {
+			s.unpushed = append(s.unpushed, step.Checkout)
+		}
+		// Pushing is left to a person, and is waited for only where a command comes after it.
+		if step.Wait != nil && slices.ContainsFunc(rest, func(later report.Step) bool { return later.Command != "" }) {
+			for _, checkout := range s.unpushed {
+				s.tell(pushReminder(checkout) + " now")
+			}
+			s.wait(step.Wait)
+			s.unpushed = nil
+		}
+	default:
+		if len(s.unpushed) > 0 && startsSync(step) {
+			s.stop(append(each(s.unpushed, pushReminder), "Until then, a sync would not have them.")...)
+		}
+		s.unlessDone(step.Done, step.Command)
+		if step.Wait != nil && (len(rest) > 0 || step.Wait.Check != "") {
+			s.wait(step.Wait)
+		}
+	}
+}
+
+func (s *script) unlessDone(done, command string) {
+	if done == "" {
+		s.command(command)
+		return
+	}
+	s.line("if { " + done + "; } >/dev/null 2>&1; then")
+	s.tell("This step is done already.")
+	s.line("else")
+	s.command(command)
+	s.line("fi")
+}
+
+func (s *script) wait(wait *report.Wait) {
+	s.line(shellescape.QuoteCommand([]string{"await", Line(wait.For), wait.Until, cmp.Or(wait.Refresh, "true")}))
+	if wait.Check != "" {
+		s.line("if ! " + wait.Check + " >/dev/null 2>&1; then")
+		s.tell("It did not succeed, so the script stops here.")
+		s.line("exit 1")
+		s.line("fi")
+	}
 }
 
 func pushReminder(checkout string) string {
@@ -123,33 +168,4 @@ func (s *script) stop(instructions ...string) {
 	}
 	s.tell("Once Argo CD has seen that, ask for the plan again.")
 	s.line("exit 1")
-}
-
-// asDiff is the plan's diffs, with all else in comments, which `git apply` passes over.
-func asDiff(r *report.Report) string {
-	var s script
-	s.comment(planVerdict(r))
-	for i, fix := range r.Fixes {
-		s.heading(i+1, fix)
-		for _, step := range fix.Steps {
-			switch instructions := byHand(step); {
-			case instructions != nil:
-				for _, instruction := range instructions {
-					s.comment(instruction)
-				}
-			case step.Diff != "":
-				s.comment("For `git apply` in " + step.Checkout)
-				s.WriteString(step.Diff)
-			default:
-				s.comment("In the cluster, where `git apply` does not reach:")
-				s.comment(indent + step.Command)
-			}
-		}
-	}
-	s.line("")
-	for _, leftover := range leftovers(r) {
-		s.comment(leftover)
-	}
-	s.comment(unchanged)
-	return s.String()
 }

@@ -88,7 +88,13 @@ func (p *page) facts(app report.Application) {
 	if p.Verbose || p.View != Deletion && (!usual || app.SyncStatus != "Synced") {
 		add("auto-sync", app.AutoSync.Reason)
 	}
-	revisions := prefixed("at revision ", phrase.Revisions(app.Revisions))
+	revisions := join(" ", prefixed("at revision ", phrase.Revisions(app.Revisions)),
+		bracketed(strings.Join(app.TargetRevisions, ", ")))
+	for _, condition := range app.Conditions {
+		if p.Verbose {
+			add(Line(condition.Type), condition.Message)
+		}
+	}
 	add("evidence", join("; ", join(", ", string(app.Evidence), revisions), app.EvidenceReason))
 	p.paragraph()
 	p.table(indent, rows)

@@ -179,10 +179,10 @@ func edits(step report.Step) []string {
 func cautions(fix report.Fix) []string {
 	all := slices.Clone(fix.Cautions)
 	if fix.Destructive {
-		all = slices.Insert(all, 0, "this deletes or recreates objects")
+		all = slices.Insert(all, 0, "this can delete objects, or lose live values")
 	}
 	if !fix.Simulated && len(fix.Steps) > 0 {
-		all = append(all, "its effect could not be tried in advance")
+		all = append(all, "not all of its effect could be computed in advance")
 	}
 	return all
 }

@@ -1,11 +1,13 @@
 package snapshot
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -24,10 +26,15 @@ const kind = "Snapshot"
 // Write stores a snapshot as JSON.
 func (s Snapshot) Write(out io.Writer) error {
 	s.APIVersion, s.Kind, s.Format = report.APIVersion, kind, Format
-	encoder := json.NewEncoder(out)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", " ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(s)
+	if err := encoder.Encode(s); err != nil {
+		return err
+	}
+	_, err := out.Write(redact.Numbered(text.Bytes()))
+	return err
 }
 
 // Read opens what Write stored.
@@ -64,6 +71,9 @@ func (s *Snapshot) validate() error {
 	if len(s.Clusters) == 0 || slices.Contains(s.Clusters, nil) || slices.Contains(s.Installs, nil) ||
 		slices.Contains(s.Apps, nil) || slices.Contains(s.Sets, nil) {
 		return errors.New("a cluster, install, Application or ApplicationSet is missing")
+	}
+	for _, cluster := range s.Clusters {
+		cluster.Flags = contextOnly(cluster.Flags)
 	}
 	index := NewIndex(s)
 	for _, app := range s.Apps {
@@ -124,6 +134,15 @@ func (a *App) UnmarshalJSON(data []byte) error {
 	*a = App{
 		Application: stored.Application, Install: stored.Install, Cluster: stored.Cluster,
 		Evidence: stored.Evidence, EvidenceReason: stored.EvidenceReason, Resources: stored.Resources,
+	}
+	return nil
+}
+
+// contextOnly keeps, of the flags that a snapshot asks printed commands to carry, the choice of a context. Whoever
+// wrote the file could otherwise send a reader's credentials to a server, or run a kubeconfig, of their own.
+func contextOnly(flags []string) []string {
+	if at := slices.Index(flags, "--context"); at >= 0 && at+1 < len(flags) && !strings.HasPrefix(flags[at+1], "-") {
+		return flags[at : at+2]
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -76,12 +77,23 @@ func (x *Index) SetOf(app *App) *argocd.ApplicationSet {
 }
 
 // Children returns those of a set's Applications that were read.
-func (x *Index) Children(set object.Key) []*App {
-	children := make([]*App, len(x.children[set]))
-	for i, key := range x.children[set] {
-		children[i] = x.App(key)
+func (x *Index) Children(set object.Key) (children []*App) {
+	for _, key := range x.children[set] {
+		if app := x.App(key); app != nil {
+			children = append(children, app)
+		}
 	}
 	return children
+}
+
+// Apps returns the Applications that were read, as they now are.
+func (x *Index) Apps() (apps []*App) {
+	for _, read := range x.Snapshot.Apps {
+		if app := x.App(read.Key); app != nil {
+			apps = append(apps, app)
+		}
+	}
+	return apps
 }
 
 // Install returns the Argo CD that runs an Application, an ApplicationSet or argocd-cm.
@@ -89,7 +101,7 @@ func (x *Index) Install(key object.Key) *argocd.Install {
 	if children := x.children[key]; len(children) > 0 {
 		key = children[0]
 	}
-	if app := x.App(key); app != nil {
+	if app := cmp.Or(x.App(key), x.apps.shared[key]); app != nil {
 		return x.installs[app.Install]
 	}
 	if install := x.installs[key.Namespace]; install != nil {
@@ -144,3 +156,12 @@ func (x *Index) PutDoc(key object.Key, doc object.Object) (err error) {
 	}
 	return err
 }
+
+// PutSet adds or replaces an ApplicationSet in a fork.
+func (x *Index) PutSet(set *argocd.ApplicationSet) { x.sets.changed[set.Key] = set }
+
+// Remove takes an Application or an ApplicationSet out of a fork.
+func (x *Index) Remove(key object.Key) { x.apps.changed[key], x.sets.changed[key] = nil, nil }
+
+// AsRead returns an Application as it is in the snapshot, whatever a fork has made of it.
+func (x *Index) AsRead(key object.Key) *App { return x.apps.shared[key] }

@@ -3,6 +3,9 @@ package snapshot
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/admission"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -52,6 +55,16 @@ func (x *Index) ReadComparison(app *App) {
 func (x *Index) ReadAllObjects(app *App) {
 	if !app.Whole {
 		x.need(Need{What: NeedAllObjects, App: app.Key})
+	}
+}
+
+// ReadMissingObjects asks for the objects of an Application that the snapshot lacks altogether.
+func (x *Index) ReadMissingObjects(app *App) {
+	listed := slices.DeleteFunc(slices.Clone(app.Status.Resources), func(r argocd.ResourceStatus) bool {
+		return r.Hook
+	})
+	if len(app.Resources) < len(listed) {
+		x.ReadAllObjects(app)
 	}
 }
 
@@ -122,4 +135,20 @@ func (x *Index) Mutators(cluster *Cluster, o object.Object) (found []admission.M
 		}
 	}
 	return found, cluster.Mutators != nil
+}
+
+// Capabilities returns what Argo CD tells Helm of a cluster: its version, and each API version and kind that it serves.
+// Mirrors APIResourcesToStrings in util/argo/argo.go.
+func (x *Index) Capabilities(cluster *Cluster) (kubeVersion string, apiVersions []string) {
+	x.need(Need{What: NeedKubeVersion, Cluster: cluster.Server})
+	for _, kind := range cluster.Catalog.Kinds {
+		for _, version := range append([]string{kind.Version}, kind.OtherVersions...) {
+			if served := (schema.GroupVersion{Group: kind.Group, Version: version}).
+				String(); cluster.Catalog.Discovered && version != "" {
+				apiVersions = append(apiVersions, served, served+"/"+kind.Kind)
+			}
+		}
+	}
+	slices.Sort(apiVersions)
+	return cluster.KubeVersion, slices.Compact(apiVersions)
 }

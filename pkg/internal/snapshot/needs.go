@@ -40,6 +40,8 @@ const (
 	NeedWorkloads
 	// NeedMutators is a cluster's mutating webhooks and admission policies.
 	NeedMutators
+	// NeedKubeVersion is the version of a cluster.
+	NeedKubeVersion
 )
 
 // Needs collects what an analysis lacks. A nil Needs belongs to a snapshot that cannot grow.

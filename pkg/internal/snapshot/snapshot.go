@@ -62,6 +62,10 @@ type App struct {
 	Resources      []Resource
 	// Whole is set when a session has no more of its objects to give.
 	Whole bool
+	// JustCommitted is set in a simulation, from a commit under its manifest-generate-paths until the next sync.
+	JustCommitted bool
+	// ManifestsChanged is set in a simulation, once a commit has changed what it renders.
+	ManifestsChanged bool
 }
 
 // Resource is one object of an Application. With exact evidence a nil side does not exist; with
@@ -73,6 +77,10 @@ type Resource struct {
 	// Recorded is Argo CD's own comparison, while the live object is still the one it compared.
 	Recorded *Comparison   `json:"recorded,omitempty"`
 	Health   argocd.Health `json:"health,omitzero"`
+	// StringData lists the keys that a Secret's manifest writes under stringData. It is nil when that is not known.
+	StringData []string `json:"stringData,omitzero"`
+	// NullData is set when that manifest has data: with nothing after it.
+	NullData bool `json:"nullData,omitempty"`
 }
 
 // Comparison is the two sides that Argo CD compared. Both are nil when it found them equal.
@@ -86,9 +94,10 @@ type Cluster struct {
 	// Server is the URL that Argo CD knows it by, or its name when the URL could not be read.
 	Server string `json:"server"`
 	// Flags make kubectl reach it. Reached is false when the kubeconfig has no way there.
-	Flags   []string      `json:"flags,omitempty"`
-	Reached bool          `json:"reached"`
-	Catalog kinds.Catalog `json:"catalog"`
+	Flags       []string      `json:"flags,omitempty"`
+	Reached     bool          `json:"reached"`
+	Catalog     kinds.Catalog `json:"catalog"`
+	KubeVersion string        `json:"kubeVersion,omitempty"`
 	// Schemas holds custom resources' schemas, by "apiVersion kind".
 	Schemas     map[string]*kinds.Schema `json:"schemas,omitempty"`
 	Autoscalers []Autoscaler             `json:"autoscalers,omitempty"`

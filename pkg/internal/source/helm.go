@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,8 +74,14 @@ func (h helm) arguments(stage *stage) ([]string, error) {
 	}
 	namespace := cmp.Or(options.Namespace, h.source.Namespace)
 	addIf(namespace != "", "--namespace="+namespace)
-	addIf(options.KubeVersion != "", "--kube-version="+options.KubeVersion)
-	addIf(len(options.APIVersions) > 0, "--api-versions="+strings.Join(options.APIVersions, ","))
+	kubeVersion, apiVersions := cmp.Or(options.KubeVersion, h.source.KubeVersion), options.APIVersions
+	if len(apiVersions) == 0 {
+		apiVersions = h.source.APIVersions
+	}
+	addIf(kubeVersion != "", "--kube-version="+kubeVersion)
+	for some := range slices.Chunk(apiVersions, 500) { // one argument has a limit on its length
+		arguments = append(arguments, "--api-versions="+strings.Join(some, ","))
+	}
 	addIf(!options.SkipCrds, "--include-crds")
 	addIf(options.SkipTests, "--skip-tests")
 	addIf(options.SkipSchemaValidation || stage.schemaRefersOut, "--skip-schema-validation")
@@ -106,12 +113,12 @@ type input struct {
 func (h helm) inputs() ([]input, error) {
 	var inputs []input
 	options := h.options()
-	for _, name := range options.ValueFiles {
-		c, file, err := h.resolve(name)
-		if err != nil {
-			return nil, err
-		}
-		text, err := readFile(c, file)
+	files, err := h.valueFiles()
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		text, err := readFile(file.checkout, file.name)
 		if errors.Is(err, os.ErrNotExist) && options.IgnoreMissingValueFiles {
 			continue
 		} else if err != nil {

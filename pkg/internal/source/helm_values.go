@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 )
 
 // ValuesSources names where a Helm source takes its values from. The first wins. It needs no
@@ -54,24 +53,6 @@ func (s Source) withValuesSources(err error) error {
 		strings.Join(sources, ", "))
 }
 
-// resolve finds a value file. A leading slash stands for the top of the repository.
-func (h helm) resolve(name string) (*checkout.Checkout, string, error) {
-	first, rest, _ := strings.Cut(name, "/")
-	if ref, isRef := strings.CutPrefix(first, "$"); isRef && !strings.Contains(ref, "ARGOCD_") {
-		if h.source.Refs[ref] == nil {
-			return nil, "", fmt.Errorf("the repository of %s is not checked out", name)
-		}
-		return h.source.Refs[ref], path.Join(".", h.expand(rest)), nil
-	}
-	switch name = h.expand(name); {
-	case strings.Contains(name, "://"):
-		return nil, "", errors.New("a value file is a URL, and nothing is fetched")
-	case path.IsAbs(name):
-		return h.source.Checkout, path.Join(".", name), nil
-	}
-	return h.source.Checkout, path.Join(h.dir, name), nil
-}
-
 // values is all that a chart is given.
 type values struct {
 	// defaults is the chart's values.yaml. It is unset when there is none.
@@ -85,12 +66,12 @@ type values struct {
 func (h helm) values() (values, error) {
 	v := values{parameters: h.setting("helm", "parameters"), merged: object.Object{}}
 	v.defaults, _ = fileSite(h.source.Checkout, path.Join(h.dir, "values.yaml")) // a chart need not have one
-	for _, name := range h.options().ValueFiles {
-		c, file, err := h.resolve(name)
-		if err != nil {
-			return v, err
-		}
-		if found, err := fileSite(c, file); err == nil {
+	files, err := h.valueFiles()
+	if err != nil {
+		return v, err
+	}
+	for _, file := range files {
+		if found, err := fileSite(file.checkout, file.name); err == nil {
 			v.files = append(v.files, found)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return v, err

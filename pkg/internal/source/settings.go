@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -93,7 +94,8 @@ func (s Source) settings() (settings, error) {
 	merged := []byte(object.JSON(s.Spec))
 	if s.Checkout != nil && s.Spec.Text("chart") == "" {
 		set.dir = s.Checkout.Resolve(set.dir)
-		for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + s.AppName + ".yaml"} {
+		for _, name := range []string{".argocd-source.yaml",
+			".argocd-source-" + cmp.Or(s.InstanceName, s.AppName) + ".yaml"} {
 			if name = path.Join(set.dir, name); !isFile(s.Checkout, name) {
 				continue
 			}
@@ -147,6 +149,7 @@ func (s settings) setting(names ...string) site {
 }
 
 // expand fills in the variables of Argo CD's build environment. Any other becomes empty.
+// Mirrors newEnv in reposerver/repository/repository.go.
 func (s settings) expand(text string) string {
 	if !strings.Contains(text, "$") {
 		return text
@@ -157,7 +160,8 @@ func (s settings) expand(text string) string {
 	}
 	variables := map[string]string{
 		"$":                                 "$",
-		"ARGOCD_APP_NAME":                   s.source.AppName,
+		"ARGOCD_APP_NAME":                   cmp.Or(s.source.InstanceName, s.source.AppName),
+		"ARGOCD_APP_PROJECT_NAME":           s.source.Project,
 		"ARGOCD_APP_NAMESPACE":              s.source.Namespace,
 		"ARGOCD_APP_REVISION":               revision,
 		"ARGOCD_APP_REVISION_SHORT":         fmt.Sprintf("%.7s", revision),

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"iter"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
@@ -42,6 +44,11 @@ type Source struct {
 type Environment struct {
 	// AppName is the default release name, and Namespace is the destination's.
 	AppName, Namespace string
+	// InstanceName has the Application's namespace in front, where that is not Argo CD's own.
+	InstanceName, Project string
+	KubeVersion           string
+	APIVersions           []string
+	ValueFileGlobs        bool
 }
 
 // Place is somewhere a value is written.
@@ -198,4 +205,35 @@ func inFolder(dir, file string) bool {
 
 func problemError(problem manifests.Problem) error {
 	return fmt.Errorf("%s:%d: %s", problem.File, problem.Line, problem.Reason)
+}
+
+// MayRead reports whether a file of its repositories can bear on what the source renders.
+func (s Source) MayRead(file string) bool {
+	set, err := s.settings()
+	switch {
+	case s.Checkout == nil:
+		return set.Helm != nil && slices.ContainsFunc(set.Helm.ValueFiles, func(name string) bool {
+			return strings.HasSuffix(name, "/"+file)
+		})
+	case err != nil || inFolder(set.dir, file):
+		return true
+	case set.toolName() == "Helm":
+		files, _ := helm{set}.valueFiles() // the rendering reports the error
+		chart, _ := readFile(s.Checkout, path.Join(set.dir, "Chart.yaml"))
+		return bytes.Contains(chart, []byte("file://")) || slices.ContainsFunc(files, func(f valueFile) bool {
+			return f.name == file
+		})
+	}
+	return set.toolName() != "Directory"
+}
+
+// FilesOf lists the files that declare an object, the one that counts last. It is empty where that cannot be told.
+func (s Source) FilesOf(key object.Key) (files []string) {
+	built, _ := s.build() // none on error
+	for _, document := range built.documents {
+		if document.File != "" && built.placed(document.Object.Key()) == built.placed(key) {
+			files = append(files, document.File)
+		}
+	}
+	return files
 }

@@ -154,7 +154,7 @@ func (s *Scene) Version(text string) *Scene {
 
 // Model analyses the scene.
 func (s *Scene) Model() *analysis.Model {
-	return analysis.NewModel(owners.New(s.Snapshot, s.Checkouts, source.Tools{}))
+	return analysis.NewModel(owners.New(s.Snapshot, s.Checkouts, source.Tools{}), nil)
 }
 
 // Analyze analyses the target Application.

@@ -1,17 +1,14 @@
 package drift
 
 import (
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-	"sigs.k8s.io/yaml"
-
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/admission"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -24,9 +21,13 @@ const (
 	ManualEdit      Cause = "drift-manual-edit"
 	Autoscaled      Cause = "drift-autoscaler"
 	OtherController Cause = "drift-controller"
+	Webhook         Cause = "drift-webhook"
+	DeleteFinalizer Cause = "drift-delete-finalizers"
 	EmptyValue      Cause = "drift-empty-value"
 	ServerDefault   Cause = "drift-server-default"
+	ServerOwned     Cause = "drift-server-owned"
 	Equivalent      Cause = "drift-equivalent-value"
+	DuplicateKey    Cause = "drift-duplicate-key"
 	GitAhead        Cause = "drift-git-ahead"
 	UnstableRender  Cause = "drift-unstable-render"
 	Unexplained     Cause = "drift-unexplained"
@@ -34,94 +35,88 @@ const (
 	FrozenList      Cause = "respect-freezes-list"
 )
 
-// Recurs reports whether the API server brings the difference back on every write.
-func (c Cause) Recurs() bool { return c == EmptyValue || c == ServerDefault || c == Equivalent }
-
-// Permanent reports whether no sync changes the live value. One does undo a controller's respelling,
-// if only until that controller writes again.
-func (f Field) Permanent() bool {
-	return f.Cause.Recurs() && (f.Cause != Equivalent || !f.Writer.IsForeign())
+// Recurs reports whether the difference comes back on every write.
+func (c Cause) Recurs() bool {
+	return c == EmptyValue || c == ServerDefault || c == Equivalent || c == Webhook || c == DeleteFinalizer
 }
 
-// LastSync returns the sync that last applied the object, or nil when none is on record.
-func (r *Resource) LastSync() *argocd.RevisionHistory {
-	status := r.comparer.App.Status
-	if result := status.LastResult(); result != nil && !status.OperationState.Operation.Sync.DryRun {
-		if slices.ContainsFunc(result.Resources, func(done argocd.ResourceResult) bool {
-			return done.Is(r.Key) && done.Status == argocd.Synced
-		}) {
-			return &result.RevisionHistory
+// FromGit reports whether the live value is one that Argo CD applied, and nobody has changed.
+func (c Cause) FromGit() bool {
+	return c == GitAhead || c == UnstableRender || c == DuplicateKey || c == ServerOwned || c == FrozenList
+}
+
+func (w Writer) cause() Cause {
+	switch w.Kind {
+	case Person:
+		return ManualEdit
+	case Autoscaler:
+		return Autoscaled
+	case Controller:
+		return OtherController
+	}
+	return Unexplained
+}
+
+func (r *Resource) explain(f *Field) {
+	f.Cause, f.Detail = r.cause(*f)
+	// A sync does undo a controller's respelling, if only until that controller writes again.
+	f.Returns = (f.Cause.Recurs() && (f.Cause != Equivalent || !f.Writer.IsForeign())) || f.Detail == ChangedOnSaving
+}
+
+func (r *Resource) cause(f Field) (Cause, Detail) {
+	applied, foreign := r.historyOf(f), f.Writer.IsForeign()
+	if r.isTrackingID(f) {
+		if _, contested := r.OtherOwner(); contested {
+			return Shared, NoDetail
+		}
+		if !foreign {
+			return GitAhead, NotTrackedYet
 		}
 	}
-	if len(status.History) == 0 {
-		return nil
+	switch {
+	case kinds.IsServerOwned(r.Key, f.Path, f.Desired.Data) && (!f.Desired.Present || !object.IsEmpty(f.Desired.Data)):
+		return ServerOwned, NoDetail
+	case f.State == report.Drifted && r.frozen(f):
+		return FrozenList, NoDetail
+	case slices.ContainsFunc(r.Duplicates(),
+		func(d apply.Duplicate) bool { return f.Path.Positional().Overlaps(d.First.Parent()) }) && !foreign:
+		return DuplicateKey, NoDetail
+	case r.isDeleteFinalizer(f):
+		return DeleteFinalizer, NoDetail
+	case applied.gitChanged && (applied.untouched || !foreign):
+		return r.renderChanged(f, applied)
 	}
-	return &status.History[len(status.History)-1]
+	if cause, detail := r.serverSideCause(f, applied); cause != "" {
+		return cause, detail
+	}
+	switch {
+	case f.Writer.Kind == Unidentified:
+		return Unexplained, UnidentifiedClient
+	case foreign:
+		return f.Writer.cause(), NoDetail
+	}
+	return r.withoutOtherWriter(f, applied)
 }
 
-// SourceMoved reports whether the revision or the source's settings changed since the object was
-// last applied, or it never was.
-func (r *Resource) SourceMoved() bool {
-	app, last := r.comparer.App, r.LastSync()
-	return last == nil || !slices.Equal(last.All(), app.Status.Sync.All()) || !app.SameSources(last.SourceSet)
+// Duplicates lists the merge keys that Git has twice.
+func (r *Resource) Duplicates() []apply.Duplicate {
+	return remember(r, "duplicates", func() []apply.Duplicate { return apply.Duplicates(r.Target) })
+}
+
+// isDeleteFinalizer reports whether a child Application differs only by the finalizers that run its delete hooks.
+func (r *Resource) isDeleteFinalizer(f Field) bool {
+	if !argocd.IsApplication(r.Key) || !f.Path.HasPrefix(object.At("metadata", "finalizers")) {
+		return false
+	}
+	live, declared := r.Live.Unstructured().GetFinalizers(), r.Target.Unstructured().GetFinalizers()
+	others := func(all []string) []string { return slices.DeleteFunc(slices.Clone(all), argocd.IsDeleteHookFinalizer) }
+	return !slices.Equal(live, declared) && slices.Equal(others(live), others(declared))
 }
 
 // OtherOwner returns the other Application whose mark the live object carries.
 func (r *Resource) OtherOwner() (object.Key, bool) {
 	trackedBy, marked := r.comparer.Install.Tracking(r.Live).TrackedBy(r.Live)
 	return trackedBy, marked && trackedBy != r.comparer.App.Key
-}
-
-// lastAppliedState is what the last-applied record says about one field.
-type lastAppliedState struct {
-	// known is false when there is no record.
-	known bool
-	// gitChanged: Git's value is not the one last applied. untouched: the live value still is.
-	gitChanged, untouched bool
-}
-
-func (r *Resource) historyOf(f Field) lastAppliedState {
-	applied := r.lastApplied()
-	if applied == nil {
-		return lastAppliedState{}
-	}
-	was, stored := applied.ValueAt(f.Path), kinds.Stored(applied, r.Schema()).ValueAt(f.Path)
-	return lastAppliedState{
-		known: true, gitChanged: !was.Equal(r.Target.ValueAt(f.Path)), untouched: was.Equal(f.Live) ||
-			stored.Equal(f.Live),
-	}
-}
-
-func (r *Resource) cause(f Field) (Cause, string) {
-	applied, foreign := r.historyOf(f), f.Writer.IsForeign()
-	if r.isTrackingID(f) {
-		if _, contested := r.OtherOwner(); contested {
-			return Shared, ""
-		}
-		if !foreign {
-			return GitAhead, "the object does not carry this Application's tracking mark yet"
-		}
-	}
-	if f.State == report.Drifted && r.frozen(f) {
-		return FrozenList, ""
-	}
-	if applied.gitChanged && (applied.untouched || !foreign) {
-		return r.renderChanged(f, applied)
-	}
-	if cause, detail := r.serverSideCause(f, applied); cause != "" {
-		return cause, detail
-	}
-	switch f.Writer.Kind {
-	case Person:
-		return ManualEdit, ""
-	case Autoscaler:
-		return Autoscaled, ""
-	case Controller:
-		return OtherController, ""
-	case Unidentified:
-		return Unexplained, f.Writer.String() + " wrote it, and that may be a person or a program"
-	}
-	return r.withoutOtherWriter(f, applied)
 }
 
 func (r *Resource) isTrackingID(f Field) bool {
@@ -134,22 +129,6 @@ func (r *Resource) frozen(f Field) bool {
 		return false
 	}
 	return slices.ContainsFunc(r.FrozenLists(), f.Path.HasPrefix)
-}
-
-// renderChanged explains a rendered value that is not the one last applied.
-func (r *Resource) renderChanged(f Field, applied lastAppliedState) (Cause, string) {
-	switch {
-	case r.SourceMoved() && r.mayRenderDifferently() && r.looksGenerated(f):
-		return GitAhead, "if the difference comes back after a sync, the chart renders differently each time"
-	case r.SourceMoved():
-		return GitAhead, ""
-	case !r.mayRenderDifferently():
-		return Unexplained, "the last sync applied a value that is not in this revision, as a local sync or " +
-			"RespectIgnoreDifferences does"
-	case applied.known:
-		return UnstableRender, ""
-	}
-	return UnstableRender, "an admission webhook that rewrites the value would look the same"
 }
 
 // looksGenerated picks out what charts make up: passwords, certificates, tokens and timestamps.
@@ -168,87 +147,88 @@ func (r *Resource) mayRenderDifferently() bool {
 	})
 }
 
+// renderChanged explains a rendered value that is not the one last applied.
+func (r *Resource) renderChanged(f Field, applied lastAppliedState) (Cause, Detail) {
+	switch {
+	case r.SourceMoved() && r.mayRenderDifferently() && r.looksGenerated(f):
+		return GitAhead, MayBeGenerated
+	case r.SourceMoved():
+		return GitAhead, NoDetail
+	case !r.mayRenderDifferently():
+		return Unexplained, NotInRevision
+	case applied.known:
+		return UnstableRender, NoDetail
+	}
+	return UnstableRender, MayBeWebhook
+}
+
 // serverSideCause recognises differences that the API server makes by itself.
-func (r *Resource) serverSideCause(f Field, applied lastAppliedState) (Cause, string) {
-	declared, stored := r.Target.ValueAt(f.Path), kinds.Stored(r.Target, r.Schema()).ValueAt(f.Path)
+func (r *Resource) serverSideCause(f Field, applied lastAppliedState) (Cause, Detail) {
+	declared, stored := r.Target.ValueAt(f.Path), r.storedTarget().ValueAt(f.Path)
 	switch {
 	case f.Live.Data == nil && object.IsEmpty(f.Desired.Data):
-		typed, inMetadata := kinds.IsBuiltIn(r.Target.GVK()), f.Path[0].Name == "metadata" && len(f.Path) == 2
-		if inMetadata || (typed && !stored.Present) ||
-			(!typed && f.Path[0].Name != "metadata" && (applied.known || !r.SourceMoved())) {
-			return EmptyValue, ""
+		// A controller that writes a custom resource through its Go type drops empty values too.
+		byController := !kinds.IsBuiltIn(r.Target.GVK()) && f.Path[0].Name != "metadata" &&
+			(applied.known || !r.SourceMoved())
+		if stored.Data == nil || byController {
+			return EmptyValue, NoDetail
 		}
 	case declared.Data == nil && f.Live.Data != nil && stored.Equal(f.Live):
-		return ServerDefault, ""
+		return ServerDefault, NoDetail
 	case f.Live.Data != nil && declared.Data != nil && !r.Key.IsSecret():
 		if stored.Equal(f.Live) {
-			return Equivalent, "the API server fills in defaults and writes values in its own form"
+			return Equivalent, CanonicalForm
 		}
 		// Order is a change when a person made it, and may be one when Git has moved with no record.
 		orderCounts := f.Writer.Kind == Person || (!applied.known && r.SourceMoved())
-		if how := equivalence(declared.Data, f.Live.Data, !orderCounts); how != "" {
+		if how := equivalence(declared.Data, f.Live.Data, !orderCounts); how != NoDetail {
 			return Equivalent, how
 		}
 	}
-	return "", ""
-}
-
-func equivalence(desired, live any, anyOrder bool) string {
-	if desiredItems, isList := desired.([]any); isList {
-		if liveItems, _ := live.([]any); anyOrder && object.SameItems(desiredItems, liveItems) {
-			return "the items are the same, in another order"
-		}
-		return ""
-	}
-	a, b := fmt.Sprint(desired), fmt.Sprint(live)
-	var structureA, structureB map[string]any
-	switch {
-	case a == b:
-		return "one side is a string and the other is not"
-	case strings.TrimSpace(a) == strings.TrimSpace(b):
-		return "only the white space around it differs"
-	case sameWhenParsed(a, b, time.ParseDuration, func(x, y time.Duration) bool { return x == y }):
-		return "both are the same duration"
-	case hasUnit(a+b) && sameWhenParsed(a, b, resource.ParseQuantity, resource.Quantity.Equal):
-		return "both are the same quantity"
-	case strings.HasPrefix(a, "{") && yaml.Unmarshal([]byte(a), &structureA) == nil &&
-		yaml.Unmarshal([]byte(b), &structureB) == nil &&
-		object.Equal(structureA, structureB):
-		return "both are the same JSON, laid out differently"
-	}
-	return ""
-}
-
-// hasUnit keeps versions such as 1.1 and 1.10 from passing as one quantity.
-func hasUnit(text string) bool { return strings.ContainsAny(text, "mkKMGTP") }
-
-func sameWhenParsed[T any](a, b string, parse func(string) (T, error), equal func(T, T) bool) bool {
-	x, errA := parse(a)
-	y, errB := parse(b)
-	return errA == nil && errB == nil && equal(x, y)
+	return "", NoDetail
 }
 
 // withoutOtherWriter explains a field that Argo CD wrote, or that is gone.
-func (r *Resource) withoutOtherWriter(f Field, applied lastAppliedState) (Cause, string) {
-	_, dropped := r.Schema().At(f.Path)
+func (r *Resource) withoutOtherWriter(f Field, applied lastAppliedState) (Cause, Detail) {
+	unrecorded := !applied.known && r.SourceMoved()
 	switch {
-	case dropped && !f.Live.Present:
-		return Unexplained, "the schema of this kind has no such field, so the API server discards it on every sync"
-	case !applied.known && r.SourceMoved() && !f.Live.Present:
-		return GitAhead, "there is no last-applied record, so a field that was removed by hand would look the same"
-	case !applied.known && r.SourceMoved():
+	case !f.Live.Present && !r.storedTarget().Has(f.Path) && (r.Schema() != nil || !unrecorded):
+		return Unexplained, NotInSchema
+	case unrecorded && !f.Live.Present:
+		return GitAhead, MayBeRemoved
+	case unrecorded:
 		return r.renderChanged(f, applied)
-	case !f.Live.Present:
-		return Unexplained, "it was removed after the last sync or while being saved, and Kubernetes keeps no " +
-			"record of who removes a field"
-	case f.Writer.Kind == Nobody && len(r.ownership().entries) == 0:
-		return Unexplained, "the object has no managedFields to name a writer"
+	case !f.Live.Present && !r.wasSent(f.Path):
+		return Unexplained, Removed
+	case f.Writer.Kind == Nobody && len(r.ownership().Entries) == 0:
+		return Unexplained, NoManagedFields
+	case f.Live.Present && r.Target.Has(f.Path) && f.Writer.Kind == Nobody:
+		return Unexplained, Unowned
+	}
+	// Argo CD was the last to write the field, and what it sent is not what was saved.
+	mutators, known := r.Mutators()
+	switch {
+	case len(mutators) > 0 && (applied.known || !r.mayRenderDifferently() || !r.looksGenerated(f)):
+		return Webhook, NoDetail
 	case !r.Target.Has(f.Path):
-		return ServerDefault, "it appeared as Argo CD saved the object, so an admission webhook may be what adds it"
-	case f.Writer.Kind == Nobody:
-		return Unexplained, "no manager owns the value, so it may be a default that replaced a removed field"
+		return ServerDefault, AddedOnSaving
 	case !applied.known && r.mayRenderDifferently():
 		return r.renderChanged(f, applied)
+	case !known:
+		return Webhook, MutatorsUnread
 	}
-	return Unexplained, "it changed as Argo CD saved the object, which an admission webhook can do"
+	return Unexplained, ChangedOnSaving
+}
+
+// wasSent reports whether Argo CD still owns a field that is not live. Whoever removes a field takes it out of
+// managedFields, but admission runs after those are written.
+func (r *Resource) wasSent(path object.Path) bool {
+	return slices.ContainsFunc(r.ownership().OwnersIn(r.Target, path), func(owner managedfields.Owner) bool {
+		return isArgoCD(owner) && owner.Extent != managedfields.Above
+	})
+}
+
+// Mutators returns the admission webhooks and policies that may rewrite the object.
+func (r *Resource) Mutators() (found []admission.Mutator, known bool) {
+	return r.comparer.Index.Mutators(r.comparer.Cluster, r.Live)
 }

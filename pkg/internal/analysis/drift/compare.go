@@ -1,12 +1,9 @@
 package drift
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-
-	argodiff "github.com/argoproj/argo-cd/v2/util/argo/diff"
-	"github.com/argoproj/argo-cd/v2/util/argo/normalizers"
-	"github.com/go-logr/logr"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
@@ -27,10 +24,21 @@ type Comparer struct {
 	Settings *ignorediff.Settings
 	// Rules holds the Application's own rules, then those of argocd-cm.
 	Rules []ignorediff.Rule
+	Cache Cache
 
 	// unannotated is shared by the objects with no options of their own, which is nearly all.
 	unannotated *syncoptions.Effective
+	// lastSyncs is nil until an object asks when it was last applied.
+	lastSyncs *lastSyncs
 }
+
+// Why an object could not be compared.
+var (
+	errLiveUnread    = errors.New("the live object was not read")
+	errNotRendered   = errors.New("Argo CD could not render the source") //nolint:staticcheck // a name
+	errNoLastApplied = errors.New("the object keeps no record of what Argo CD last applied")
+	errTargetUnread  = errors.New("its manifest in Git was not read")
+)
 
 func (c *Comparer) options(r *Resource) syncoptions.Effective {
 	list, version := c.App.Spec.SyncPolicy.SyncOptions, c.Install.Version
@@ -67,11 +75,12 @@ func (c *Comparer) Compare(status *argocd.ResourceStatus, read snapshot.Resource
 	r := &Resource{
 		Key: status.Key, Status: status, Target: read.Target, Live: read.Live, Health: status.Health, comparer: c,
 	}
+	r.recorded, r.stringData, r.NullData, r.results = read.Recorded, read.StringData, read.NullData, c.Cache.of(read)
 	if read.Health.Status != "" {
 		r.Health = read.Health
 	}
 	r.Presence = c.presence(status, read)
-	if r.Presence == Paired && !c.App.Evidence.Exact() {
+	if r.Presence == Paired && !c.App.Evidence.Exact() && r.Target == nil {
 		r.Target = r.lastApplied()
 	}
 	r.Options = c.options(r)
@@ -82,18 +91,20 @@ func (c *Comparer) Compare(status *argocd.ResourceStatus, read snapshot.Resource
 		selecting = append(selecting, own)
 	}
 	for _, rule := range selecting {
-		r.Rules = append(r.Rules, Coverage{rule, ignorediff.Covers(rule.IgnoreRule, r.Live, r.Target)})
+		r.Rules = append(r.Rules, r.coverage(rule))
 	}
 	switch {
+	case r.Presence == Missing && r.Target == nil:
+		r.Unknown = errTargetUnread
 	case r.Presence != Paired:
 	case r.Live == nil:
-		r.Unknown = "the live object was not read"
+		r.Unknown = errLiveUnread
 	case r.Target == nil && c.comparisonFailed(status):
-		r.Unknown = "Argo CD could not render the source"
+		r.Unknown = errNotRendered
 	case r.Target == nil:
-		r.Unknown = "the object keeps no record of what Argo CD last applied"
+		r.Unknown = errNoLastApplied
 	default:
-		r.findFields(read.Recorded)
+		r.findFields()
 	}
 	return r
 }
@@ -125,28 +136,19 @@ func (c *Comparer) presence(status *argocd.ResourceStatus, read snapshot.Resourc
 	return Paired
 }
 
-func (r *Resource) findFields(recorded *snapshot.Comparison) {
-	exact := r.comparer.App.Evidence.Exact()
-	var drifted []object.Difference
-	var err error
-	// Most objects are in sync and under no rule, and Argo CD's word for that saves a comparison.
-	if recorded == nil || recorded.Live != nil || len(r.Rules) > 0 {
-		drifted, err = r.differences(r.ignores())
-	}
-	r.Reproduced = err == nil
-	if recorded != nil {
-		theirs := r.stillVisible(object.Diff(recorded.Predicted, recorded.Live))
-		r.Reproduced = err == nil && slices.EqualFunc(drifted, theirs, func(a, b object.Difference) bool {
-			return a.Path.Equal(b.Path)
-		})
-		if !r.Reproduced {
-			drifted, err = theirs, nil
-		}
-	}
+func (r *Resource) coverage(rule ignorediff.Rule) Coverage {
+	return Coverage{rule, remember(r, fmt.Sprintf("covers %q", parts(rule)), func() []object.Path {
+		return ignorediff.Covers(rule.IgnoreRule, r.Live, r.Target)
+	})}
+}
+
+func (r *Resource) findFields() {
+	drifted, err := r.drifted()
 	if err != nil {
-		r.Unknown = fmt.Sprintf("comparing it failed: %v", err)
+		r.Unknown = fmt.Errorf("comparing it failed: %w", err)
 		return
 	}
+	exact := r.comparer.App.Evidence.Exact()
 	if !exact && r.Status.Status == argocd.Synced {
 		drifted = nil // Git has caught up with the edit, which the last-applied record cannot show
 	}
@@ -157,8 +159,17 @@ func (r *Resource) findFields(recorded *snapshot.Comparison) {
 	r.findIgnored()
 	r.findUndeclared()
 	for i := range r.Fields {
-		r.Fields[i].Cause, r.Fields[i].Detail = r.cause(r.Fields[i])
+		r.explain(&r.Fields[i])
 	}
+	r.findErased()
+}
+
+// drifted takes Argo CD's word where there is one: it may come from a server-side diff, or a newer release.
+func (r *Resource) drifted() ([]object.Difference, error) {
+	if r.recorded != nil {
+		return r.stillVisible(object.Diff(r.recorded.Predicted, r.recorded.Live)), nil
+	}
+	return r.differences(true)
 }
 
 // stillVisible drops recorded differences that a rule newer than the record hides.
@@ -197,7 +208,7 @@ func (r *Resource) findIgnored() {
 	if len(r.Rules) == 0 {
 		return
 	}
-	unruled, _ := r.differences(r.comparer.Settings.Implicit()) // an error leaves nothing to list
+	unruled, _ := r.differences(false) // an error leaves nothing to list
 	for _, difference := range unruled {
 		if _, hidden := r.HiddenBy(r.field(difference, report.Ignored)); hidden && !r.listed(difference.Path) {
 			r.add(difference, report.Ignored)
@@ -206,10 +217,10 @@ func (r *Resource) findIgnored() {
 }
 
 func (r *Resource) findUndeclared() {
-	if !r.ownership().anyOf(Person) {
+	if !r.writtenBy(Person) {
 		return
 	}
-	for _, difference := range object.Diff(kinds.Stored(r.Target, r.Schema()), r.Live) {
+	for _, difference := range object.Diff(r.storedTarget(), r.Live) {
 		path := difference.Path
 		if !r.Target.Has(path) && !object.IsEmpty(difference.Right.Data) && !r.listed(path) &&
 			path.Last() != object.LastApplied && r.WriterOf(path).Kind == Person {
@@ -218,82 +229,20 @@ func (r *Resource) findUndeclared() {
 	}
 }
 
-// ignores returns the rules in force for the object, in the form that Argo CD's diff takes.
-func (r *Resource) ignores() []argocd.IgnoreRule {
-	var ignores []argocd.IgnoreRule
-	for _, coverage := range r.Rules {
-		rule := ignorediff.Runnable(coverage.Rule.IgnoreRule, r.Live, r.Target)
-		if !coverage.Rule.ManagersApply(r.Key) {
-			rule.ManagedFieldsManagers = nil
-		}
-		ignores = append(ignores, rule)
-	}
-	return append(ignores, r.comparer.Settings.Implicit()...)
-}
-
-func (r *Resource) diffConfig(ignores []argocd.IgnoreRule) (argodiff.DiffConfig, error) {
-	c := r.comparer
-	tracking := c.Install.Tracking(r.Live)
-	// A server-side diff is a dry run of a write, which this program never sends. The merge that the
-	// server would do comes closest, and Argo CD's record wins where they disagree.
-	merges := c.App.HasOption(syncoptions.ServerSideApply) || c.DiffsOnServer()
-	builder := argodiff.NewDiffConfigBuilder().
-		WithDiffSettings(ignores, c.Settings.Overrides(), c.Settings.Compare.IgnoreAggregatedRoles,
-			normalizers.IgnoreNormalizerOpts{}).
-		WithTracking(tracking.LabelKey, string(tracking.Method)).
-		WithStructuredMergeDiff(merges).WithManager(syncManager).WithNoCache().WithLogger(logr.Discard())
-	byManager := slices.ContainsFunc(ignores, func(rule argocd.IgnoreRule) bool {
-		return len(rule.ManagedFieldsManagers) > 0
-	})
-	if merges || byManager ||
-		argocd.HasAnnotationOption(r.Target, argocd.AnnotationSyncOptions, syncoptions.ServerSideApply) {
-		builder = builder.WithGVKParser(kinds.Parser(r.Target.GVK(), r.Schema()))
-	}
-	return builder.Build()
-}
-
-// DiffsOnServer reports whether Argo CD compares this Application by a server-side dry run.
-func (c *Comparer) DiffsOnServer() bool {
-	asks := func(option string) bool {
-		return argocd.HasAnnotationOption(c.App.Doc, argocd.AnnotationCompareOptions, option)
-	}
-	implied := c.App.HasOption(syncoptions.ServerSideApply) && c.Install.Version.Has(argocd.DiffsServerSideUnderSSA)
-	return (asks(syncoptions.ServerSideDiff) || c.Install.Enabled(argocd.ParamServerSideDiff) || implied) &&
-		!asks(syncoptions.NoServerSideDiff)
-}
-
-// differences runs Argo CD's diff. Left is what it expects, and Right what is live.
-func (r *Resource) differences(ignores []argocd.IgnoreRule) (found []object.Difference, err error) {
-	defer recoverInto(&err)
-	config, err := r.diffConfig(ignores)
-	if err != nil {
-		return nil, err
-	}
-	result, err := argodiff.StateDiff(r.Live.Unstructured(), r.Target.Unstructured(), config)
-	if err != nil || !result.Modified {
-		return nil, err
-	}
-	predicted, err := object.Decode(result.PredictedLive)
-	if err != nil {
-		return nil, err
-	}
-	live, err := object.Decode(result.NormalizedLive)
-	return object.Diff(predicted, live), err
-}
-
-// recoverInto turns the panics that Argo CD's diff raises on malformed objects into an error.
-func recoverInto(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("the object is malformed: %v", cause)
-	}
-}
-
 // lastApplied returns what Argo CD last sent by client-side apply, unless that record is stale or is
 // someone else's.
-func (r *Resource) lastApplied() object.Object {
+func (r *Resource) lastApplied() object.Object { return remember(r, "last applied", r.ownLastApplied) }
+
+func (r *Resource) storedTarget() object.Object {
+	return remember(r, fmt.Sprintf("stored %p", r.Schema()), func() object.Object {
+		return kinds.Stored(r.Target, r.Schema())
+	})
+}
+
+func (r *Resource) ownLastApplied() object.Object {
 	applied := r.Live.LastApplied()
 	if applied.Key().GroupKind() != r.Key.GroupKind() || applied.Map("metadata") == nil ||
-		r.ownership().appliedServerSide() {
+		r.appliedServerSide() {
 		return nil
 	}
 	if writer := r.WriterOf(argocd.AnnotationPath(object.LastApplied)); writer.Kind != ArgoCD && writer.Kind != Nobody {

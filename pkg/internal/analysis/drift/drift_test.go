@@ -77,8 +77,8 @@ func TestSpellings(t *testing.T) {
 	} {
 		s := testutil.New(t).Deploy(testutil.Route, "spec: {value: '"+c.git+"'}").
 			Edit("operator", "/spec/value", c.live)
-		if field := onlyField(t, s); (field.Cause == drift.Equivalent) != c.same || field.Permanent() {
-			t.Errorf("%s and %s: got %s, permanent %t", c.git, c.live, field.Cause, field.Permanent())
+		if field := onlyField(t, s); (field.Cause == drift.Equivalent) != c.same || field.Returns {
+			t.Errorf("%s and %s: got %s, permanent %t", c.git, c.live, field.Cause, field.Returns)
 		}
 	}
 }
@@ -95,7 +95,7 @@ func TestFailedRenderPrunesNothing(t *testing.T) {
 	s := testutil.New(t, "status: {conditions: [{type: ComparisonError, message: no such path}]}").
 		Deploy(testutil.ConfigMap).LeaveGit()
 	s.LastStatus().Status = "Unknown"
-	if r := s.Analyze().Resources[0]; r.Presence != drift.Paired || r.OutOfSync() || r.Unknown == "" {
+	if r := s.Analyze().Resources[0]; r.Presence != drift.Paired || r.OutOfSync() || r.Unknown == nil {
 		t.Errorf("got presence %d, and unknown %q", r.Presence, r.Unknown)
 	}
 }
@@ -124,7 +124,7 @@ func TestServerSideApplyKeepsAFieldThatIsYetToBeAdded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if after, err := edited.AfterSync(); err != nil || edited.Overwrites(after, field) {
-		t.Errorf("%s\nbecomes %s, %v", object.JSON(edited.Live), object.JSON(after), err)
+	if sync := edited.Sync(); sync.Err != nil || sync.Overwrites(field.Path) {
+		t.Errorf("%s\nbecomes %s, %v", object.JSON(edited.Live), object.JSON(sync.Object), sync.Err)
 	}
 }

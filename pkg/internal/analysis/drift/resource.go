@@ -8,7 +8,9 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -41,13 +43,16 @@ type Resource struct {
 	Fields       []Field
 	// Compared is set when Fields lists every difference from Git.
 	Compared bool
-	// Reproduced is set when comparing here gives the same fields as Argo CD recorded.
-	Reproduced bool
 	// Unknown says why a paired object could not be compared.
-	Unknown string
+	Unknown error
+	// NullData is set for a Secret whose manifest has data: with nothing after it.
+	NullData bool
 
-	comparer *Comparer
-	owners   *ownership
+	comparer   *Comparer
+	recorded   *snapshot.Comparison
+	stringData []string
+	results    map[string]any
+	sync       *Sync
 }
 
 // Coverage is what one rule takes out of one object's comparison.
@@ -64,7 +69,9 @@ type Field struct {
 	Writer        Writer
 	Cause         Cause
 	// Detail completes the cause, where it has more to say.
-	Detail string
+	Detail Detail
+	// Returns is set when the difference comes back as the object is saved, or at once afterwards.
+	Returns bool
 }
 
 // In returns the fields in one state.
@@ -101,9 +108,9 @@ func (r *Resource) Hides(c Coverage, f Field) bool {
 	// Managers hide only values that both sides have, and an atomic list is one value.
 	list, inList := f.Path.FirstList()
 	onBothSides := (f.Desired.Present && f.Live.Present) || (inList && r.Target.Has(list) && r.Live.Has(list))
-	return onBothSides && slices.ContainsFunc(r.ownership().claims(f.Path), func(owner claim) bool {
-		return slices.Contains(c.Rule.ManagedFieldsManagers, owner.entry.Manager) &&
-			(owner.strength == ownsAbove || (f.Desired.Present && f.Live.Present))
+	return onBothSides && slices.ContainsFunc(r.owners(f.Path), func(owner managedfields.Owner) bool {
+		return slices.Contains(c.Rule.ManagedFieldsManagers, owner.Manager) &&
+			(owner.Extent == managedfields.Above || (f.Desired.Present && f.Live.Present))
 	})
 }
 
@@ -129,7 +136,7 @@ func (r *Resource) WouldHide(rule ignorediff.Rule) []Field {
 	if len(drifted) == 0 || !rule.Selects(r.Key) {
 		return nil
 	}
-	coverage := Coverage{rule, ignorediff.Covers(rule.IgnoreRule, r.Live, r.Target)}
+	coverage := r.coverage(rule)
 	return slices.DeleteFunc(drifted, func(f Field) bool { return !r.Hides(coverage, f) })
 }
 
@@ -171,3 +178,12 @@ func (r *Resource) Schema() *kinds.Schema {
 
 // HasRules reports whether any ignore rule selects the object.
 func (r *Resource) HasRules() bool { return len(r.Rules) > 0 }
+
+// Causes lists the fields' causes.
+func Causes(fields []Field) []Cause {
+	causes := make([]Cause, len(fields))
+	for i, field := range fields {
+		causes[i] = field.Cause
+	}
+	return causes
+}

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -20,8 +19,8 @@ func (r *Resource) IfEdited(path object.Path) (*Resource, Field, error) {
 	if r.Presence != Paired {
 		return nil, Field{}, errors.New("the object is not both in Git and in the cluster")
 	}
-	if r.Unknown != "" {
-		return nil, Field{}, errors.New(r.Unknown)
+	if r.Unknown != nil {
+		return nil, Field{}, r.Unknown
 	}
 	path = r.firstLeaf(path.Within(r.Live))
 	values := kinds.Samples(r.Live, r.Schema(), path)
@@ -34,12 +33,14 @@ func (r *Resource) IfEdited(path object.Path) (*Resource, Field, error) {
 		if err != nil {
 			return nil, Field{}, err
 		}
-		live.Unstructured().SetManagedFields(r.disowned(path))
+		live = managedfields.AfterEdit(live, path.Positional().Within(live), "kubectl-edit")
 		status := *r.Status
 		status.Status = argocd.OutOfSync
-		edited := r.comparer.Compare(&status, snapshot.Resource{Key: r.Key, Target: r.Target, Live: live})
-		if edited.Unknown != "" {
-			failure = errors.New(edited.Unknown)
+		edited := r.comparer.Compare(&status, snapshot.Resource{
+			Key: r.Key, Target: r.Target, Live: live, StringData: r.stringData,
+		})
+		if edited.Unknown != nil {
+			failure = edited.Unknown
 			continue
 		}
 		field := Field{
@@ -77,17 +78,6 @@ func (r *Resource) firstLeaf(path object.Path) object.Path {
 	return path
 }
 
-// disowned drops other writers' claims to a field, which an edit takes over.
-func (r *Resource) disowned(path object.Path) []metav1.ManagedFieldsEntry {
-	claims := r.ownership().claims(path)
-	return slices.DeleteFunc(slices.Clone(r.ownership().entries), func(entry metav1.ManagedFieldsEntry) bool {
-		kind, _ := kindOfManager(entry.Manager)
-		return kind != ArgoCD && slices.ContainsFunc(claims, func(c claim) bool {
-			return c.entry.Manager == entry.Manager
-		})
-	})
-}
-
 func another(value any, base64 bool) any {
 	switch value := value.(type) {
 	case bool:
@@ -105,4 +95,9 @@ func another(value any, base64 bool) any {
 		return []any{map[string]any{"name": "edited"}}
 	}
 	return map[string]any{"edited": fmt.Sprint(value)}
+}
+
+// WithTarget compares the live object with another manifest.
+func (r *Resource) WithTarget(target object.Object) *Resource {
+	return r.comparer.Compare(r.Status, snapshot.Resource{Key: r.Key, Target: target, Live: r.Live})
 }

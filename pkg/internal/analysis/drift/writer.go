@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -9,8 +8,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
@@ -40,8 +40,6 @@ type Writer struct {
 
 func (w Writer) IsForeign() bool { return w.Kind != ArgoCD && w.Kind != Nobody }
 
-const syncManager = "argocd-controller"
-
 // A field manager is the client's own name for itself, and that name is all the evidence there is of
 // a person at the keyboard. These are the prefixes of interactive clients and of bare HTTP libraries.
 var (
@@ -59,7 +57,7 @@ var (
 func kindOfManager(manager string) (kind WriterKind, tool string) {
 	name := strings.ToLower(manager)
 	switch {
-	case name == syncManager || name == "argocd-application-controller":
+	case name == apply.Manager || name == "argocd-application-controller":
 		return ArgoCD, ""
 	case slices.Contains(interactiveNames, name):
 		return Person, name
@@ -102,16 +100,13 @@ func (w Writer) String() string {
 
 // WriterOf reads a field's writer from the live object's managedFields.
 func (r *Resource) WriterOf(path object.Path) Writer {
-	claims := r.ownership().claims(path)
-	if len(claims) == 0 {
+	owners := r.owners(path)
+	if len(owners) == 0 {
 		return r.scalerToZero(path)
 	}
-	entry := claims[0].entry
-	writer := Writer{Manager: entry.Manager}
+	entry := owners[0]
+	writer := Writer{Manager: entry.Manager, At: entry.WrittenAt()}
 	writer.Kind, _ = kindOfManager(entry.Manager)
-	if entry.Time != nil {
-		writer.At = entry.Time.UTC()
-	}
 	if writer.Kind == Controller && entry.Subresource == "scale" {
 		writer.Kind = Autoscaler
 		for _, autoscaler := range r.autoscalers() {
@@ -128,7 +123,7 @@ func (r *Resource) WriterOf(path object.Path) Writer {
 // an absent field, so its client is not recorded. KEDA scales to zero; an HPA alone does not.
 func (r *Resource) scalerToZero(path object.Path) Writer {
 	if !path.Equal(object.At("spec", "replicas")) || r.Live.ValueAt(path).Data != int64(0) ||
-		len(r.ownership().entries) == 0 {
+		len(r.ownership().Entries) == 0 {
 		return Writer{}
 	}
 	for _, autoscaler := range r.autoscalers() {
@@ -157,7 +152,7 @@ func (r *Resource) autoscalers() []object.Key {
 // Managers lists every field manager of the live object.
 func (r *Resource) Managers() []string {
 	var names []string
-	for _, entry := range r.ownership().entries {
+	for _, entry := range r.ownership().Entries {
 		names = append(names, entry.Manager)
 	}
 	return names
@@ -178,143 +173,50 @@ func (r *Resource) ForeignWriters() map[string][]object.Path {
 	return written
 }
 
-type ownership struct {
-	live    object.Object
-	entries []metav1.ManagedFieldsEntry
-	sets    []*fieldpath.Set
+// WrittenByArgoCD reports whether any part of the live object is on record as Argo CD's.
+func (r *Resource) WrittenByArgoCD() bool { return r.writtenBy(ArgoCD) }
+
+func (r *Resource) ownership() *managedfields.Ownership {
+	return remember(r, "ownership", func() *managedfields.Ownership { return managedfields.Of(r.Live) })
 }
 
-func (r *Resource) ownership() *ownership {
-	if r.owners == nil {
-		r.owners = &ownership{live: r.Live}
-		if r.Live != nil {
-			r.owners.entries = r.Live.Unstructured().GetManagedFields()
-		}
-		for _, entry := range r.owners.entries {
-			set := &fieldpath.Set{}
-			if entry.FieldsV1 == nil || set.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) != nil {
-				set = &fieldpath.Set{}
-			}
-			r.owners.sets = append(r.owners.sets, set)
-		}
-	}
-	return r.owners
-}
-
-func (o *ownership) anyOf(wanted WriterKind) bool {
-	return slices.ContainsFunc(o.entries, func(entry metav1.ManagedFieldsEntry) bool {
+func (r *Resource) writtenBy(wanted WriterKind) bool {
+	return slices.ContainsFunc(r.ownership().Entries, func(entry metav1.ManagedFieldsEntry) bool {
 		kind, _ := kindOfManager(entry.Manager)
 		return kind == wanted
 	})
 }
 
 // appliedServerSide reports whether Argo CD's latest write was a server-side apply.
-func (o *ownership) appliedServerSide() bool {
+func (r *Resource) appliedServerSide() bool {
 	var latest metav1.ManagedFieldsEntry
-	for _, entry := range o.entries {
+	for _, entry := range r.ownership().Entries {
 		later := latest.Time == nil || latest.Time.Before(entry.Time) ||
 			(latest.Time.Equal(entry.Time) && entry.Operation == metav1.ManagedFieldsOperationApply)
-		if entry.Manager == syncManager && later {
+		if entry.Manager == apply.Manager && later {
 			latest = entry
 		}
 	}
 	return latest.Operation == metav1.ManagedFieldsOperationApply
 }
 
-type strength int
-
-const (
-	ownsNothing strength = iota
-	// ownsAbove is a list or map that counts as one value, with the field inside it.
-	ownsAbove
-	ownsBeneath
-	ownsExactly
-)
-
-type claim struct {
-	entry    metav1.ManagedFieldsEntry
-	strength strength
-	// below is how many steps the field lies under what the entry names.
-	below int
-}
-
-// claims lists the owners of a field, likeliest writer first. A value that Argo CD shares with
-// another manager is the one that Argo CD applied.
-func (o *ownership) claims(path object.Path) []claim {
-	if !o.live.Has(path) {
-		return nil
-	}
-	var claims []claim
-	for i, set := range o.sets {
-		if strength, below := strengthOf(set, path, map[string]any(o.live)); strength != ownsNothing {
-			claims = append(claims, claim{o.entries[i], strength, below})
-		}
-	}
-	// A manager that has lost all of a map's fields still owns the map, which says nothing of them.
-	if len(claims) > 0 {
-		nearest := slices.MinFunc(claims, func(a, b claim) int { return a.below - b.below }).below
-		claims = slices.DeleteFunc(claims, func(c claim) bool { return c.below > nearest })
-	}
-	rank := func(c claim) int {
-		if kind, _ := kindOfManager(c.entry.Manager); kind == ArgoCD {
+// owners lists the owners of a field, likeliest writer first. A value that Argo CD shares with another manager
+// is the one that Argo CD applied.
+func (r *Resource) owners(path object.Path) []managedfields.Owner {
+	rank := func(owner managedfields.Owner) int {
+		if isArgoCD(owner) {
 			return 0
 		}
 		return 1
 	}
-	slices.SortStableFunc(claims, func(a, b claim) int {
-		return cmp.Or(int(b.strength-a.strength), rank(a)-rank(b), ptrTime(b.entry.Time).Compare(ptrTime(a.entry.Time)))
+	owners := r.ownership().Owners(path)
+	slices.SortStableFunc(owners, func(a, b managedfields.Owner) int {
+		return cmp.Or(int(b.Extent-a.Extent), rank(a)-rank(b), b.WrittenAt().Compare(a.WrittenAt()))
 	})
-	return claims
+	return owners
 }
 
-func ptrTime(t *metav1.Time) time.Time {
-	if t == nil {
-		return time.Time{}
-	}
-	return t.Time
+func isArgoCD(owner managedfields.Owner) bool {
+	kind, _ := kindOfManager(owner.Manager)
+	return kind == ArgoCD
 }
-
-func strengthOf(set *fieldpath.Set, path object.Path, parent any) (_ strength, below int) {
-	if len(path) == 0 {
-		return ownsBeneath, 0
-	}
-	value, _ := path[:1].In(parent)
-	element := fieldpath.PathElement{FieldName: &path[0].Name}
-	if _, inList := parent.([]any); inList {
-		element = itemElement(set, value)
-	}
-	member := set.Members.Has(element)
-	children, hasChildren := set.Children.Get(element)
-	switch {
-	case member && len(path) == 1:
-		return ownsExactly, 0
-	case hasChildren:
-		return strengthOf(children, path[1:], value)
-	case member:
-		return ownsAbove, len(path) - 1
-	}
-	return ownsNothing, 0
-}
-
-// itemElement finds how a field set names a list item: by its key fields, or by its value.
-func itemElement(set *fieldpath.Set, item any) (found fieldpath.PathElement) {
-	consider := func(element fieldpath.PathElement) {
-		if element.Key != nil {
-			identity := map[string]any{}
-			for _, field := range *element.Key {
-				identity[field.Name] = field.Value.Unstructured()
-			}
-			if object.Identifies(identity, item) {
-				found = element
-			}
-		} else if element.Value != nil && object.Equal((*element.Value).Unstructured(), item) {
-			found = element
-		}
-	}
-	set.Members.Iterate(consider)
-	set.Children.Iterate(consider)
-	return found
-}
-
-// WrittenByArgoCD reports whether any part of the live object is on record as Argo CD's.
-func (r *Resource) WrittenByArgoCD() bool { return r.ownership().anyOf(ArgoCD) }

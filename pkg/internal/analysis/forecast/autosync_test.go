@@ -75,8 +75,8 @@ func TestAutoSync(t *testing.T) {
 	} {
 		t.Run(c.name+" on "+c.version, func(t *testing.T) {
 			if f := scaled(t, c.version, c.overlays...).Analyze().Forecast; f.State != c.state || f.Next != c.move ||
-				f.Reason == "" {
-				t.Errorf("got %s with move %d (%s), want %s with %d", f.State, f.Next, f.Reason, c.state, c.move)
+				f.Reason() == "" {
+				t.Errorf("got %s with move %d (%s), want %s with %d", f.State, f.Next, f.Reason(), c.state, c.move)
 			}
 		})
 	}
@@ -169,8 +169,8 @@ func TestFates(t *testing.T) {
 		{[]string{healing, synced, ignored, respected}, report.FateKept, "RespectIgnoreDifferences"},
 	} {
 		app := scaled(t, "3.2", c.overlays...).Analyze()
-		if got := app.Forecast.Fates(app.Resources[0], app.Resources[0].Fields...)[0]; got.Fate != c.fate ||
-			!strings.Contains(got.Reason, c.reason) {
+		if got := app.Forecast.Fate(app.Resources[0], app.Resources[0].Fields[0]); got.Fate != c.fate ||
+			!strings.Contains(got.Reason(), c.reason) {
 			t.Errorf("got %+v, want %s and %q", got, c.fate, c.reason)
 		}
 	}

@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -9,18 +8,63 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // Impact is what a sync or a deletion does to one object.
 type Impact struct {
-	// Next is the effect of the next sync under the Application's policy; Manual, that of a full
-	// sync with pruning.
+	// Next is the effect of the next sync under the Application's policy; Manual, that of a full sync with pruning.
 	Next, Manual report.Effect
-	Reason       string
+	Because      Because
+
+	resource *drift.Resource
+	// skipped is set when self-heal is next, and passes the object over.
+	skipped bool
 }
+
+// Because is what decides an Impact.
+type Because int
+
+// What decides the impact of a sync.
+const (
+	IsHook Because = iota
+	NotManaged
+	Missing
+	OutOfSyncOnly
+	Refused
+	Unchanged
+	Changed
+	ChangedUnseen
+	NotCompared
+	Replaced
+	Recreated
+	LiveUnread
+	PruneConfirm
+	PruneFalse
+	NeedsAllowEmpty
+	Pruned
+	PruneOff
+	PruneNotAsked
+)
+
+// What decides the impact of a deletion.
+const (
+	Absent Because = PruneNotAsked + 1 + iota
+	NoFinalizer
+	ResourcesPreserved
+	IsCRD
+	IsItself
+	TrackedElsewhere
+	HasOwner
+	Untracked
+	DeleteFalse
+	HelmKeeps
+	DeleteConfirm
+	Cascaded
+	AppStays
+	OwnedBySet
+	ReleasedBySet
+)
 
 // Uncounted reports whether IgnoreExtraneous keeps an extra object out of the Application's status.
 func Uncounted(r *drift.Resource) bool {
@@ -29,96 +73,6 @@ func Uncounted(r *drift.Resource) bool {
 
 func countedExtra(r *drift.Resource) bool { return r.Presence == drift.Extra && !Uncounted(r) }
 
-// OnSync returns what a sync does to one object.
-func (f *Forecast) OnSync(r *drift.Resource) Impact {
-	both := func(effect report.Effect, reason string) Impact { return Impact{effect, effect, reason} }
-	switch {
-	case r.Status.Hook:
-		return both(report.EffectLeave, "it is a hook, which a full sync runs again and never prunes")
-	case r.Presence == drift.Uncompared:
-		return both(report.EffectLeave, "Argo CD lists it and does not manage it")
-	case r.Presence == drift.Missing:
-		return both(report.EffectCreate, "it is in Git and not in the cluster")
-	case r.Presence == drift.Extra:
-		return f.onPrune(r)
-	case !r.OutOfSync() && r.Options.Has(syncoptions.OutOfSyncOnly):
-		return both(report.EffectLeave, "it is in sync, and ApplyOutOfSyncOnly=true skips it")
-	}
-	impact := f.onApply(r)
-	if f.Next == SelfHeal && !r.OutOfSync() && impact.Next != report.EffectLeave {
-		impact.Next, impact.Reason = report.EffectLeave, "self-heal skips it; on a full sync "+impact.Reason
-	}
-	return impact
-}
-
-func (f *Forecast) onApply(r *drift.Resource) Impact {
-	var changed []object.Path
-	known := r.Compared && (!r.Inferred() || !r.SourceMoved() || !r.OutOfSync())
-	for i, outcome := range f.Fates(r, r.Fields...) {
-		if outcome.Overwritten() {
-			changed = append(changed, r.Fields[i].Path)
-		}
-		known = known && outcome.Fate != report.FateUnknown
-	}
-	effect, reason := report.EffectLeave, "nothing in it changes"
-	switch {
-	case len(changed) > 0:
-		effect, reason = report.EffectOverwrite, "it changes "+phrase.List(changed)
-	case !known && r.OutOfSync():
-		effect, reason = report.EffectOverwrite, "it is out of sync, in fields that could not be read"
-	case !known && (len(r.Rules) > 0 || r.Status.Status != argocd.Synced):
-		effect, reason = report.EffectUnknown, "it was not compared, and may differ in ignored fields"
-	}
-	if r.Options.Has(syncoptions.Replace) {
-		effect = report.EffectReplace
-		reason = phrase.Pick(r.Options.Has(syncoptions.Force),
-			"Replace=true with Force=true deletes it and creates it again", "Replace=true writes it whole, and "+reason)
-	}
-	return Impact{effect, effect, reason}
-}
-
-func (f *Forecast) onPrune(r *drift.Resource) Impact {
-	last := f.app.Status.OperationState
-	approved := last.Running() && f.app.DeletionApproved(last.StartedAt)
-	switch {
-	case r.Live == nil:
-		return Impact{report.EffectUnknown, report.EffectUnknown,
-			"it left Git, and the live object, which may protect itself, was not read"}
-	case r.Options.Has(syncoptions.PruneConfirm) && !approved:
-		return Impact{report.EffectWait, report.EffectWait,
-			"it left Git, and Prune=confirm holds the sync until the deletion is approved"}
-	case r.Options.Has(syncoptions.PruneFalse):
-		return Impact{report.EffectLeave, report.EffectLeave, "it left Git, and Prune=false protects it"}
-	case f.Prune && f.State == report.AutoSyncBlockedEmpty:
-		return Impact{report.EffectLeave, report.EffectPrune,
-			"it left Git, and automated sync does not prune every object without allowEmpty"}
-	case f.Prune || (last.Running() && last.Operation.Sync.Prune):
-		return Impact{report.EffectPrune, report.EffectPrune, "it left Git" + PruneManner(r)}
-	}
-	return Impact{report.EffectLeave, report.EffectPrune, "it left Git, and " +
-		phrase.Pick(f.Automated, "prune is off", "a sync prunes only when asked to") + PruneManner(r)}
-}
-
-// PruneManner adds to a sentence whatever is unusual about how an object would be pruned.
-func PruneManner(r *drift.Resource) string {
-	manner := ""
-	if Uncounted(r) {
-		manner += "; IgnoreExtraneous hides it from the status and does not protect it"
-	}
-	if r.Options.Has(syncoptions.PruneLast) {
-		manner += "; PruneLast=true makes it go last, once the rest is healthy"
-	}
-	if r.Options.Has(syncoptions.Propagation + "orphan") {
-		manner += "; the propagation policy orphans what it owns"
-	} else if r.Options.Has(syncoptions.Propagation + "background") {
-		manner += "; what it owns is deleted in the background"
-	}
-	if finalizers := r.Live.List("metadata", "finalizers"); len(finalizers) > 0 {
-		manner += fmt.Sprintf("; the finalizer %s holds its deletion until it is removed", phrase.List(finalizers))
-	}
-	return manner
-}
-
 // Cascades reports whether deleting an Application deletes its objects.
 func Cascades(app *argocd.Application) bool {
 	return slices.ContainsFunc(app.Doc.Unstructured().GetFinalizers(), func(finalizer string) bool {
@@ -126,51 +80,111 @@ func Cascades(app *argocd.Application) bool {
 	})
 }
 
-// OnDelete returns what deleting the Application with kubectl does to one object.
-func (f *Forecast) OnDelete(r *drift.Resource) Impact {
-	impact := func(effect report.Effect, reason string) Impact { return Impact{Next: effect, Reason: reason} }
-	_, contested := r.OtherOwner()
-	_, marked := f.install.Tracking(r.Live).TrackedBy(r.Live)
-	switch {
-	case r.Presence == drift.Missing:
-		return impact(report.EffectLeave, "it does not exist")
-	case !Cascades(f.app):
-		return impact(report.EffectLeave,
-			"the Application has no resources finalizer; argocd app delete adds one, unless --cascade=false")
-	case r.Key.GroupKind() == kinds.CRD:
-		return impact(report.EffectLeave, "Argo CD never deletes a CustomResourceDefinition with its Application")
-	case r.Key == f.app.Key:
-		return impact(report.EffectDelete, "it is the Application itself")
-	case r.Live == nil:
-		return impact(report.EffectUnknown, "the live object, which may protect itself, was not read")
-	case contested:
-		return impact(report.EffectLeave, "it carries the tracking mark of another Application")
-	case len(r.Live.List("metadata", "ownerReferences")) > 0:
-		return impact(report.EffectUnknown,
-			"it has an owner, so Argo CD passes over it, and it goes only if that owner does")
-	case !marked:
-		return impact(report.EffectLeave, "it does not carry the Application's tracking mark")
-	case r.Options.Has(syncoptions.DeleteFalse):
-		return impact(report.EffectLeave, "Delete=false protects it")
-	case r.Live.Annotation("helm.sh/resource-policy") == "keep":
-		return impact(report.EffectLeave, "helm.sh/resource-policy: keep protects it")
-	case r.Options.Has(syncoptions.DeleteConfirm):
-		return impact(report.EffectWait,
-			"Delete=confirm holds the whole deletion until the Application is annotated deletion-approved")
+// OnSync returns what a sync does to one object.
+func (f *Forecast) OnSync(r *drift.Resource) Impact {
+	both := func(effect report.Effect, because Because) Impact {
+		return Impact{Next: effect, Manual: effect, Because: because, resource: r}
 	}
-	return impact(report.EffectDelete, "the Application's finalizer deletes it"+
-		phrase.Pick(HoldsData(r.Key) == "", "", "; "+HoldsData(r.Key)))
+	switch {
+	case r.Status.Hook:
+		return both(report.EffectLeave, IsHook)
+	case r.Presence == drift.Uncompared:
+		return both(report.EffectLeave, NotManaged)
+	case r.Presence == drift.Extra:
+		next, manual, because := f.onPrune(r)
+		return Impact{Next: next, Manual: manual, Because: because, resource: r}
+	case !r.OutOfSync() && r.Options.Has(syncoptions.OutOfSyncOnly):
+		return both(report.EffectLeave, OutOfSyncOnly)
+	}
+	impact := both(onApply(r))
+	if f.Next == SelfHeal && !r.OutOfSync() && impact.Next != report.EffectLeave {
+		impact.Next, impact.skipped = report.EffectLeave, true
+	}
+	return impact
 }
 
-// HoldsData says what else is lost with an object of this kind, or "".
-func HoldsData(key object.Key) string {
+func onApply(r *drift.Resource) (report.Effect, Because) {
+	sync := r.Sync()
+	known := sync.Err == nil && r.Compared && (!r.Inferred() || !r.SourceMoved() || !r.OutOfSync())
 	switch {
-	case key.GroupKind() == kinds.CRD:
-		return "every object of its kind goes with it"
-	case key.Group == "" && key.Kind == "Namespace":
-		return "everything in it goes with it"
-	case key.Group == "" && (key.Kind == "PersistentVolumeClaim" || key.Kind == "PersistentVolume"):
-		return "it holds data"
+	case sync.Recreated || (r.Presence == drift.Paired && sync.Err != nil && r.Options.Has(syncoptions.Replace) &&
+		r.Options.Has(syncoptions.Force)):
+		return report.EffectReplace, Recreated
+	case sync.Refusal != nil && (known || r.Presence == drift.Missing):
+		return report.EffectLeave, Refused
+	case r.Presence == drift.Missing:
+		return report.EffectCreate, Missing
+	case r.Options.Has(syncoptions.Replace):
+		return report.EffectReplace, Replaced
+	case known && len(sync.Changes) > 0:
+		return report.EffectOverwrite, Changed
+	case !known && r.OutOfSync():
+		return report.EffectOverwrite, ChangedUnseen
+	case !known && (r.HasRules() || r.Status.Status != argocd.Synced || r.Compared),
+		r.StringDataUnknown() && len(r.In(report.Ignored)) > 0:
+		return report.EffectUnknown, NotCompared
 	}
-	return ""
+	return report.EffectLeave, Unchanged
+}
+
+// Mirrors pruneObject in gitops-engine's pkg/sync/sync_context.go.
+func (f *Forecast) onPrune(r *drift.Resource) (next, manual report.Effect, _ Because) {
+	last := f.app.Status.OperationState
+	approved := last.Running() && f.app.DeletionApproved(last.StartedAt)
+	switch {
+	case r.Live == nil:
+		return report.EffectUnknown, report.EffectUnknown, LiveUnread
+	case r.Options.Has(syncoptions.PruneConfirm) && !approved:
+		return report.EffectWait, report.EffectWait, PruneConfirm
+	case r.Options.Has(syncoptions.PruneFalse):
+		return report.EffectLeave, report.EffectLeave, PruneFalse
+	case f.Prune && f.Why == WouldPruneAll:
+		return report.EffectLeave, report.EffectPrune, NeedsAllowEmpty
+	case f.Prune || (last.Running() && last.Operation.Sync.Prune):
+		return report.EffectPrune, report.EffectPrune, Pruned
+	case f.Automated:
+		return report.EffectLeave, report.EffectPrune, PruneOff
+	}
+	return report.EffectLeave, report.EffectPrune, PruneNotAsked
+}
+
+// OnDelete returns what deleting the Application with kubectl does to one object.
+func (f *Forecast) OnDelete(r *drift.Resource) Impact {
+	effect, because := f.onDelete(r)
+	return Impact{Next: effect, Because: because, resource: r}
+}
+
+// Mirrors finalizeApplicationDeletion and shouldBeDeleted in controller/appcontroller.go.
+func (f *Forecast) onDelete(r *drift.Resource) (report.Effect, Because) {
+	_, contested := r.OtherOwner()
+	_, tracked := f.install.Tracking(r.Live).TrackedBy(r.Live)
+	switch {
+	case r.Presence == drift.Missing:
+		return report.EffectLeave, Absent
+	case !Cascades(f.app) && f.set != nil && f.set.Spec.SyncPolicy.PreserveResourcesOnDeletion:
+		return report.EffectLeave, ResourcesPreserved
+	case !Cascades(f.app):
+		return report.EffectLeave, NoFinalizer
+	case r.Key.GroupKind() == kinds.CRD:
+		return report.EffectLeave, IsCRD
+	case r.Key == f.app.Key:
+		return report.EffectDelete, IsItself
+	case r.Live == nil && r.Status.Hook:
+		return report.EffectDelete, Cascaded
+	case r.Live == nil:
+		return report.EffectUnknown, LiveUnread
+	case contested:
+		return report.EffectLeave, TrackedElsewhere
+	case len(r.Live.List("metadata", "ownerReferences")) > 0:
+		return report.EffectUnknown, HasOwner
+	case !tracked:
+		return report.EffectLeave, Untracked
+	case r.Options.Has(syncoptions.DeleteFalse):
+		return report.EffectLeave, DeleteFalse
+	case r.Live.Annotation("helm.sh/resource-policy") == "keep":
+		return report.EffectLeave, HelmKeeps
+	case r.Options.Has(syncoptions.DeleteConfirm):
+		return report.EffectWait, DeleteConfirm
+	}
+	return report.EffectDelete, Cascaded
 }

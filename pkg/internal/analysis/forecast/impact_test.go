@@ -29,7 +29,7 @@ func TestOnPrune(t *testing.T) {
 			Deploy(testutil.Deployment)
 		app := s.Deploy(testutil.ConfigMap, withOption(c.onObject)).LeaveGit().Analyze()
 		if got := app.Forecast.OnSync(app.Resource(s.Last().Key)); got.Next != c.effect ||
-			!strings.Contains(got.Reason, c.reason) {
+			!strings.Contains(got.Reason(), c.reason) {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

@@ -54,8 +54,8 @@ func TestWindows(t *testing.T) {
 	} {
 		f := windowed(t, c.windows).Analyze().Forecast
 		if blocked := f.State == report.AutoSyncBlockedWindow; blocked != (c.reason != "") ||
-			(blocked && (!strings.Contains(f.Reason, c.reason) || f.Until.Format("15:04") != c.until)) {
-			t.Errorf("%s: got %s until %s: %s", name, f.State, f.Until, f.Reason)
+			(blocked && (!strings.Contains(f.Reason(), c.reason) || f.Until.Format("15:04") != c.until)) {
+			t.Errorf("%s: got %s until %s: %s", name, f.State, f.Until, f.Reason())
 		}
 	}
 }
@@ -69,7 +69,7 @@ func TestGlobalProjects(t *testing.T) {
 		s.Install.Projects = append(s.Install.Projects,
 			project(t, "name: freeze", "{kind: deny, schedule: '0 10 * * *', duration: 1h, applications: ['*']}"))
 		if f := s.Analyze().Forecast; f.State != want {
-			t.Errorf("a global project for %s: got %s: %s", tier, f.State, f.Reason)
+			t.Errorf("a global project for %s: got %s: %s", tier, f.State, f.Reason())
 		}
 	}
 }

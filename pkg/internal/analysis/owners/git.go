@@ -34,22 +34,51 @@ func (g *Graph) Checkout(repoURL string) *checkout.Checkout {
 
 // Sources returns the sources that give an Application its manifests.
 func (g *Graph) Sources(app *snapshot.App) []GitSource {
+	sources, _ := g.SourcesAt(app, func(_ argocd.Source, tree *checkout.Checkout) (*checkout.Checkout, error) {
+		return tree, nil
+	})
+	return sources
+}
+
+// SourcesAt is Sources with each checkout replaced by the view of it that at returns.
+func (g *Graph) SourcesAt(
+	app *snapshot.App, at func(argocd.Source, *checkout.Checkout) (*checkout.Checkout, error),
+) (sources []GitSource, err error) {
 	refs := map[string]*checkout.Checkout{}
-	var sources []GitSource
 	for _, s := range app.Sources() {
+		tree := g.Checkout(s.RepoURL())
+		if tree != nil {
+			if tree, err = at(s, tree); err != nil {
+				return nil, err
+			}
+		}
 		if ref := s.Spec.Text("ref"); ref != "" {
-			refs[ref] = g.Checkout(s.RepoURL())
+			refs[ref] = tree
 		}
 		if s.Renders() {
-			sources = append(sources, GitSource{s, source.Source{
-				Spec: s.Spec, Checkout: g.Checkout(s.RepoURL()), Refs: refs, Type: s.Type,
-				Renderer: g.Renderer, Environment: source.Environment{
-					AppName: app.Key.Name, Namespace: app.Spec.Destination.Namespace,
-				},
-			}})
+			files := source.Source{
+				Spec: s.Spec, Checkout: tree, Refs: refs, Type: s.Type, Renderer: g.Renderer,
+				Environment: g.environment(app, s, tree),
+			}
+			sources = append(sources, GitSource{s, files})
 		}
 	}
-	return sources
+	return sources, nil
+}
+
+func (g *Graph) environment(app *snapshot.App, s argocd.Source, tree *checkout.Checkout) source.Environment {
+	install := g.Install(app.Key)
+	environment := source.Environment{
+		AppName: app.Key.Name, InstanceName: install.InstanceName(app.Key), Namespace: app.Spec.Destination.Namespace,
+		ValueFileGlobs: install.Version.Has(argocd.ExpandsValueFileGlobs),
+	}
+	if install.Version.Has(argocd.ExportsProjectName) {
+		environment.Project = app.Spec.Project
+	}
+	if tree != nil && (s.Type == "Helm" || s.Type == "") {
+		environment.KubeVersion, environment.APIVersions = g.Capabilities(g.Cluster(app))
+	}
+	return environment
 }
 
 // InSource tries something on each source that may produce an object, the last first, since that one
@@ -89,26 +118,27 @@ func (s GitSource) Annotate(ref report.Ref) report.Ref {
 }
 
 // InGit lists where an Application's source writes a field of one of its objects. The last place wins.
-func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []report.Ref {
+func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []Origin {
 	var places []source.Place
 	from, err := g.InSource(app, func(s source.Source) (err error) {
 		places, err = s.Locate(key, field)
 		return err
 	})
-	base := from.Annotate(Ref(key, field))
+	base := Origin{Ref: from.Annotate(Ref(key, field))}
 	if values := from.Files.ValuesSources(); len(places) == 0 && len(values) > 0 {
-		base.Note = Unproven + "Helm takes values from these, and the first wins: " + strings.Join(values, ", ")
+		base.Doubt, base.Note = WhichHelmValue, "Helm takes values from these, and the first wins: "+
+			strings.Join(values, ", ")
 	} else if err != nil && !errors.Is(err, ErrNoCheckout) {
 		base.Note = err.Error()
 	}
 	if len(places) == 0 {
-		return []report.Ref{base}
+		return []Origin{base}
 	}
-	refs := make([]report.Ref, len(places))
+	refs := make([]Origin, len(places))
 	for i, place := range places {
 		refs[i] = base
 		if place.SpecPath != nil {
-			refs[i] = Ref(app.Key, from.Path.Join(place.SpecPath))
+			refs[i].Ref = Ref(app.Key, from.Path.Join(place.SpecPath))
 		}
 		refs[i].File, refs[i].Line, refs[i].Note = place.File, place.Line, place.Note
 	}

@@ -12,30 +12,51 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// These start the note of a place behind which a value cannot be followed.
+// Origin is a place that a value passes.
+type Origin struct {
+	report.Ref
+	Doubt Doubt
+}
+
+// Doubt says why a value cannot be followed behind a place.
+type Doubt int
+
+// The doubts.
 const (
-	Unknown  = "unknown: "
-	Unproven = "unproven; "
+	Certain Doubt = iota
+	Unknown
+	// WhichHelmValue is a chart in which the value that sets the field was not found.
+	WhichHelmValue
 )
+
+// Refs lists the places as a report holds them.
+func Refs(origins []Origin) []report.Ref {
+	refs := make([]report.Ref, len(origins))
+	for i, origin := range origins {
+		refs[i] = origin.Ref
+		refs[i].Note = map[Doubt]string{Unknown: "unknown: ", WhichHelmValue: "unproven; "}[origin.Doubt] + origin.Note
+	}
+	return refs
+}
 
 // Origin lists each place that a field of an Application or an ApplicationSet passes, from its
 // source down.
-func (g *Graph) Origin(key object.Key, field object.Path) []report.Ref {
-	return append(g.above(key, field, nil), Ref(key, field))
+func (g *Graph) Origin(key object.Key, field object.Path) []Origin {
+	return append(g.above(key, field, nil), Origin{Ref: Ref(key, field)})
 }
 
 // Rendered lists the places behind a field of an object that an Application deploys.
-func (g *Graph) Rendered(app *snapshot.App, key object.Key, field object.Path) []report.Ref {
+func (g *Graph) Rendered(app *snapshot.App, key object.Key, field object.Path) []Origin {
 	return g.rendered(app, key, field, nil)
 }
 
 // above lists the places behind a field. passed ends the cycle of an Application that manages itself.
-func (g *Graph) above(key object.Key, field object.Path, passed []object.Key) []report.Ref {
+func (g *Graph) above(key object.Key, field object.Path, passed []object.Key) []Origin {
 	switch owner := g.Owner(key); {
 	case slices.Contains(passed, key) || owner.Key == (object.Key{}):
 		return nil
 	case owner.Unreadable:
-		return []report.Ref{unknown(Ref(owner.Key, nil), "it could not be read")}
+		return []Origin{unknown(Ref(owner.Key, nil), "it could not be read")}
 	case argocd.IsApplicationSet(owner.Key):
 		return g.generated(g.App(key), field, append(passed, key))
 	default:
@@ -43,12 +64,12 @@ func (g *Graph) above(key object.Key, field object.Path, passed []object.Key) []
 	}
 }
 
-func unknown(ref report.Ref, reason string) report.Ref {
-	ref.Note = Unknown + reason
-	return ref
+func unknown(ref report.Ref, reason string) Origin {
+	ref.Note = reason
+	return Origin{ref, Unknown}
 }
 
-func (g *Graph) rendered(parent *snapshot.App, key object.Key, field object.Path, passed []object.Key) []report.Ref {
+func (g *Graph) rendered(parent *snapshot.App, key object.Key, field object.Path, passed []object.Key) []Origin {
 	g.ReadObject(parent, key)
 	if slices.ContainsFunc(parent.Resources, func(r snapshot.Resource) bool {
 		return r.Key == key && r.Target != nil && !r.Target.Has(field)
@@ -66,7 +87,7 @@ func (g *Graph) rendered(parent *snapshot.App, key object.Key, field object.Path
 	return places
 }
 
-func (g *Graph) generated(app *snapshot.App, field object.Path, passed []object.Key) []report.Ref {
+func (g *Graph) generated(app *snapshot.App, field object.Path, passed []object.Key) []Origin {
 	set := g.SetOf(app)
 	place, err := g.written(app.Key, field)
 	member, _ := g.Generated(app)
@@ -76,14 +97,14 @@ func (g *Graph) generated(app *snapshot.App, field object.Path, passed []object.
 		err = member.Confirm(app.Doc, field)
 	}
 	if err != nil {
-		return []report.Ref{unknown(Ref(set.Key, nil), err.Error())}
+		return []Origin{unknown(Ref(set.Key, nil), err.Error())}
 	}
 	if field.HasPrefix(argocd.PathAutomated) && g.Install(set.Key).UsesRollingSync(set) {
 		strategy := g.Ref(Place{Key: set.Key, Path: object.At("spec", "strategy")})
 		strategy.Note = "RollingSync turns automated sync off, whatever the template says"
-		return []report.Ref{strategy}
+		return []Origin{{Ref: strategy}}
 	}
-	var origin []report.Ref
+	var origin []Origin
 	var selectors []string
 	for _, input := range member.Inputs(field) {
 		if input.Selects {
@@ -92,7 +113,7 @@ func (g *Graph) generated(app *snapshot.App, field object.Path, passed []object.
 			origin = append(origin, g.input(set.Key, member, input, passed)...)
 		}
 	}
-	writer := g.Ref(place)
+	writer := Origin{Ref: g.Ref(place)}
 	switch written := set.Doc.ValueAt(place.Path); {
 	case place.Inner != nil && len(selectors) > 0:
 		writer.Note += ", which applies because of " + strings.Join(selectors, " and ")
@@ -102,7 +123,7 @@ func (g *Graph) generated(app *snapshot.App, field object.Path, passed []object.
 	case !written.Present && field.HasPrefix(object.At("metadata", "finalizers")):
 		writer.Note = "the controller's default, since the template lists none"
 	case !written.Present:
-		writer = unknown(writer, "the template has no such key, so a templated key may be what adds it")
+		writer = unknown(writer.Ref, "the template has no such key, so a templated key may be what adds it")
 	case len(origin) == 0 && member.Inferred && argocd.Templated(written.Data):
 		origin = append(origin,
 			unknown(g.Ref(Place{Key: set.Key, Path: member.GeneratorPath()}), member.WhyUnrunnable()))
@@ -118,8 +139,8 @@ func parameter(input appset.Input) string {
 	return fmt.Sprintf("parameter %s = %s", strings.TrimPrefix(name, "."), object.JSON(input.Value))
 }
 
-func (g *Graph) input(set object.Key, member *appset.Generated, input appset.Input, passed []object.Key) []report.Ref {
-	var owners []report.Ref
+func (g *Graph) input(set object.Key, member *appset.Generated, input appset.Input, passed []object.Key) []Origin {
+	var owners []Origin
 	ref := Ref(input.Holder, input.Path)
 	switch {
 	case input.File != nil:
@@ -135,7 +156,7 @@ func (g *Graph) input(set object.Key, member *appset.Generated, input appset.Inp
 	if ref.Note = parameter(input); member.Inferred {
 		ref.Note += ", read off the live Application; " + member.WhyUnrunnable()
 	}
-	return append(owners, ref)
+	return append(owners, Origin{Ref: ref})
 }
 
 // FileRef points into a file that a member's git generator reads.

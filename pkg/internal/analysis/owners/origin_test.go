@@ -26,7 +26,7 @@ func behind(s *testutil.Scene, pointer string) string {
 	var places []string
 	for _, ref := range origin[:len(origin)-1] {
 		switch {
-		case strings.HasPrefix(ref.Note, owners.Unknown):
+		case ref.Doubt == owners.Unknown:
 			places = append(places, ref.Name+ref.Path+"?")
 		case ref.File != "":
 			places = append(places, fmt.Sprintf("%s:%d", ref.File, ref.Line))

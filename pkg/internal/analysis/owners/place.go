@@ -86,11 +86,15 @@ func ProbeEdit(app object.Object, field object.Path) object.Edit {
 
 // Ref adds what is known of the file or repository behind a place.
 func (g *Graph) Ref(place Place) report.Ref {
+	if install := g.Install(place.Key); install.Operator != nil && place.Key == install.SettingsKey() &&
+		len(place.Path) == 2 {
+		return Ref(install.Operator.Key(), argocd.OperatorPath(install.Operator, place.Path.Last()))
+	}
 	ref := Ref(place.Key, place.Path)
 	if document, found := g.Files[place.Key]; found {
 		ref.File, ref.Line = document.File, document.Line(place.Path)
 	} else if parent := g.App(g.Owner(place.Key).Key); parent != nil {
-		places := g.InGit(parent, place.Key, place.Path)
+		places := Refs(g.InGit(parent, place.Key, place.Path))
 		if last := places[len(places)-1]; last.Name == ref.Name && last.Kind == ref.Kind {
 			ref = last
 		}

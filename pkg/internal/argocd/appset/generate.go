@@ -108,6 +108,10 @@ func (in Inputs) generate(set *argocd.ApplicationSet, generator any) (all []Para
 	}
 	available["Matrix"], available["Merge"] = generators.NewMatrixGenerator(available),
 		generators.NewMergeGenerator(available)
+	if typed.Matrix != nil && in.Install.Version.Has(argocd.LeavesGeneratorValues) {
+		deferValues(typed.Matrix, available)
+	}
+
 	results, err := generators.Transform(typed, available, v1alpha1.ApplicationSetTemplate{}, owner, nil, secrets)
 	for _, result := range results {
 		all = append(all, result.Params...)

@@ -105,7 +105,10 @@ func withBranch(text, condition string, edit object.Edit) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	branch := fmt.Sprintf("{{- if %s }}\n%s\n{{- else", condition, strings.Trim(string(body), "\n"))
+	// All branches of a patch that is indented as a whole keep that indentation.
+	margin := marginOf(text)
+	lines := margin + strings.ReplaceAll(strings.Trim(string(body), "\n"), "\n", "\n"+margin)
+	branch := fmt.Sprintf("{{- if %s }}\n%s\n{{- else", condition, lines)
 	if rest, chains := strings.CutPrefix(text, "{{- if "); chains {
 		return branch + " if " + rest, nil
 	}
@@ -157,4 +160,14 @@ func Lookup(param object.Path, fallback string) string {
 		call += fmt.Sprintf(" %q", step.Name)
 	}
 	return fmt.Sprintf("%s %q $", call, fallback)
+}
+
+// marginOf returns the indentation of a patch's first line of YAML.
+func marginOf(text string) string {
+	for line := range strings.Lines(action.ReplaceAllString(text, "")) {
+		if body := strings.TrimLeft(line, " "); strings.TrimSpace(body) != "" {
+			return line[:len(line)-len(body)]
+		}
+	}
+	return ""
 }

@@ -246,7 +246,7 @@ func patched(app, patch object.Object) (object.Object, error) {
 		v1alpha1.Application{})
 	if err != nil {
 		// The typed lookup knows no field of a newer release. Those all merge as plain JSON.
-		return mergePatched(app, []byte(object.JSON(patch)))
+		return app.MergePatch([]byte(object.JSON(patch)))
 	}
 	return object.Decode(merged)
 }
@@ -273,3 +273,6 @@ func (r *Rendering) Failure() error {
 	}
 	return r.Err
 }
+
+// Named returns the Application with this name, of those from the generators that could be run, or nil.
+func (r *Rendering) Named(name string) *Generated { return r.byName[name] }

@@ -39,6 +39,9 @@ func For(list []string, version argocd.Version, target, live object.Object) Effe
 		}
 	}
 	annotation := argocd.AnnotationPath(argocd.AnnotationSyncOptions)
+	if version.Has(argocd.PruneOptionsOnApplication) {
+		effective = firstValues(list, live)
+	}
 	onTarget := argocd.AnnotationOptions(target, argocd.AnnotationSyncOptions)
 	if slices.Contains(onTarget, NoServerSideApply) {
 		onTarget = slices.Insert(onTarget, 0, NoServerSideApply)
@@ -79,5 +82,20 @@ func (e Effective) Find(text string) (InForce, bool) {
 // Has reports whether an option is in force.
 func (e Effective) Has(text string) bool {
 	_, found := e.Find(text)
+	return found
+}
+
+// firstValues reads Prune and Delete by key: the object's first entry wins, whatever its value, and then the list's.
+// Mirrors shouldBeDeleted in controller/appcontroller.go and GetOptionValue in pkg/apis/application/v1alpha1/types.go.
+func firstValues(list []string, live object.Object) (found Effective) {
+	onLive := argocd.AnnotationOptions(live, argocd.AnnotationSyncOptions)
+	for _, key := range []string{"Prune=", "Delete="} {
+		hasKey := func(text string) bool { return strings.HasPrefix(text, key) }
+		if at := slices.IndexFunc(onLive, hasKey); at >= 0 {
+			found = append(found, InForce{onLive[at], FromLive, argocd.AnnotationPath(argocd.AnnotationSyncOptions)})
+		} else if at := slices.IndexFunc(list, hasKey); at >= 0 {
+			found = append(found, InForce{list[at], FromApplication, argocd.PathSyncOptions.Item(at)})
+		}
+	}
 	return found
 }

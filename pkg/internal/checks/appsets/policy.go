@@ -40,7 +40,10 @@ func checkSetPolicy(model *analysis.Model, set *argocd.ApplicationSet) []checks.
 			WithNote("set %s to true in argocd-cmd-params-cm, and restart the controller",
 				argocd.ParamSetPolicyOverride))
 	}
-	if set.Spec.Strategy.Type == "RollingSync" && install.Params != nil && !install.UsesRollingSync(set) {
+	if strategy := set.Spec.Strategy; strategy.Type == "RollingSync" && len(strategy.RollingSync.Steps) == 0 {
+		found = append(found, policyIgnored.At(checks.Subject{Key: set.Key, Path: object.At("spec", "strategy")},
+			"the RollingSync strategy does nothing, because it has no steps"))
+	} else if strategy.Type == "RollingSync" && install.Params != nil && !install.UsesRollingSync(set) {
 		found = append(found, policyIgnored.At(checks.Subject{Key: set.Key, Path: object.At("spec", "strategy")},
 			"the RollingSync strategy does nothing, because progressive syncs are off in the controller").
 			WithNote("set %s to true in argocd-cmd-params-cm, and restart the controller",

@@ -12,13 +12,15 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/deadrules"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/differences"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/harmfulrules"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/hidden"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/options"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/resources"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/syncs"
 )
 
 var all = slices.Concat(
-	deadrules.Checks, harmfulrules.Checks, options.Checks, differences.Checks, resources.Checks, syncs.Checks,
+	deadrules.Checks, harmfulrules.Checks, options.Checks, differences.Checks, resources.Checks, hidden.Checks,
+	syncs.Checks,
 	appsets.Checks,
 )
 
@@ -46,7 +48,7 @@ func OfApp(app *analysis.App, global bool) []checks.Finding {
 		}
 	}
 	for _, check := range all {
-		if check.App != nil && (!app.Model.Offline() || check.Codes[0].Family.Configuration()) {
+		if check.App != nil && applies(check.Codes[0].Family, app) {
 			found = append(found, check.App(app)...)
 		}
 	}
@@ -122,4 +124,10 @@ func Related(app *analysis.App) []checks.Finding {
 		found = append(found, OfApplicationSet(app.Model, app.Set)...)
 	}
 	return found
+}
+
+// applies is false where a family has nothing to go by: files have no status, and the objects of an Application
+// that is being deleted are meant to go.
+func applies(family checks.Family, app *analysis.App) bool {
+	return family.Configuration() || (!app.Model.Offline() && (family == checks.Syncs || !app.Deleting()))
 }

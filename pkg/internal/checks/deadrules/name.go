@@ -142,6 +142,25 @@ func reviewName(r *review, ofKind []*drift.Resource) {
 			return
 		}
 	}
+	reviewMadeUpName(r, ofKind, part)
+}
+
+// reviewMadeUpName finds a name that is like no object's, in a rule that otherwise fits what a controller changes.
+func reviewMadeUpName(r *review, ofKind []*drift.Resource, part object.Path) {
+	unnamed := r.repaired
+	unnamed.Name = ""
+	names := distinct(slices.DeleteFunc(slices.Clone(ofKind), func(resource *drift.Resource) bool {
+		return !slices.ContainsFunc(resource.WouldHide(unnamed), func(f drift.Field) bool {
+			return f.Cause != drift.ManualEdit && !f.Cause.FromGit()
+		})
+	}), func(key object.Key) string { return key.Name })
+	if len(names) > 0 {
+		finding := r.fault(nameMismatch, part,
+			"the rule names %s %q, and there is none; name is that of the object, not a title", r.repaired.Kind,
+			r.repaired.Name)
+		r.repaired.Name, r.alsoNames = names[0], names[1:]
+		r.reportRepaired(finding, "name %s", phrase.List(names))
+	}
 }
 
 // nearMiss judges a name that selects nothing. Names that differ only in a number, as worker-1 and

@@ -58,6 +58,9 @@ var ruleIndexes = reviewStep{codes: []*checks.Code{pointerIndex}, run: reviewInd
 func reviewIndexes(r *review) {
 	for i, pointer := range r.written.JSONPointers {
 		path := object.FromPointer(pointer)
+		for _, o := range r.objects() {
+			path = path.Within(o)
+		}
 		if _, indexed := path.FirstList(); !indexed || !slices.Contains(r.repaired.JSONPointers, pointer) ||
 			r.written.Origin == ignorediff.InAnnotation {
 			continue

@@ -68,7 +68,7 @@ func checkServerNoise(app *analysis.App) []checks.Finding {
 // withDetails adds what the fields' causes have to say, and tells findings apart by object alone.
 func withDetails(finding checks.Finding, fields []drift.Field) checks.Finding {
 	for _, field := range fields {
-		if field.Detail != "" && !slices.Contains(finding.Notes, field.Detail) {
+		if field.Detail != drift.NoDetail && !slices.Contains(finding.Notes, field.Detail.String()) {
 			finding = finding.WithNote("%s", field.Detail)
 		}
 	}

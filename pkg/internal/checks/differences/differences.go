@@ -8,5 +8,9 @@ var Checks = []checks.Check{
 	foreignWrites,
 	serverNoise,
 	sourceChanges,
+	admissionChanges,
+	deleteFinalizers,
+	serverOwnedValues,
+	duplicateKeys,
 	unexplainedDrift,
 }

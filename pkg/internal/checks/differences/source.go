@@ -71,8 +71,7 @@ func checkSourceChanges(app *analysis.App) []checks.Finding {
 			finding = finding.WithNote("it is applied only with %s", syncoptions.CreateNamespace)
 		}
 		found = append(found, finding.WithFixes(checks.Proposal{
-			Title: "sync the Application", Sync: &checks.Sync{}, Unverifiable: true,
-		}))
+			Title: "sync the Application", Sync: &checks.Sync{}, Unverifiable: true}))
 	}
 	return found
 }

@@ -1,6 +1,7 @@
 package differences
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -49,7 +50,7 @@ func checkUnexplainedDrift(app *analysis.App) []checks.Finding {
 }
 
 func uncompared(resource *drift.Resource) checks.Finding {
-	why := phrase.Pick(resource.Unknown == "", "it matches what Argo CD last applied", resource.Unknown)
+	why := phrase.Pick(resource.Unknown == nil, "it matches what Argo CD last applied", fmt.Sprint(resource.Unknown))
 	finding := unexplained.At(checks.Subject{Key: resource.Key, In: checks.OnLive},
 		"%s is out of sync, and the differing fields are unknown: %s", resource.Key, why)
 	writers := resource.ForeignWriters()

@@ -85,6 +85,10 @@ func written(code *checks.Code, resource *drift.Resource, fields []drift.Field) 
 	writer := fields[0].Writer
 	finding := code.At(checks.Subject{Key: resource.Key, Path: fields[0].Path, In: checks.OnLive},
 		"%s changed %s on %s", writer, phrase.List(drift.Paths(fields)), resource.Key).WithFingerprint(writer.Manager)
+	if onlyLastApplied(resource, fields) {
+		finding = finding.WithNote("Git no longer sets it, but the last-applied annotation does, so the next sync " +
+			"removes it or puts back its default")
+	}
 	if !writer.At.IsZero() {
 		finding = finding.WithNote("%s last wrote to the object at %s", writer.Manager, writer.At.Format(time.RFC3339))
 	}
@@ -97,6 +101,9 @@ func proposeHandOver(app *analysis.App, resource *drift.Resource, fields []drift
 		fields = []drift.Field{{Path: object.At("rules"), Desired: resource.Target.ValueAt(object.At("rules"))}}
 	}
 	proposals := []checks.Proposal{checks.ProposeIgnore(app, resource, fields, true)}
+	if onlyLastApplied(resource, fields) {
+		return append([]checks.Proposal{checks.ProposeForget(resource, drift.Paths(fields)...)}, proposals...)
+	}
 	if slices.ContainsFunc(fields, func(f drift.Field) bool { return !f.Desired.Present }) {
 		return proposals
 	}
@@ -108,4 +115,12 @@ func proposeHandOver(app *analysis.App, resource *drift.Resource, fields []drift
 			phrase.Pick(fields[0].Cause == drift.Autoscaled, ", which scales to 1", ""))
 	}
 	return append(proposals, removal)
+}
+
+func onlyLastApplied(resource *drift.Resource, fields []drift.Field) bool {
+	if slices.ContainsFunc(fields, func(f drift.Field) bool { return f.Desired.Present }) {
+		return false
+	}
+	applied := resource.Live.LastApplied()
+	return !slices.ContainsFunc(fields, func(f drift.Field) bool { return !applied.Has(f.Path) })
 }

@@ -27,7 +27,10 @@ var ruleBreadth = checks.Check{Codes: []*checks.Code{tooBroad}, Rule: checkRuleB
 
 func checkRuleBreadth(app *analysis.App, rule ignorediff.Rule) []checks.Finding {
 	selected := app.Selected(rule)
-	if len(selected) == 0 && !app.Model.Offline() {
+	// Git has no say in the data of a named Secret that it declares empty.
+	injected := rule.Name != "" && len(selected) == 1 && selected[0].Key.IsSecret() && selected[0].Target != nil &&
+		len(selected[0].Target.Map("data")) == 0
+	if injected || (len(selected) == 0 && !app.Model.Offline()) {
 		return nil
 	}
 	lists := map[string][]string{

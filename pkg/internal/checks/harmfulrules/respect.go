@@ -2,7 +2,6 @@ package harmfulrules
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
@@ -10,7 +9,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -23,16 +21,6 @@ var notRespected = &checks.Code{
 RespectIgnoreDifferences=true makes a sync keep the live value of ignored fields. It does not help when an object is
 first created, and it never turns an OutOfSync Application Synced. Without a live object to look at, the finding is
 only information.`,
-}
-
-var freezesList = &checks.Code{
-	Name: "respect-freezes-list", Family: checks.HarmfulRules, Severity: report.Error,
-	Summary: "RespectIgnoreDifferences keeps Git's changes to a list from landing.",
-	Explanation: `To keep an ignored field inside a list, Argo CD takes the whole list from the cluster, unless it is a
-built-in list that merges by key. Syncs then succeed while new items never arrive. From 3.3.13 and 3.4.5 this happens
-only when Git declares the ignored field. It is a warning until Git changes the list.
-
-The way out is to set the field in Git and drop the rule, or to drop the option.`,
 }
 
 // RespectWithoutEffect is left out where a dead rule is the cause.
@@ -54,7 +42,7 @@ func checkRespectOption(app *analysis.App) []checks.Finding {
 		return nil // a patch fragment, whose other half is elsewhere
 	}
 	if !app.HasOption(syncoptions.Respect) {
-		return overwrittenFields(app)
+		return append(overwrittenFields(app), unprotectedRules(app)...)
 	}
 	ruled := app.Where(func(r *drift.Resource) bool { return len(r.Rules) > 0 })
 	if len(ruled) == 0 && (len(app.Resources) > 0 || len(app.Rules) == 0) {
@@ -62,7 +50,7 @@ func checkRespectOption(app *analysis.App) []checks.Finding {
 			"%s is set, and no ignore rule applies%s",
 			syncoptions.Respect, phrase.Pick(app.Install.ConfigMap == nil, ", unless argocd-cm has one", ""))}
 	}
-	var found []checks.Finding
+	found := overwrittenFields(app)
 	if app.Model.Offline() {
 		found = mayFreeze(app)
 	}
@@ -74,26 +62,56 @@ func checkRespectOption(app *analysis.App) []checks.Finding {
 	return found
 }
 
-func overwrittenFields(app *analysis.App) []checks.Finding {
-	var found []checks.Finding
+func overwrittenFields(app *analysis.App) (found []checks.Finding) {
 	for _, resource := range app.Resources {
-		ignored := slices.DeleteFunc(resource.In(report.Ignored), func(f drift.Field) bool {
-			return f.Cause == drift.GitAhead
+		lost := slices.DeleteFunc(resource.In(report.Ignored), func(f drift.Field) bool {
+			return f.Cause == drift.GitAhead || !app.Forecast.Fate(resource, f).Overwritten()
 		})
-		var lost []drift.Field
-		for i, outcome := range app.Forecast.Fates(resource, ignored...) {
-			if outcome.Overwritten() {
-				lost = append(lost, ignored[i])
-			}
+		if len(lost) == 0 {
+			continue
 		}
-		if len(lost) > 0 {
-			rule, _ := resource.HiddenBy(lost[0])
-			found = append(found, notRespected.At(checks.RuleSubject(rule, nil),
-				"%s on %s is ignored but not protected: the next sync overwrites it",
-				phrase.List(drift.Paths(lost)), resource.Key).WithFingerprint(resource.Key.String()).
-				WithNote(respectLimits).WithFixes(checks.ProposeOption(app, syncoptions.Respect)))
+		rule, _ := resource.HiddenBy(lost[0])
+		finding := notRespected.At(checks.RuleSubject(rule, nil),
+			"%s on %s is ignored but not protected: the next sync overwrites it",
+			phrase.List(drift.Paths(lost)), resource.Key).WithFingerprint(resource.Key.String())
+		var proposal checks.Proposal
+		if slices.ContainsFunc(lost, func(f drift.Field) bool { return resource.InStringData(f.Path) }) {
+			finding = finding.WithNote(
+				"Git writes the key under stringData, which the rule does not cover, and which wins over data")
+			proposal = proposeStringData(app, resource, rule, lost)
+		} else if !app.HasOption(syncoptions.Respect) {
+			finding, proposal = finding.WithNote(respectLimits), checks.ProposeOption(app, syncoptions.Respect)
 		}
+		if proposal.Changes != nil {
+			finding = finding.WithFixes(proposal)
+		}
+		found = append(found, finding)
 	}
+	return found
+}
+
+// proposeStringData makes a rule cover a Secret's keys where Git writes them, too.
+func proposeStringData(
+	app *analysis.App, resource *drift.Resource, rule ignorediff.Rule, lost []drift.Field,
+) checks.Proposal {
+	wider := rule.Clone()
+	for _, field := range lost {
+		wider.JSONPointers = append(wider.JSONPointers, object.At("stringData", field.Path.Last()).Pointer())
+	}
+	edits, err := rule.Rewrite(app.Model.Doc(rule.Holder), wider.IgnoreRule)
+	if err != nil || rule.Origin != ignorediff.InSpec {
+		return checks.ProposeIgnore(app, resource, lost, true)
+	}
+	proposal := checks.ProposeEdit(checks.RuleSubject(rule, nil),
+		"ignore "+phrase.List(wider.JSONPointers[len(rule.JSONPointers):])+" too", edits...)
+	if !app.HasOption(syncoptions.Respect) {
+		proposal = proposal.And(checks.ProposeOption(app, syncoptions.Respect))
+	}
+	return proposal.WithRole(checks.Repair)
+}
+
+// unprotectedRules stands in for overwrittenFields where no live object was read.
+func unprotectedRules(app *analysis.App) (found []checks.Finding) {
 	own := ignorediff.Of(app.Application)
 	seen := slices.ContainsFunc(app.Resources, func(r *drift.Resource) bool {
 		return len(r.Rules) > 0 && r.Live != nil
@@ -109,53 +127,4 @@ func overwrittenFields(app *analysis.App) []checks.Finding {
 				"an ignored field in it is then frozen: Git's changes to it do not land")))
 	}
 	return found
-}
-
-// mayFreeze finds, from the rules alone, those that reach into a list of a custom resource.
-func mayFreeze(app *analysis.App) []checks.Finding {
-	var found []checks.Finding
-	for _, rule := range ignorediff.Of(app.Application) {
-		inList := slices.ContainsFunc(rule.JQPathExpressions, func(jq string) bool {
-			return strings.Contains(jq, "[]")
-		}) ||
-			slices.ContainsFunc(rule.JSONPointers, func(pointer string) bool {
-				_, in := object.FromPointer(pointer).FirstList()
-				return in
-			})
-		if !inList || ignorediff.IsGlob(rule.Group) || kinds.BuiltIn().ListsAllOf(rule.Group) {
-			continue
-		}
-		finding := freezesList.At(checks.RuleSubject(rule, nil),
-			"the rule reaches into a list of %s, which a sync then takes whole from the cluster", rule.Kind).
-			WithSeverity(report.Warning)
-		if app.Install.Version.Has(argocd.RestoresUnignored) {
-			finding = finding.WithSeverity(report.Info).
-				WithNote("this release does so only when Git declares the ignored field")
-		}
-		found = append(found, finding)
-	}
-	return found
-}
-
-func frozenList(app *analysis.App, resource *drift.Resource, list object.Path) checks.Finding {
-	subject := checks.OptionSubject(app, syncoptions.Respect)
-	finding := freezesList.At(subject, "a sync takes %s of %s whole from the cluster, because an ignored field is "+
-		"in it; Git's changes to that list will not land",
-		list, resource.Key).WithSeverity(report.Warning)
-	if slices.ContainsFunc(resource.Caused(drift.FrozenList), func(f drift.Field) bool {
-		return f.Path.HasPrefix(list)
-	}) {
-		finding = freezesList.At(subject, "Git's changes to %s of %s are not landing: an ignored field is in that "+
-			"list, so a sync takes it whole from the cluster",
-			list, resource.Key)
-	}
-	finding = finding.WithFingerprint(resource.Key.String() + list.Pointer()).WithNote(respectLimits)
-	drop := checks.ProposeEdit(subject, "remove "+syncoptions.Respect, object.RemoveAt(subject.Path)).
-		WithCaution("syncs then overwrite every ignored field of the Application")
-	if finding.Severity == report.Warning ||
-		len(app.Where(func(r *drift.Resource) bool { return len(r.In(report.Ignored)) > 0 })) > 0 {
-		return finding.WithFixes(drop.WithRole(checks.Choice)) // the option protects something, or does no harm yet
-	}
-	drop.Sync = &checks.Sync{Resources: []object.Key{resource.Key}}
-	return finding.WithFixes(drop)
 }

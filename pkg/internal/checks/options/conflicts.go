@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,16 +19,18 @@ var optionShadowed = &checks.Code{
 	Name: "option-shadowed", Family: checks.Options, Severity: report.Warning,
 	Summary: "Another option wins over this one.",
 	Explanation: `Replace=true beats ServerSideApply=true, although the diff still follows the latter. Force=true does
-nothing under server-side apply. Of several propagation policies, background beats foreground, which beats orphan.`,
+nothing under server-side apply from 3.6, and fails the sync before. A Namespace among the manifests beats
+managedNamespaceMetadata. Of several propagation policies, background beats foreground, which beats orphan.`,
 }
 
 var optionDestructive = &checks.Code{
 	Name: "option-destructive", Family: checks.Options, Severity: report.Warning,
 	Summary: "The options make a sync delete something.",
 	Explanation: `Replace=true with Force=true deletes and creates the object on every sync. That suits a Job, and is
-an outage for most other kinds. ServerSideApply=true also takes over the fields that kubectl apply wrote, and deletes
-those that Git lacks. While the object has kubectl's last-applied annotation that happens in every release, and
-ClientSideApplyMigration=false does not prevent it.`,
+an outage for most other kinds. Replace=true alone erases whatever others have added to the object.
+ServerSideApply=true also takes over the fields that kubectl apply wrote, and deletes those that Git lacks. While the
+object has kubectl's last-applied annotation that happens in every release, and ClientSideApplyMigration=false does not
+prevent it.`,
 }
 
 var optionConflicts = checks.Check{Codes: []*checks.Code{optionShadowed, optionDestructive}, App: checkOptionConflicts}
@@ -53,7 +56,7 @@ func checkOptionConflicts(app *analysis.App) []checks.Finding {
 	for _, resource := range app.Resources {
 		found = append(found, resourceConflicts(app, resource)...)
 	}
-	return found
+	return append(found, shadowedMetadata(app)...)
 }
 
 // shadowing returns the option in force that makes another one idle, or "".
@@ -78,16 +81,15 @@ func resourceConflicts(app *analysis.App, resource *drift.Resource) []checks.Fin
 		Key: resource.Key, Path: argocd.AnnotationPath(argocd.AnnotationSyncOptions), In: checks.InGit,
 	}
 	written := argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions)
-	without := func(text string) checks.Proposal {
-		rest := strings.Join(slices.DeleteFunc(slices.Clone(written), func(s string) bool { return s == text }), ",")
-		return checks.ProposeEdit(subject, "remove "+text,
-			object.Become(subject.Path, object.Value{Data: rest, Present: rest != ""}))
-	}
 	for _, text := range written {
 		if option, _ := syncoptions.Lookup(text); option.OnTarget != nil {
-			if winner := shadowing(text, resource.Options); winner != "" {
+			// Before 3.6, Force=true under server-side apply is no idle option: sync-will-fail reports it.
+			fails := text == syncoptions.Force && resource.Live != nil &&
+				!app.Install.Version.Has(argocd.DropsForceUnderSSA)
+			if winner := shadowing(text, resource.Options); winner != "" && !fails {
 				found = append(found, optionShadowed.At(subject, "%s has no effect on %s, because %s wins", text,
-					resource.Key, winner).WithFingerprint(text).WithFixes(without(text)))
+					resource.Key, winner).WithFingerprint(text).
+					WithFixes(checks.ProposeWithoutOption(app, resource, text)))
 			}
 		}
 	}
@@ -96,16 +98,50 @@ func resourceConflicts(app *analysis.App, resource *drift.Resource) []checks.Fin
 	if resource.Options.Has(syncoptions.Replace) && resource.Options.Has(syncoptions.Force) && !recreatable {
 		found = append(found, optionDestructive.At(subject, "%s with %s deletes %s and creates it again on every sync",
 			syncoptions.Replace, syncoptions.Force, resource.Key).
-			WithFixes(without(syncoptions.Force).WithCaution("a change to an immutable field then fails the sync")))
+			WithFixes(checks.ProposeWithoutOption(app, resource, syncoptions.Force).
+				WithCaution("a change to an immutable field then fails the sync")))
 	}
-	if lost := slices.DeleteFunc(resource.In(report.Undeclared),
-		func(f drift.Field) bool { return !resource.Migrates(f) }); len(lost) > 0 {
-		found = append(found, optionDestructive.At(checks.Subject{
-			Key: resource.Key, Path: lost[0].Path, In: checks.OnLive,
-		},
+	return append(found, erasedByOption(app, resource)...)
+}
+
+func erasedByOption(app *analysis.App, resource *drift.Resource) []checks.Finding {
+	lost := slices.DeleteFunc(resource.Erased(), func(f drift.Field) bool { return !resource.ErasedByOption(f) })
+	if len(lost) == 0 || resource.Sync().Recreated {
+		return nil
+	}
+	subject, fields := checks.Subject{Key: resource.Key, Path: lost[0].Path, In: checks.OnLive},
+		phrase.List(drift.Paths(lost))
+	if !resource.Options.Has(syncoptions.Replace) {
+		return []checks.Finding{optionDestructive.At(subject,
 			"the next sync moves %s to server-side apply, and deletes %s, which kubectl apply wrote and Git lacks",
-			resource.Key, phrase.List(drift.Paths(lost))).
-			WithFixes(checks.ProposeOption(app, syncoptions.NoMigration), checks.ProposeKeepLive(resource, lost)))
+			resource.Key, fields).
+			WithFixes(checks.ProposeOption(app, syncoptions.NoMigration), checks.ProposeKeepLive(resource, lost))}
 	}
-	return found
+	finding := optionDestructive.At(subject, "%s makes every sync erase %s on %s, which %s wrote; no diff shows that",
+		syncoptions.Replace, fields, resource.Key, cmp.Or(lost[0].Writer.String(), "someone else"))
+	return []checks.Finding{finding.WithFixes(checks.ProposeWithoutOption(app, resource, syncoptions.Replace),
+		checks.ProposeIgnore(app, resource, lost, true))}
+}
+
+// shadowedMetadata finds a Namespace among the manifests, which Argo CD applies in place of the one that it would make.
+func shadowedMetadata(app *analysis.App) []checks.Finding {
+	path := object.At("spec", "syncPolicy", "managedNamespaceMetadata")
+	namespace := app.Resource(object.Key{Kind: "Namespace", Name: app.Spec.Destination.Namespace})
+	if !app.Doc.Has(path) || namespace == nil || namespace.Target == nil {
+		return nil
+	}
+	var missing []object.Edit
+	object.Walk(app.Doc.ValueAt(path).Data, func(inner object.Path, value any) {
+		if at := object.At("metadata").Join(inner); len(inner) == 2 && namespace.Target.ValueAt(at).Data != value {
+			missing = append(missing, object.SetTo(at, value))
+		}
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	move := checks.ProposeEdit(checks.Subject{Key: namespace.Key, In: checks.InGit},
+		"put the metadata in the Namespace's manifest", missing...)
+	return []checks.Finding{optionShadowed.At(checks.OnApp(app, path),
+		"managedNamespaceMetadata has no effect, because the source declares %s itself, without %s", namespace.Key,
+		missing[0].Path).WithFixes(move)}
 }

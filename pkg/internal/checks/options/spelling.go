@@ -1,12 +1,10 @@
 package options
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
@@ -64,8 +62,13 @@ func checkOptionSpelling(app *analysis.App) []checks.Finding {
 }
 
 func tooOld(app *analysis.App, subject checks.Subject, what string, needs argocd.Feature) checks.Finding {
-	return optionUnsupported.At(subject, "%s needs Argo CD %s, and this is %s", what, needs.Since(),
+	finding := optionUnsupported.At(subject, "%s needs Argo CD %s, and this is %s", what, needs.Since(),
 		app.Install.Version).WithFingerprint(what)
+	if app.Install.VersionFromCRDs {
+		return finding.WithSeverity(report.Warning).
+			WithNote("that version was read off the CRDs, and the controller may be newer")
+	}
+	return finding
 }
 
 // unknownOption explains a string that is no option. replace proposes others in its place.
@@ -134,88 +137,4 @@ func listedOption(app *analysis.App, text string, subject checks.Subject) []chec
 		return []checks.Finding{finding}
 	}
 	return nil
-}
-
-func annotationFor(option syncoptions.Option) string {
-	return phrase.Pick(option.Compare, "compare-options", "sync-options")
-}
-
-// annotatedOptions checks the two annotations of a manifest, which may itself be an Application.
-func annotatedOptions(app *analysis.App, holder checks.Subject, manifest object.Object) []checks.Finding {
-	var found []checks.Finding
-	for _, annotation := range []string{argocd.AnnotationSyncOptions, argocd.AnnotationCompareOptions} {
-		subject := checks.Subject{Key: holder.Key, Path: argocd.AnnotationPath(annotation), In: holder.In}
-		written := argocd.AnnotationOptions(manifest, annotation)
-		for i, text := range written {
-			replace := func(with ...string) checks.Proposal {
-				rest := strings.Join(slices.Replace(slices.Clone(written), i, i+1, with...), ",")
-				return checks.ProposeEdit(subject,
-					phrase.Pick(len(with) == 0, "remove "+text, "write "+phrase.List(with)),
-					object.Become(subject.Path, object.Value{Data: rest, Present: rest != ""}))
-			}
-			option, known := syncoptions.Lookup(text)
-			misplaced := func(where string) checks.Finding {
-				return optionMisplaced.At(subject, "%s is not read from this annotation of %s; it belongs in %s", text,
-					holder.Key, where).WithFingerprint(text)
-			}
-			switch {
-			case argocd.Templated(text):
-			case !known:
-				found = append(found, unknownOption(app, text, subject, replace))
-			case option.Compare != (annotation == argocd.AnnotationCompareOptions):
-				found = append(found, misplaced("the "+annotationFor(option)+" annotation"+
-					phrase.Pick(len(option.OnResource()) == 0, " of the Application", "")))
-			case option.Compare && argocd.IsApplication(holder.Key):
-			case len(option.OnResource()) == 0 && option.Compare:
-				found = append(found, misplaced("the same annotation of the Application"))
-			case len(option.OnResource()) == 0:
-				found = append(found, misplaced("the Application's syncOptions").
-					WithFixes(moveToList(app, text, replace())...))
-			case !app.Install.Version.Has(option.OnResource()):
-				found = append(found, tooOld(app, subject, text, option.OnResource()))
-			}
-		}
-	}
-	return found
-}
-
-func moveToList(app *analysis.App, text string, removal checks.Proposal) []checks.Proposal {
-	if app.Key.Name == "" {
-		return nil // a manifest in a file, whose Application is not known
-	}
-	if !app.HasOption(text) {
-		removal.Title = fmt.Sprintf("move %s to syncOptions", text)
-		removal.Changes = append(checks.ProposeOption(app, text).Changes, removal.Changes...)
-		removal = removal.WithCaution("it then applies to the whole Application")
-	}
-	return []checks.Proposal{removal.WithRole(checks.Repair)}
-}
-
-// wrongSide finds an option that is on one side only, where the other is the one that is read.
-func wrongSide(app *analysis.App, resource *drift.Resource) []checks.Finding {
-	if resource.Target == nil || resource.Live == nil {
-		return nil
-	}
-	var found []checks.Finding
-	path := argocd.AnnotationPath(argocd.AnnotationSyncOptions)
-	inGit, onLive := argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions),
-		argocd.AnnotationOptions(resource.Live, argocd.AnnotationSyncOptions)
-	for _, text := range onLive {
-		option, _ := syncoptions.Lookup(text)
-		if option.OnTarget != nil && !slices.Contains(inGit, text) && !app.Install.Version.Has(option.OnLive) &&
-			resource.WriterOf(path).Kind != drift.ArgoCD {
-			found = append(found, optionMisplaced.At(checks.Subject{Key: resource.Key, Path: path, In: checks.OnLive},
-				"%s is on the live %s, and Argo CD reads it only from the manifest in Git", text, resource.Key).
-				WithFingerprint(text))
-		}
-	}
-	for _, text := range inGit {
-		if option, _ := syncoptions.Lookup(text); option.OnLive != nil && option.OnTarget == nil &&
-			!slices.Contains(onLive, text) {
-			found = append(found, optionMisplaced.At(checks.Subject{Key: resource.Key, Path: path, In: checks.InGit},
-				"%s is read from the live %s, and protects nothing until a sync carries it there", text, resource.Key).
-				WithFingerprint(text).WithSeverity(report.Warning))
-		}
-	}
-	return found
 }

@@ -3,7 +3,9 @@ package resources
 import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -11,15 +13,21 @@ import (
 var resourceMissing = &checks.Code{
 	Name: "resource-missing", Family: checks.Resources, Severity: report.Warning,
 	Summary: "An object is in Git and not in the cluster.",
-	Explanation: `It has not been synced yet, a sync failed before reaching it, or someone deleted it. An object of a
-kind under resource.exclusions is never created at all.`,
+	Explanation: `It has not been synced yet, a sync failed before reaching it, or someone deleted it. A Job with
+ttlSecondsAfterFinished is deleted by design. An object of a kind under resource.exclusions is never created at all.`,
 }
 
 var missingResources = checks.Check{Codes: []*checks.Code{resourceMissing}, App: checkMissingResources}
 
 func checkMissingResources(app *analysis.App) []checks.Finding {
 	var found []checks.Finding
-	if missing := app.Where(func(r *drift.Resource) bool { return r.Presence == drift.Missing }); len(missing) > 0 {
+	for _, job := range app.Where(expired) {
+		found = append(found, expiredJob(job))
+	}
+	if missing := app.Where(func(r *drift.Resource) bool {
+		return r.Presence == drift.Missing &&
+			!expired(r)
+	}); len(missing) > 0 {
 		finding := resourceMissing.At(checks.Subject{Key: missing[0].Key, In: checks.OnLive},
 			"%s %s in Git and not in the cluster",
 			phrase.List(analysis.Keys(missing)), phrase.Pick(len(missing) == 1, "is", "are"))
@@ -34,11 +42,30 @@ func checkMissingResources(app *analysis.App) []checks.Finding {
 		found = append(found, finding.WithFixes(checks.ProposePendingSync(app, missing)...))
 	}
 	for _, condition := range app.Status.Conditions {
-		if condition.Type == "ExcludedResourceWarning" {
+		if condition.Type == argocd.ConditionExcluded {
 			found = append(found, resourceMissing.At(checks.Subject{Key: app.Install.SettingsKey()},
 				"argocd-cm excludes an object that is in Git, so it is neither compared nor applied: %s",
-				condition.Message).WithFingerprint(condition.Message))
+				condition.Message).WithFingerprint(condition.Message).AsAside())
 		}
 	}
 	return found
+}
+
+var timeToLive = object.At("spec", "ttlSecondsAfterFinished")
+
+func expired(r *drift.Resource) bool {
+	return r.Presence == drift.Missing && r.Target.Has(timeToLive) && r.LastSync() != nil && !r.SourceMoved()
+}
+
+func expiredJob(job *drift.Resource) checks.Finding {
+	inGit := checks.Subject{Key: job.Key, Path: timeToLive, In: checks.InGit}
+	hook := checks.ProposeEdit(inGit, "make it a Sync hook, which is never compared",
+		object.SetTo(argocd.AnnotationPath(argocd.AnnotationHook), "Sync"))
+	return resourceMissing.At(inGit,
+		"%s is deleted once it has finished, by its ttlSecondsAfterFinished, and then reads as missing", job.Key).
+		WithNote("each sync creates it, and so runs it, again").
+		WithFixes(
+			checks.ProposeRemoveFromGit(job, []drift.Field{{Path: timeToLive}}).AsUnverifiable().
+				WithCaution("the next sync runs the Job once more, and it then stays"),
+			hook.AsUnverifiable().WithRole(checks.Choice).WithCaution("it then runs on every full sync"))
 }

@@ -144,6 +144,9 @@ func protected(app *analysis.App, group []*drift.Resource, finding checks.Findin
 		}
 		rest := slices.DeleteFunc(argocd.AnnotationOptions(resource.Live, argocd.AnnotationSyncOptions),
 			func(text string) bool { return text == syncoptions.PruneFalse })
+		if app.HasOption(syncoptions.PruneFalse) {
+			rest = append(rest, "Prune=true") // the object's own value beats the Application's
+		}
 		release.Changes = append(release.Changes, rewrite(argocd.AnnotationSyncOptions, rest))
 	}
 	if app.Forecast.Next != forecast.NoSync {
@@ -199,8 +202,6 @@ func pending(app *analysis.App, group []*drift.Resource, finding checks.Finding)
 	default:
 		finding.Message += phrase.Pick(app.HasOperation(), "the running", "the next") + " sync prunes it"
 	}
-	if manner := forecast.PruneManner(group[0]); manner != "" {
-		finding = finding.WithNote("%s", strings.TrimPrefix(manner, "; "))
-	}
+	finding.Notes = append(finding.Notes, forecast.PruneManner(group[0])...)
 	return finding
 }

@@ -7,7 +7,10 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -26,7 +29,14 @@ var pruneMass = &checks.Code{
 or a changed release name is likelier than intent. allowEmpty guards only the case where nothing at all is left.`,
 }
 
-var pruneRisks = checks.Check{Codes: []*checks.Code{pruneInUse, pruneMass}, App: checkPruneRisks}
+var pruneCascade = &checks.Code{
+	Name: "prune-cascade", Family: checks.Resources, Severity: report.Warning,
+	Summary: "What would be pruned is an Application or an ApplicationSet, and takes more with it.",
+	Explanation: `An ApplicationSet takes its Applications, and an Application with the resources finalizer takes its
+objects. To keep them, remove that finalizer, or set preserveResourcesOnDeletion, before the child leaves Git.`,
+}
+
+var pruneRisks = checks.Check{Codes: []*checks.Code{pruneInUse, pruneMass, pruneCascade}, App: checkPruneRisks}
 
 func checkPruneRisks(app *analysis.App) []checks.Finding {
 	const fewestForMass = 3
@@ -36,7 +46,10 @@ func checkPruneRisks(app *analysis.App) []checks.Finding {
 	})
 	for _, resource := range toPrune {
 		subject := checks.Subject{Key: resource.Key, In: checks.OnLive}
-		if users := app.UsedBy(resource.Key); len(users) > 0 {
+		if cascade := cascadeOf(app, resource.Key); cascade != "" {
+			found = append(found,
+				pruneCascade.At(subject, "%s would be pruned, and takes %s with it", resource.Key, cascade))
+		} else if users := app.UsedBy(resource.Key); len(users) > 0 {
 			found = append(found, pruneInUse.At(subject, "%s would be pruned, and %s still %s it", resource.Key,
 				phrase.List(users), phrase.Pick(len(users) == 1, "uses", "use")))
 		} else if loss := forecast.HoldsData(resource.Key); loss != "" {
@@ -53,5 +66,27 @@ func checkPruneRisks(app *analysis.App) []checks.Finding {
 		found = append(found, pruneMass.At(checks.OnApp(app, nil), "a sync with pruning would delete %s", share).
 			WithNote("check that the source's path and revision are right"))
 	}
+	for i := range found {
+		found[i].Aside = true
+	}
 	return found
+}
+
+// cascadeOf names what goes with a child Application or ApplicationSet, with what holds data first, or gives "".
+func cascadeOf(app *analysis.App, key object.Key) string {
+	isChild := (argocd.IsApplication(key) || argocd.IsApplicationSet(key)) && app.Cluster.Server == argocd.InCluster
+	if !isChild || !app.Model.ReadOwner(key) {
+		return ""
+	}
+	sim := simulate.New(app.Model)
+	sim.Delete(key)
+	var data, others []object.Key
+	for _, write := range sim.Writes {
+		if write.Verb == simulate.Delete && forecast.HoldsData(write.Key) != "" {
+			data = append(data, write.Key)
+		} else if write.Verb == simulate.Delete {
+			others = append(others, write.Key)
+		}
+	}
+	return phrase.List(append(data, others...))
 }

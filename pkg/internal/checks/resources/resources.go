@@ -9,4 +9,5 @@ var Checks = []checks.Check{
 	tracking,
 	pruning,
 	pruneRisks,
+	orphanedResources,
 }

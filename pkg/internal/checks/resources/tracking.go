@@ -40,11 +40,12 @@ func checkTracking(app *analysis.App) []checks.Finding {
 			(resource.OutOfSync() || warnedOfSharing(app, resource)) {
 			found = append(found, shared(app, resource, otherOwner))
 		} else if original, copied := copyOf(app, resource); copied {
-			found = append(found, copiedTrackingID(app, resource, original))
+			finding := copiedTrackingID(app, resource, original)
+			finding.Aside = !resource.OutOfSync()
+			found = append(found, finding)
 		}
 	}
-	if condition, warned := app.Status.Condition("SharedResourceWarning"); warned && len(found) == 0 &&
-		!app.Evidence.Exact() {
+	if condition, warned := app.Status.Condition(argocd.ConditionShared); warned && len(found) == 0 {
 		found = append(found, resourceShared.At(checks.OnApp(app, nil), "%s", condition.Message))
 	}
 	return found
@@ -52,7 +53,7 @@ func checkTracking(app *analysis.App) []checks.Finding {
 
 func warnedOfSharing(app *analysis.App, resource *drift.Resource) bool {
 	return slices.ContainsFunc(app.Status.Conditions, func(c argocd.Condition) bool {
-		return c.Type == "SharedResourceWarning" &&
+		return c.Type == argocd.ConditionShared &&
 			strings.HasPrefix(c.Message, resource.Key.Kind+"/"+resource.Key.Name+" ")
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -19,14 +18,31 @@ the spec. The status is Unknown and nothing syncs. With no condition at all, loo
 var failedComparison = checks.Check{Codes: []*checks.Code{comparisonFailed}, App: checkFailedComparison}
 
 func checkFailedComparison(app *analysis.App) []checks.Finding {
-	subject := checks.Subject{Key: app.Key, Path: object.At("status", "conditions"), In: checks.Direct}
+	subject := checks.ConditionSubject(app)
 	if condition, failing := app.Status.ComparisonError(); failing {
-		return []checks.Finding{comparisonFailed.At(subject, "Argo CD cannot compare it: %s",
-			phrase.Clip(rpcNoise.ReplaceAllString(condition.Message, ""), 600))}
+		finding := comparisonFailed.At(subject, "Argo CD cannot compare it: %s",
+			phrase.Clip(rpcNoise.ReplaceAllString(condition.Message, ""), 600))
+		return []checks.Finding{withRefusalOfCheckout(app, finding)}
 	}
 	if app.Status.Sync.Status == argocd.Unknown {
 		return []checks.Finding{comparisonFailed.At(subject, "Argo CD cannot compare it, and gives no reason").
 			WithNote("that happens when argocd-cm cannot be loaded, or the project forbids one of its kinds")}
 	}
 	return nil
+}
+
+// withRefusalOfCheckout finds the object that a diff fails on, which Argo CD's error does not name. A diff merges as
+// a sync does, and so fails where one would.
+func withRefusalOfCheckout(app *analysis.App, finding checks.Finding) checks.Finding {
+	rendering, _ := app.Render(analysis.AtResolved) // without one there is nothing to add
+	for _, resource := range app.Resources {
+		if target := rendering.Targets[resource.Key]; target != nil && resource.Live != nil &&
+			!resource.Key.IsSecret() {
+			if rendered := resource.WithTarget(target); rendered.Sync().Refusal != nil {
+				finding = finding.WithNote("on %s, %s", resource.Key, collision(rendered))
+				return finding.WithFixes(waysOut(app, rendered)...)
+			}
+		}
+	}
+	return finding
 }

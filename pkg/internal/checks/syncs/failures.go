@@ -1,11 +1,14 @@
 package syncs
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
@@ -87,11 +90,17 @@ func checkFailedSync(app *analysis.App) []checks.Finding {
 	}
 	var found []checks.Finding
 	for _, failure := range failures {
-		finding := explainFailure(app, failure)
-		if moved {
+		finding, resource := explainFailure(app, failure), failedResource(app, failure)
+		switch {
+		case app.Status.Sync.Status == argocd.Synced && !last.Running() &&
+			(moved || (resource != nil && !resource.Status.Hook)):
+			finding = finding.WithSeverity(report.Info).WithNote("the Application is in sync all the same")
+		case moved:
 			finding = finding.WithSeverity(report.Warning).WithNote("the source has changed since that sync")
+		case resource != nil && resource.Sync().Refusal != nil && finding.Code != annotationTooLong:
+			finding = withRefusal(app, resource, finding)
 		}
-		if last.Running() {
+		if last.Running() && !moved {
 			finding = finding.WithNote("Argo CD is retrying, with the options that the operation started with")
 		}
 		if !slices.ContainsFunc(found, func(f checks.Finding) bool { return f.Message == finding.Message }) {
@@ -106,15 +115,13 @@ func proposeRetry(app *analysis.App, title string, role checks.Role) []checks.Pr
 	if app.HasOperation() || app.Forecast.Next != forecast.NoSync {
 		return nil
 	}
-	return []checks.Proposal{{Title: title, Role: role, Sync: &checks.Sync{}, Unverifiable: true}}
+	return []checks.Proposal{{Title: title, Role: role, Sync: &checks.Sync{}, Unverifiable: true, Releases: true}}
 }
 
 func explainFailure(app *analysis.App, failure argocd.ResourceResult) checks.Finding {
 	subject, what := checks.Subject{Key: app.Key, Path: operationPath, In: checks.Direct}, "an object"
-	for _, resource := range app.Resources {
-		if failure.Is(resource.Key) {
-			failure.Key = resource.Key
-		}
+	if resource := failedResource(app, failure); resource != nil {
+		failure.Key = resource.Key
 	}
 	if failure.Name != "" {
 		subject, what = checks.Subject{Key: failure.Key, In: checks.OnLive}, failure.String()
@@ -168,10 +175,9 @@ func retryWith(app *analysis.App, option string) checks.Proposal {
 	proposal := checks.Proposal{Title: "sync again, with the spec's " + option}
 	if !app.HasOption(option) {
 		proposal = checks.ProposeOption(app, option)
-		proposal.Title += ", and sync again"
+		proposal.Title += phrase.Pick(app.HasOperation(), "", ", and sync again")
 	}
-	if app.HasOperation() {
-		proposal.Title = strings.TrimSuffix(proposal.Title, ", and sync again")
+	if proposal.Releases = true; app.HasOperation() {
 		return proposal.WithCaution("the running operation keeps its old options; sync again once it has given up")
 	}
 	proposal.Sync = &checks.Sync{}
@@ -187,4 +193,29 @@ func annotateInGit(app *analysis.App, key object.Key, option string) []checks.Pr
 	return []checks.Proposal{checks.ProposeEdit(checks.Subject{Key: key, In: checks.InGit},
 		"set "+option+" on "+key.String()+" alone",
 		object.SetTo(argocd.AnnotationPath(argocd.AnnotationSyncOptions), value))}
+}
+
+func failedResource(app *analysis.App, failure argocd.ResourceResult) *drift.Resource {
+	key := failure.Key
+	key.Namespace = "" // results give cluster-scoped objects a namespace
+	return cmp.Or(app.Resource(failure.Key), app.Resource(key))
+}
+
+// withRefusal adds what collides, and the ways out. One that leaves Git as it is needs a sync after it, since
+// automated sync does not try a revision twice.
+func withRefusal(app *analysis.App, resource *drift.Resource, finding checks.Finding) checks.Finding {
+	finding.Fixes = waysOut(app, resource)
+	for i, proposal := range finding.Fixes {
+		inGit := slices.ContainsFunc(proposal.Changes, func(c checks.Change) bool { return c.Layer == checks.InGit })
+		if !inGit && proposal.Sync == nil && !app.HasOperation() {
+			finding.Fixes[i].Title, finding.Fixes[i].Sync = proposal.Title+", and sync again",
+				&checks.Sync{Resources: []object.Key{resource.Key}}
+		}
+	}
+	if finding.Code == syncFailed {
+		finding.Message = fmt.Sprintf("the last sync failed on %s: %s", resource.Key, collision(resource))
+		return finding
+	}
+	finding.Notes = []string{collision(resource)}
+	return finding
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
@@ -25,15 +27,33 @@ controller is writing the field back, or no sync can clear the difference.`,
 var selfHealing = checks.Check{Codes: []*checks.Code{selfHealReverted}, App: checkSelfHealing}
 
 func checkSelfHealing(app *analysis.App) []checks.Finding {
+	found := ownSelfHeal(app)
+	for _, parent := range syncersOf(app)[1:] {
+		last := parent.Status.OperationState
+		isChild := func(key object.Key) bool {
+			return key.GroupKind() == parent.child.GroupKind() && key.Name == parent.child.Name
+		}
+		if last.SelfHeal() && !last.Failed() && slices.ContainsFunc(last.Operation.Sync.Resources, isChild) {
+			found = append(found, selfHealReverted.At(checks.Subject{
+				Key: parent.Key, Path: operationPath, In: checks.Direct,
+			},
+				"self-heal of its parent %s reverted a change to %s at %s", parent.Key.Name, parent.child,
+				last.StartedAt.UTC().Format(time.RFC3339)).
+				WithNote("to make a change to the Application last, the set command finds its place in Git"))
+		}
+	}
+	return found
+}
+
+func ownSelfHeal(app *analysis.App) []checks.Finding {
 	const often, lately = 3, 10 * time.Minute
 	last := app.Status.OperationState
 	if !last.SelfHeal() || last.Failed() {
 		return nil
 	}
+	named := sets.New(last.Operation.Sync.Resources...)
 	healed := app.Where(func(r *drift.Resource) bool {
-		return slices.ContainsFunc(last.Operation.Sync.Resources, func(key object.Key) bool {
-			return key.GroupKind() == r.Key.GroupKind() && key.Name == r.Key.Name
-		})
+		return named.HasAny(r.Key, object.Key{Group: r.Key.Group, Kind: r.Key.Kind, Name: r.Key.Name})
 	})
 	names, times := phrase.List(analysis.Keys(healed)), last.Operation.Sync.HealAttempts
 	if len(healed) == 0 {
@@ -53,7 +73,7 @@ func checkSelfHealing(app *analysis.App) []checks.Finding {
 		finding = selfHealReverted.At(subject, "self-heal has synced %s %s, and that does not clear the difference",
 			names, phrase.Count(times, "time"))
 	}
-	if times < often || app.Model.Now().Sub(last.StartedAt) > lately {
+	if times < often || app.Model.Now().Sub(last.StartedAt) > lately || isOver(app, healed) {
 		return []checks.Finding{finding}
 	}
 	if !futile {
@@ -71,4 +91,15 @@ func checkSelfHealing(app *analysis.App) []checks.Finding {
 		}
 	}
 	return []checks.Finding{finding.WithSeverity(report.Warning)}
+}
+
+// isOver reports whether something has changed that ends a fight: its objects are in sync, and a rule or a
+// commit has come.
+func isOver(app *analysis.App, healed []*drift.Resource) bool {
+	result := app.Status.LastResult()
+	return !slices.ContainsFunc(healed, (*drift.Resource).OutOfSync) &&
+		((result != nil && app.SourceChangedSince(result.RevisionHistory)) ||
+			slices.ContainsFunc(healed, func(r *drift.Resource) bool {
+				return len(r.In(report.Ignored)) > 0 || r.Ignores(replicas)
+			}))
 }

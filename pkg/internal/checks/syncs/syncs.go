@@ -8,6 +8,11 @@ var Checks = []checks.Check{
 	selfHealing,
 	waitingSync,
 	failedSync,
+	refusedSync,
+	staleRetry,
+	autoSyncRevert,
 	failedComparison,
+	blockedDeletion,
+	otherConditions,
 	checkoutStep,
 }

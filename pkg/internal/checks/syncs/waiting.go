@@ -53,6 +53,10 @@ func checkWaitingSync(app *analysis.App) []checks.Finding {
 			}
 		}
 	}
+	if isBehindGit(app) {
+		finding = finding.WithFixes(proposeTerminate(app).WithRole(checks.Choice).
+			WithCaution("a hook that is still running is deleted"))
+	}
 	return []checks.Finding{finding.WithNote("no other sync starts until it ends; argocd app terminate-op ends it")}
 }
 

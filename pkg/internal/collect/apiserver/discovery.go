@@ -23,7 +23,7 @@ func (c *Client) Discover() (kinds.Catalog, error) {
 		return kinds.Catalog{}, explain(err, "get", Ref{Resource: "/apis"})
 	}
 	catalog := kinds.Catalog{Discovered: true}
-	seen := map[schema.GroupKind]bool{}
+	seen := map[schema.GroupKind]int{}
 	for _, group := range groups.Groups {
 		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
 			list := resources[schema.GroupVersion{Group: group.Name, Version: version.Version}]
@@ -35,9 +35,12 @@ func (c *Client) Discover() (kinds.Catalog, error) {
 					Group: group.Name, Version: version.Version, Kind: resource.Kind,
 					Plural: resource.Name, ShortNames: resource.ShortNames, Namespaced: resource.Namespaced,
 				}
-				if !strings.Contains(resource.Name, "/") && !seen[kind.GroupKind()] {
-					seen[kind.GroupKind()] = true
-					catalog.Kinds = append(catalog.Kinds, kind)
+				switch at, known := seen[kind.GroupKind()]; {
+				case strings.Contains(resource.Name, "/"):
+				case !known:
+					seen[kind.GroupKind()], catalog.Kinds = len(catalog.Kinds), append(catalog.Kinds, kind)
+				case catalog.Kinds[at].Version != kind.Version:
+					catalog.Kinds[at].OtherVersions = append(catalog.Kinds[at].OtherVersions, kind.Version)
 				}
 			}
 		}
@@ -69,4 +72,13 @@ func discoverOneByOne(
 		}
 	}
 	return resources, failed, nil
+}
+
+// Version returns the release of Kubernetes.
+func (c *Client) Version() (string, error) {
+	info, err := discovery.NewDiscoveryClient(c.rest).ServerVersion()
+	if err != nil {
+		return "", explain(err, "get", Ref{Resource: "/version"})
+	}
+	return info.GitVersion, nil
 }

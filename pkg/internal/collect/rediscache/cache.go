@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -120,4 +121,16 @@ func (e Entry) JSON() ([]byte, error) {
 		return nil, ErrCorrupt
 	}
 	return redact.URLs(data), nil
+}
+
+// MoreShards returns the keys of the rest of a tree, given its first shard.
+// Mirrors GetAppResourcesTree in util/cache/appstate/cache.go.
+func MoreShards(instance string, first []byte) (keys []Key) {
+	const most = 1000
+	var tree struct{ ShardsCount int }
+	_ = json.Unmarshal(first, &tree) // a tree that does not parse has no more
+	for shard := 1; shard < min(tree.ShardsCount, most); shard++ {
+		keys = append(keys, Key(fmt.Sprintf("%s|%d", Tree(instance), shard)))
+	}
+	return keys
 }

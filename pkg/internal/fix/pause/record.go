@@ -2,6 +2,7 @@
 package pause
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -52,8 +53,16 @@ func (a Addition) Same(other Addition) bool {
 }
 
 // Read returns an Application's record, or nil when it has none.
-func Read(app object.Object) (*Record, error) {
-	text := app.Annotation(Annotation)
+func Read(app object.Object) (*Record, error) { return Parse(app.Annotation(Annotation)) }
+
+// SpareAnnotation holds a copy of an Application's record on its outermost owner, while a resume is under way.
+func SpareAnnotation(app object.Key) string {
+	return fmt.Sprintf("argo-why.io/resuming-%.8x", sha256.Sum256([]byte(app.QualifiedName())))
+}
+
+// Parse reads a record, and gives nil for "".
+func Parse(text string) (*Record, error) {
+
 	if text == "" {
 		return nil, nil
 	}

@@ -24,6 +24,8 @@ type Kind struct {
 	Plural     string   `json:"plural,omitempty"`
 	ShortNames []string `json:"shortNames,omitempty"`
 	Namespaced bool     `json:"namespaced,omitempty"`
+	// OtherVersions are served beside the preferred one.
+	OtherVersions []string `json:"otherVersions,omitempty"`
 }
 
 // GroupKind returns the kind's identity.

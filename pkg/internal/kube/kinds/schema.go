@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	gescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
@@ -20,6 +19,7 @@ type Schema struct {
 	Items      *Schema            `json:"items,omitempty"`
 	// Additional is true, false or a Schema.
 	Additional  *Additional `json:"additionalProperties,omitempty"`
+	Nullable    bool        `json:"nullable,omitempty"`
 	KeepsAll    bool        `json:"x-kubernetes-preserve-unknown-fields,omitempty"`
 	ListType    string      `json:"x-kubernetes-list-type,omitempty"`
 	ListMapKeys []string    `json:"x-kubernetes-list-map-keys,omitempty"`
@@ -81,21 +81,6 @@ func (s *Schema) At(path object.Path) (field *Schema, dropped bool) {
 // IsBuiltIn reports whether Argo CD has a Go type for the kind, and so merges its lists by key.
 func IsBuiltIn(gvk schema.GroupVersionKind) bool { return clientscheme.Scheme.Recognizes(gvk) }
 
-// Stored returns a manifest as the API server would keep it: with defaults filled in and, for a
-// built-in kind, with empty values dropped and quantities in their canonical form.
-func Stored(manifest object.Object, custom *Schema) object.Object {
-	if typed, err := gescheme.Scheme.New(manifest.GVK()); err == nil && IsBuiltIn(manifest.GVK()) &&
-		object.Into(manifest, typed) == nil {
-		gescheme.Scheme.Default(typed)
-		if stored, err := object.Decode([]byte(object.JSON(typed))); err == nil {
-			return stored
-		}
-	}
-	stored := manifest.Clone()
-	custom.fillDefaults(map[string]any(stored))
-	return stored
-}
-
 // Samples returns values that the API server would accept, and keep, at a path that an object lacks.
 func Samples(o object.Object, custom *Schema, path object.Path) []any {
 	named := map[string]any{"name": "edited"}
@@ -121,26 +106,4 @@ func Samples(o object.Object, custom *Schema, path object.Path) []any {
 		}
 	}
 	return fitting
-}
-
-func (s *Schema) fillDefaults(value any) {
-	if s == nil {
-		return
-	}
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			s.Items.fillDefaults(item)
-		}
-	case map[string]any:
-		for name, property := range s.Properties {
-			if value != nil && value[name] == nil && property != nil && property.Default != nil {
-				value[name] = object.Plain(property.Default)
-			}
-		}
-		for name, field := range value {
-			property, _ := s.At(object.At(name))
-			property.fillDefaults(field)
-		}
-	}
 }

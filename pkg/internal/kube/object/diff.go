@@ -163,3 +163,12 @@ func SameItems(left, right []any) bool {
 	}
 	return slices.Equal(sorted(left), sorted(right))
 }
+
+// PathsOf lists where the differences are.
+func PathsOf(differences []Difference) []Path {
+	paths := make([]Path, len(differences))
+	for i, difference := range differences {
+		paths[i] = difference.Path
+	}
+	return paths
+}

@@ -2,9 +2,11 @@ package object
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -46,8 +48,11 @@ func Become(path Path, value Value) Edit {
 }
 
 // Apply returns a copy of the object with the edits made, each on the result of the one before.
-func (o Object) Apply(edits ...Edit) (Object, error) {
-	var root any = map[string]any(o.Clone())
+func (o Object) Apply(edits ...Edit) (Object, error) { return o.Clone().With(edits...) }
+
+// With is Apply with a result that shares all that the edits leave alone, and so must not be changed in place.
+func (o Object) With(edits ...Edit) (Object, error) {
+	var root any = map[string]any(o)
 	for _, edit := range edits {
 		if edit.Verb == Remove {
 			if _, found := edit.Path.In(root); !found {
@@ -73,6 +78,7 @@ func (e Edit) apply(here any, rest Path) (any, error) {
 	step, removing := rest[0], e.Verb == Remove && len(rest) == 1
 	if items, isList := here.([]any); isList || (step.InList && here == nil) {
 		at, found := step.position(items)
+		items = slices.Clone(items)
 		switch {
 		case !found && e.Verb == Set && len(rest) == 1 &&
 			(step.Identity != nil || step.Name == strconv.Itoa(len(items))):
@@ -90,7 +96,7 @@ func (e Edit) apply(here any, rest Path) (any, error) {
 	if !isMap && here != nil {
 		return nil, fmt.Errorf("%q is not inside a map", step.Name)
 	}
-	if fields == nil {
+	if fields = maps.Clone(fields); fields == nil {
 		fields = map[string]any{}
 	}
 	if removing {
@@ -111,5 +117,23 @@ func (e Edit) result(old any) (any, error) {
 	if !isList && old != nil {
 		return nil, fmt.Errorf("it is not a list")
 	}
-	return append(items, value), nil
+	return append(slices.Clip(items), value), nil
+}
+
+// Follow returns a copy of the object that has changed as another did between two versions. Lists change whole.
+func (o Object) Follow(before, after Object) (Object, error) {
+	patch, err := jsonpatch.CreateMergePatch([]byte(JSON(before)), []byte(JSON(after)))
+	if err != nil {
+		return nil, err
+	}
+	return o.MergePatch(patch)
+}
+
+// MergePatch returns a copy of the object under an RFC 7386 patch.
+func (o Object) MergePatch(patch []byte) (Object, error) {
+	merged, err := jsonpatch.MergePatch([]byte(JSON(o)), patch)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(merged)
 }

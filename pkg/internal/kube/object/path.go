@@ -1,14 +1,11 @@
 package object
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/itchyny/gojq"
 )
 
 // Step is one move into a map or a list.
@@ -136,6 +133,8 @@ func (p Path) Within(o Object) Path {
 					fitted[i].Identity = identityOf(items[at], identifyingFields(items))
 				}
 			}
+		} else if _, isMap := here.(map[string]any); isMap {
+			fitted[i].InList = false // digits, which are a key here
 		}
 		here, _ = step.in(here)
 	}
@@ -203,64 +202,6 @@ func SameItem(s Step) string {
 		tests = append(tests, At(name).String()+" == "+JSON(s.Identity[name]))
 	}
 	return "[]? | select(" + strings.Join(tests, " and ") + ") | "
-}
-
-// FromPointer reads a JSON Pointer. Steps made of digits are taken for list positions.
-func FromPointer(pointer string) Path {
-	var path Path
-	for _, name := range strings.Split(pointer, "/")[1:] {
-		_, err := strconv.Atoi(name)
-		path = append(path, Step{Name: unescapePointer.Replace(name), InList: err == nil})
-	}
-	return path
-}
-
-// ParsePath reads a JSON Pointer, or a jq path that names one place.
-func ParsePath(text string) (Path, error) {
-	if strings.HasPrefix(text, "/") {
-		return FromPointer(text), nil
-	}
-	invalid := fmt.Errorf(`%q is not a path: write .spec.replicas, .metadata.labels["a/b"] or /spec/replicas`, text)
-	query, err := gojq.Parse("." + strings.TrimPrefix(text, "."))
-	if err != nil || query.Term == nil {
-		return nil, invalid
-	}
-	indexes := []*gojq.Index{query.Term.Index}
-	if query.Term.Type == gojq.TermTypeIdentity {
-		indexes = nil
-	}
-	for _, suffix := range query.Term.SuffixList {
-		indexes = append(indexes, suffix.Index)
-	}
-	var path Path
-	for _, index := range indexes {
-		step, literal := literalStep(index)
-		if !literal {
-			return nil, invalid
-		}
-		path = append(path, step)
-	}
-	if len(path) == 0 {
-		return nil, invalid
-	}
-	return path, nil
-}
-
-func literalStep(index *gojq.Index) (Step, bool) {
-	switch {
-	case index == nil || index.IsSlice:
-		return Step{}, false
-	case index.Name != "":
-		return Step{Name: index.Name}, true
-	case index.Str != nil:
-		return Step{Name: index.Str.Str}, index.Str.Queries == nil
-	case index.Start == nil || index.Start.Term == nil || index.Start.Term.SuffixList != nil:
-		return Step{}, false
-	case index.Start.Term.Str != nil:
-		return Step{Name: index.Start.Term.Str.Str}, index.Start.Term.Str.Queries == nil
-	}
-	_, err := strconv.Atoi(index.Start.Term.Number)
-	return Step{Name: index.Start.Term.Number, InList: true}, err == nil
 }
 
 // Walk visits every value under root that holds no other value, in a stable order.

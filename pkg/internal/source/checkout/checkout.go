@@ -26,7 +26,10 @@ type Checkout struct {
 	branch     string
 	remotes    []string
 	repository *git.Repository
-	root       *os.Root
+	// disk is the working tree, or the files of a commit.
+	disk      fs.FS
+	committed bool
+
 	// edited shows in place of the disk, under paths with their links resolved.
 	edited     fstest.MapFS
 	editDigest string
@@ -52,9 +55,11 @@ func Open(dir string) (*Checkout, error) {
 	if c.remotes, err = remoteURLs(c.repository); err != nil {
 		return nil, fmt.Errorf("cannot read the remotes of %s: %w", dir, err)
 	}
-	if c.root, err = os.OpenRoot(top); err != nil {
+	root, err := os.OpenRoot(top)
+	if err != nil {
 		return nil, err
 	}
+	c.disk = root.FS()
 	return c, nil
 }
 
@@ -110,7 +115,7 @@ func (c *Checkout) With(files map[string][]byte) *Checkout {
 // leads out of the checkout, is only cleaned.
 func (c *Checkout) Resolve(name string) string {
 	name = path.Clean(filepath.ToSlash(name))
-	if _, err := c.root.Stat(name); err != nil {
+	if _, err := fs.Stat(c.disk, name); err != nil || c.committed {
 		return name
 	}
 	target, err := filepath.EvalSymlinks(filepath.Join(c.dir, name))
@@ -128,5 +133,5 @@ func (c *Checkout) State() string {
 	if c == nil {
 		return ""
 	}
-	return c.dir + "@" + c.head + c.editDigest
+	return fmt.Sprint(c.dir, "@", c.head, c.committed, c.editDigest)
 }

@@ -12,7 +12,7 @@ type tree struct{ checkout *Checkout }
 
 // layer picks where a path is read from, and its name there.
 func (t tree) layer(name string) (fs.FS, string) {
-	disk, edited := t.checkout.root.FS(), t.checkout.edited
+	disk, edited := t.checkout.disk, t.checkout.edited
 	if len(edited) == 0 || !fs.ValidPath(name) {
 		return disk, name
 	}

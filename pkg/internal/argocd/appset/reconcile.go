@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	jsonpatch "github.com/evanphx/json-patch"
-
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -45,6 +43,7 @@ func IgnoreRule(ignored argocd.IgnoreApplicationDifference) ignorediff.Rule {
 
 // Reconcile returns a live Application as the controller would leave it. It follows the controller:
 // strip the exceptions from both sides, and send a merge patch from one to the other.
+// Mirrors CreateOrUpdate in applicationset/utils/createOrUpdate.go.
 func (m *Generated) Reconcile(live object.Object) (object.Object, error) {
 	set, install := m.rendering.Set, m.rendering.inputs.Install
 	if !Updates(set, install) {
@@ -72,68 +71,23 @@ func (m *Generated) Reconcile(live object.Object) (object.Object, error) {
 	for _, ignored := range set.Spec.IgnoreApplicationDifferences {
 		ignores = append(ignores, IgnoreRule(ignored).IgnoreRule)
 	}
-	side := func(o object.Object) []byte {
+	side := func(o object.Object) object.Object {
 		if install.Version.Has(argocd.WipesEmptyLeftovers) {
-			return []byte(object.JSON(withoutZeros(ignorediff.Strip(collapsed(o), ignores...))))
+			return argocd.WithoutZeros(ignorediff.Strip(argocd.Normalized(o), ignores...))
 		}
-		return []byte(object.JSON(collapsed(ignorediff.Strip(o, ignores...))))
+		return argocd.Normalized(ignorediff.Strip(o, ignores...))
 	}
-	patch, err := jsonpatch.CreateMergePatch(side(live), side(wanted))
-	if err != nil {
-		return nil, err
-	}
-	return mergePatched(live, patch)
-}
-
-func mergePatched(o object.Object, patch []byte) (object.Object, error) {
-	merged, err := jsonpatch.MergePatch([]byte(object.JSON(o)), patch)
-	if err != nil {
-		return nil, err
-	}
-	return object.Decode(merged)
-}
-
-// collapsed drops the empty maps that Argo CD's normalisation of a spec drops.
-func collapsed(app object.Object) object.Object {
-	app = withoutZeros(app)
-	source := app.Map("spec", "source")
-	for name, parent := range map[string]object.Object{
-		"syncPolicy": app.Map("spec"), "helm": source, "kustomize": source, "directory": source,
-	} {
-		if object.IsEmpty(parent[name]) {
-			delete(parent, name)
-		}
-	}
-	return app
-}
-
-// withoutZeros drops what a round trip through Argo CD's types drops. An empty struct stays, as
-// `automated: {}` must, and so does `enabled: false`.
-func withoutZeros(app object.Object) object.Object {
-	var edits []object.Edit
-	schema := argocd.Schema(argocd.KindApplication)
-	object.Walk(app, func(path object.Path, value any) {
-		field := schema.At(path)
-		if field != nil && field.Shape != argocd.Free && field.Fields == nil && object.IsEmpty(value) &&
-			schema.At(path.Parent()).Fields != nil && path.Last() != "enabled" {
-			edits = append(edits, object.RemoveAt(path))
-		}
-	})
-	bare, err := app.Apply(edits...)
-	if err != nil {
-		return app.Clone()
-	}
-	return bare
+	return live.Follow(side(live), side(wanted))
 }
 
 // Same reports whether two versions of an Application agree on a field, as Argo CD's types see it.
 func Same(a, b object.Object, field object.Path) bool {
-	return collapsed(a).ValueAt(field).Equal(collapsed(b).ValueAt(field))
+	return argocd.Normalized(a).ValueAt(field).Equal(argocd.Normalized(b).ValueAt(field))
 }
 
 // Changes lists where two versions of an Application differ, as Argo CD's types see it.
 func Changes(before, after object.Object) []object.Difference {
-	return object.Diff(collapsed(before), collapsed(after))
+	return object.Diff(argocd.Normalized(before), argocd.Normalized(after))
 }
 
 // KeepsEdit reports whether the controller lets an edit to the live Application stand.
@@ -177,9 +131,5 @@ func Follow(live object.Object, before, after *Generated) (object.Object, error)
 	if err != nil {
 		return nil, err
 	}
-	patch, err := jsonpatch.CreateMergePatch([]byte(object.JSON(old)), []byte(object.JSON(changed)))
-	if err != nil {
-		return nil, err
-	}
-	return mergePatched(live, patch)
+	return live.Follow(old, changed)
 }

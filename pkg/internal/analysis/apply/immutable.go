@@ -1,0 +1,80 @@
+package apply
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// immutableFields lists, by kind, the fields that an update may not change. Kubernetes' own validation cannot be
+// imported without the API server.
+// Mirrors the Validate*Update functions in k8s.io/kubernetes/pkg/apis.
+var immutableFields = map[string][]string{
+	"Deployment.apps": {"/spec/selector"},
+	"DaemonSet.apps":  {"/spec/selector"},
+	"ReplicaSet.apps": {"/spec/selector"},
+	"StatefulSet.apps": {"/spec/selector", "/spec/serviceName", "/spec/podManagementPolicy",
+		"/spec/volumeClaimTemplates"},
+	"Job.batch": {"/spec/selector", "/spec/template", "/spec/completionMode",
+		"/spec/podFailurePolicy", "/spec/managedBy"},
+	"Secret": {"/type"},
+	"PersistentVolumeClaim": {"/spec/accessModes", "/spec/volumeMode", "/spec/selector",
+		"/spec/dataSource"},
+	"RoleBinding.rbac.authorization.k8s.io":        {"/roleRef"},
+	"ClusterRoleBinding.rbac.authorization.k8s.io": {"/roleRef"},
+	"StorageClass.storage.k8s.io": {"/provisioner", "/parameters", "/reclaimPolicy",
+		"/volumeBindingMode"},
+	"PriorityClass.scheduling.k8s.io":               {"/value", "/preemptionPolicy"},
+	"IngressClass.networking.k8s.io":                {"/spec/controller"},
+	"RuntimeClass.node.k8s.io":                      {"/handler"},
+	"CustomResourceDefinition.apiextensions.k8s.io": {"/spec/scope", "/spec/names/kind"},
+}
+
+// fixedOnceSet lists the fields that may be filled in later, and then stay.
+var fixedOnceSet = map[string][]string{
+	"PersistentVolumeClaim": {"/spec/volumeName", "/spec/storageClassName"},
+	"Service":               {"/spec/clusterIP"},
+}
+
+func immutableChange(old, stored object.Object) *Refusal {
+	kind := stored.Key().GroupKind().String()
+	pointers := slices.Clone(immutableFields[kind])
+	for _, pointer := range fixedOnceSet[kind] {
+		if old.Has(object.FromPointer(pointer)) && stored.Text("spec", "type") != "ExternalName" {
+			pointers = append(pointers, pointer)
+		}
+	}
+	switch {
+	case (kind == "ConfigMap" || kind == "Secret") && old["immutable"] == true:
+		pointers = append(pointers, "/immutable", "/data", "/binaryData")
+	case kind == "Job.batch" && old.Text("spec", "completionMode") != "Indexed":
+		pointers = append(pointers, "/spec/completions")
+	case kind == "PersistentVolumeClaim" && !resizable(old, stored):
+		pointers = append(pointers, "/spec/resources")
+	}
+	changes := Changes(old, stored)
+	for _, pointer := range pointers {
+		for _, change := range changes {
+			if change.Path.Overlaps(object.FromPointer(pointer)) && !isClaimTemplateNoise(change.Path) {
+				return &Refusal{Reason: Immutable, Path: change.Path}
+			}
+		}
+	}
+	return nil
+}
+
+// isClaimTemplateNoise is true of what the server adds to a StatefulSet's claim templates on reading them.
+func isClaimTemplateNoise(path object.Path) bool {
+	return len(path) == 4 && path[1].Name == "volumeClaimTemplates" &&
+		(path.Last() == "kind" || path.Last() == "apiVersion")
+}
+
+// resizable reports whether a claim may take its new size: only a bound one grows, and none shrinks below its volume.
+func resizable(old, stored object.Object) bool {
+	wanted, errWanted := resource.ParseQuantity(stored.Text("spec", "resources", "requests", "storage"))
+	capacity, errCapacity := resource.ParseQuantity(old.Text("status", "capacity", "storage"))
+	return old.Text("status", "phase") == "Bound" &&
+		(errWanted != nil || errCapacity != nil || wanted.Cmp(capacity) > 0)
+}

@@ -1,0 +1,136 @@
+package apply
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+
+	gescheme "github.com/argoproj/gitops-engine/pkg/utils/kube/scheme"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	k8sfields "k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/typed"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
+
+// serverSide returns the live object under a forced server-side apply.
+func (r Request) serverSide() (object.Object, error) {
+	if refusal := r.refusedServerSide(); refusal != nil {
+		return nil, refusal
+	}
+	gvk := r.Target.GVK()
+	types := unstructuredTypes{gescheme.ResolveParseableType(gvk, kinds.Parser(gvk, r.Schema))}
+	manager, err := k8sfields.NewDefaultCRDFieldManager(types, types, types, types, gvk, gvk.GroupVersion(), "", nil)
+	if err != nil {
+		return nil, err
+	}
+	// A status may hold fields newer than the schemas here, and an apply does not change it.
+	target, live := maps.Clone(r.Target), r.Live.Clone()
+	if delete(target, "status"); live == nil {
+		live = object.Object{"apiVersion": r.Target["apiVersion"], "kind": r.Target["kind"]}
+	}
+	delete(live, "status")
+	send := func(migrating sets.Set[string]) (object.Object, error) {
+		if err := csaupgrade.UpgradeManagedFields(live.Unstructured(), migrating, Manager); err != nil {
+			return nil, err
+		}
+		merged, err := manager.Apply(live.Unstructured(), target.Clone().Unstructured(), Manager, true)
+		if err != nil {
+			return nil, errors.New("it has a field that the schema known here lacks") // the cause quotes values
+		}
+		return merged.(*unstructured.Unstructured).Object, nil
+	}
+	migrating := sets.New[string]()
+	if r.Version.Has(argocd.MigratesClientSideApply) && !r.Options.Has(syncoptions.NoMigration) {
+		migrating.Insert(cmp.Or(r.MigrationManager, "kubectl-client-side-apply"))
+	}
+	if live, err = send(migrating); err != nil {
+		return nil, err
+	}
+	if migrating = lastAppliedOwners(live); len(migrating) == 0 {
+		return live, nil
+	}
+	// The first apply must pass as it is, before the second drops what client-side apply left.
+	if _, err := r.store(live); err != nil {
+		return nil, err
+	}
+	return send(migrating)
+}
+
+func (r Request) refusedServerSide() *Refusal {
+	_, err := kinds.Decode(r.Target, r.Schema)
+	switch unknown := r.droppedBySchema(); {
+	case r.Options.Has(syncoptions.Force) && !r.Version.Has(argocd.DropsForceUnderSSA):
+		return &Refusal{Reason: ForceWithServerSide}
+	case r.Target.Map("metadata")["managedFields"] != nil:
+		return &Refusal{Reason: ServerOwned, Path: object.At("metadata", "managedFields")}
+	case unknown != nil:
+		return &Refusal{Reason: UnknownField, Path: unknown}
+	case err != nil:
+		return wrongType(r.Target)
+	}
+	return cmp.Or(firstDuplicate(true, r.Target), missingMergeKey(r.Target))
+}
+
+func (r Request) droppedBySchema() (unknown object.Path) {
+	object.Walk(r.Target, func(path object.Path, _ any) {
+		if _, dropped := r.Schema.At(path); dropped && unknown == nil && path[0].Name != "metadata" {
+			unknown = path
+		}
+	})
+	return unknown
+}
+
+// lastAppliedOwners returns the managers whose fields kubectl hands to Argo CD, in every release and whatever
+// the options.
+// Mirrors migrateToSSAIfNecessary in k8s.io/kubectl/pkg/cmd/apply/apply.go.
+func lastAppliedOwners(live object.Object) sets.Set[string] {
+	managers := sets.New[string]()
+	record := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "annotations", object.LastApplied))
+	for _, entry := range csaupgrade.FindFieldsOwners(live.Unstructured().GetManagedFields(),
+		metav1.ManagedFieldsOperationUpdate, record) {
+		managers.Insert(entry.Manager)
+	}
+	return managers
+}
+
+// unstructuredTypes is the scheme that the field manager wants, for one kind that keeps one version.
+type unstructuredTypes struct{ schema *typed.ParseableType }
+
+func (t unstructuredTypes) ObjectToTyped(
+	o runtime.Object, options ...typed.ValidationOptions,
+) (*typed.TypedValue, error) {
+	return t.schema.FromUnstructured(o.(*unstructured.Unstructured).Object, options...)
+}
+
+func (unstructuredTypes) TypedToObject(value *typed.TypedValue) (runtime.Object, error) {
+	fields, _ := value.AsValue().Unstructured().(map[string]any)
+	return &unstructured.Unstructured{Object: fields}, nil
+}
+
+func (unstructuredTypes) ConvertToVersion(o runtime.Object, _ runtime.GroupVersioner) (runtime.Object, error) {
+	return o, nil
+}
+
+func (unstructuredTypes) Convert(_, _, _ any) error { return errors.ErrUnsupported }
+
+func (unstructuredTypes) ConvertFieldLabel(schema.GroupVersionKind, string, string) (string, string, error) {
+	return "", "", errors.ErrUnsupported
+}
+
+func (unstructuredTypes) Default(runtime.Object) {}
+
+func (unstructuredTypes) New(gvk schema.GroupVersionKind) (runtime.Object, error) {
+	fresh := &unstructured.Unstructured{}
+	fresh.SetGroupVersionKind(gvk)
+	return fresh, nil
+}

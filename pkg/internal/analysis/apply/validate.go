@@ -1,0 +1,180 @@
+package apply
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// validate knows the refusals that come of merging Git with a live object, and the commonest others. An object
+// that passes may still be refused.
+func (r Request) validate(stored object.Object) *Refusal {
+	if apivalidation.ValidateAnnotationsSize(stored.Unstructured().GetAnnotations()) != nil {
+		return &Refusal{Reason: TooLong, Path: object.At("metadata", "annotations")}
+	}
+	if len(metavalidation.ValidateLabels(stored.Unstructured().GetLabels(), field.NewPath("labels"))) > 0 {
+		return &Refusal{Reason: Invalid, Path: object.At("metadata", "labels")}
+	}
+	if !kinds.HasGoType(stored.GVK()) {
+		return nil
+	}
+	if refusal := missingMergeKey(r.Target); refusal != nil {
+		return refusal
+	}
+	if r.Live != nil {
+		if refusal := immutableChange(r.Live, stored); refusal != nil {
+			return refusal
+		}
+	}
+	v := &validator{stored: stored}
+	v.workload()
+	if stored.Key().GroupKind().String() == "Service" {
+		v.service()
+	}
+	return v.refusal
+}
+
+// validator keeps the first fault that it finds.
+type validator struct {
+	stored  object.Object
+	refusal *Refusal
+}
+
+func (v *validator) refuse(reason Reason, path, other object.Path) {
+	v.refusal = cmp.Or(v.refusal, &Refusal{reason, path.Within(v.stored), other.Within(v.stored)})
+}
+
+func (v *validator) value(path object.Path) any { return v.stored.ValueAt(path).Data }
+
+func (v *validator) items(list object.Path) []object.Path {
+	items, _ := v.value(list).([]any)
+	paths := make([]object.Path, len(items))
+	for i := range items {
+		paths[i] = list.Item(i)
+	}
+	return paths
+}
+
+// atMostOne refuses a map that has two of these keys.
+func (v *validator) atMostOne(parent object.Path, names ...string) {
+	set := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !v.stored.Has(parent.Child(name)) })
+	if len(set) > 1 {
+		v.refuse(Exclusive, parent.Child(set[0]), parent.Child(set[1]))
+	}
+}
+
+func (v *validator) keys(path object.Path) []string {
+	fields, _ := v.value(path).(map[string]any)
+	return slices.Sorted(maps.Keys(fields))
+}
+
+// unique refuses a list in which two items have the same value of a key.
+func (v *validator) unique(list object.Path, name string) {
+	seen := map[string]object.Path{}
+	for _, item := range v.items(list) {
+		if value := v.value(item.Child(name)); value != nil {
+			if first, twice := seen[object.JSON(value)]; twice {
+				v.refuse(Exclusive, first.Child(name), item.Child(name))
+			}
+			seen[object.JSON(value)] = item
+		}
+	}
+}
+
+func (v *validator) workload() {
+	spec := object.At("spec")
+	if replicas, _ := v.value(spec.Child("replicas")).(int64); replicas < 0 {
+		v.refuse(Invalid, spec.Child("replicas"), nil)
+	}
+	strategy := spec.Child(phrase.Pick(v.stored.Key().Kind == "Deployment", "strategy", "updateStrategy"))
+	rolls := v.value(strategy.Child("type")) == "RollingUpdate" || v.stored.Key().Kind == "DaemonSet"
+	if !rolls && v.stored.Has(strategy.Child("rollingUpdate")) {
+		v.refuse(Exclusive, strategy.Child("type"), strategy.Child("rollingUpdate"))
+	}
+	if v.stored.Key().Kind == "PodDisruptionBudget" {
+		v.atMostOne(spec, "minAvailable", "maxUnavailable")
+	}
+	for _, template := range []object.Path{spec.Child("template"), spec.Child("jobTemplate", "spec", "template")} {
+		if v.stored.Has(template) {
+			v.selector(template)
+			v.pod(template.Child("spec"))
+		}
+	}
+}
+
+func (v *validator) selector(template object.Path) {
+	selector := template.Parent().Child("selector", "matchLabels")
+	for _, name := range v.keys(selector) {
+		if label := template.Child("metadata", "labels", name); v.value(label) != v.value(selector.Child(name)) {
+			v.refuse(Exclusive, label, selector.Child(name))
+		}
+	}
+}
+
+func (v *validator) pod(spec object.Path) {
+	volumes := map[any]bool{}
+	for _, volume := range slices.Concat(v.items(spec.Child("volumes")),
+		v.items(object.At("spec", "volumeClaimTemplates"))) {
+		if volumes[cmp.Or(v.value(volume.Child("name")),
+			v.value(volume.Child("metadata", "name")))] = true; volume.HasPrefix(spec) {
+			v.atMostOne(volume, slices.DeleteFunc(v.keys(volume), func(name string) bool { return name == "name" })...)
+		}
+	}
+	v.unique(spec.Child("containers"), "name")
+	for _, container := range slices.Concat(v.items(spec.Child("initContainers")), v.items(spec.Child("containers"))) {
+		if v.value(container.Child("image")) == nil {
+			v.refuse(Invalid, container.Child("image"), nil)
+		}
+		v.unique(container.Child("ports"), "name")
+		v.unique(container.Child("volumeMounts"), "mountPath")
+		for _, mount := range v.items(container.Child("volumeMounts")) {
+			if !volumes[v.value(mount.Child("name"))] {
+				v.refuse(Exclusive, mount, spec.Child("volumes"))
+			}
+		}
+		for _, variable := range v.items(container.Child("env")) {
+			v.atMostOne(variable, "value", "valueFrom")
+			v.atMostOne(variable.Child("valueFrom"), v.keys(variable.Child("valueFrom"))...)
+		}
+		for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
+			v.atMostOne(container.Child(probe), "exec", "httpGet", "tcpSocket", "grpc")
+		}
+		v.resources(container.Child("resources"))
+	}
+}
+
+func (v *validator) resources(resources object.Path) {
+	for _, name := range v.keys(resources.Child("limits")) {
+		limit, errLimit := resource.ParseQuantity(fmt.Sprint(v.value(resources.Child("limits", name))))
+		request, errRequest := resource.ParseQuantity(fmt.Sprint(v.value(resources.Child("requests", name))))
+		if errLimit == nil && errRequest == nil && request.Cmp(limit) > 0 {
+			v.refuse(Exclusive, resources.Child("requests", name), resources.Child("limits", name))
+		}
+	}
+}
+
+func (v *validator) service() {
+	ports, serviceType := object.At("spec", "ports"), object.At("spec", "type")
+	v.unique(ports, "name")
+	for _, port := range v.items(ports) {
+		if len(v.items(ports)) > 1 && !v.stored.Has(port.Child("name")) {
+			v.refuse(Invalid, port.Child("name"), nil)
+		}
+		if v.value(serviceType) == "ClusterIP" && v.stored.Has(port.Child("nodePort")) {
+			v.refuse(Exclusive, serviceType, port.Child("nodePort"))
+		}
+	}
+	if address := object.At("spec", "clusterIP"); v.value(address) == "None" && v.value(serviceType) != "ClusterIP" {
+		v.refuse(Exclusive, serviceType, address)
+	}
+}

@@ -1,0 +1,71 @@
+package argocd
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+)
+
+// redacted also keeps only the last entry of the history, which is all that answers use.
+func (s Status) redacted() Status {
+	s.History = slices.Clone(s.History[max(len(s.History)-1, 0):])
+	sources := []SourceSet{s.Sync.ComparedTo.SourceSet}
+	for _, past := range s.History {
+		sources = append(sources, past.SourceSet)
+	}
+	if result := s.LastResult(); result != nil {
+		sources = append(sources, result.SourceSet)
+	}
+	for _, used := range sources {
+		redact.Keys(object.Object{"source": used.Source, "sources": used.Sources})
+	}
+	for i := range s.Conditions {
+		s.Conditions[i].Message = redact.Message(s.Conditions[i].Message)
+	}
+	if s.OperationState != nil {
+		s.OperationState.Message = redact.Message(s.OperationState.Message)
+	}
+	if result := s.LastResult(); result != nil {
+		for i, resource := range result.Resources {
+			if resource.Failed() {
+				result.Resources[i].Message = redact.Message(resource.Message)
+			} else if resource.Status == Synced && resource.HookPhase != "Running" {
+				ends := func(word string) bool { return strings.HasSuffix(resource.Message, word) }
+				result.Resources[i].Rewrote = resource.Rewrote || ends(" configured") || ends(" replaced") ||
+					ends(" serverside-applied")
+				result.Resources[i].Message = ""
+			}
+		}
+	}
+	return s.compact()
+}
+
+// compact frees what decoding left over: the lists' spare room, and the copies of words that every
+// entry repeats. In a large install these lists are most of the memory.
+func (s Status) compact() Status {
+	words := map[string]string{}
+	share := func(texts ...*string) {
+		for _, text := range texts {
+			if word, seen := words[*text]; seen {
+				*text = word
+			} else {
+				words[*text] = *text
+			}
+		}
+	}
+	s.Resources = slices.Clone(s.Resources)
+	for i := range s.Resources {
+		r := &s.Resources[i]
+		share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Version, &r.Status, &r.Health.Status)
+	}
+	if result := s.LastResult(); result != nil {
+		result.Resources = slices.Clone(result.Resources)
+		for i := range result.Resources {
+			r := &result.Resources[i]
+			share(&r.Group, &r.Kind, &r.Namespace, &r.Name, &r.Status, &r.HookPhase)
+		}
+	}
+	return s
+}

@@ -1,0 +1,12 @@
+// Package hidden finds what no diff shows: what a sync erases, and what of Git never lands.
+package hidden
+
+import "github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+
+// Checks lists the family.
+var Checks = []checks.Check{
+	erasedFields,
+	leftBehindFields,
+	repeatedResources,
+	unsyncedHooks,
+}

@@ -1,0 +1,65 @@
+package syncs
+
+import (
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var autoSyncReverted = &checks.Code{
+	Name: "auto-sync-reverted", Family: checks.Syncs, Severity: report.Info, Historical: true,
+	Summary: "An automated sync has just put Git's version back, with self-heal off.",
+	Explanation: `With self-heal off an edit stays only until the next commit, whatever file that touches: the sync
+that it starts applies every object. The sync also erases the record of who edited what, so the finding names the
+objects that it wrote to within the last hour. To make an edit last, commit it, or pause the Application first.`,
+}
+
+var autoSyncRevert = checks.Check{Codes: []*checks.Code{autoSyncReverted}, App: checkAutoSyncRevert}
+
+func checkAutoSyncRevert(app *analysis.App) (found []checks.Finding) {
+	for _, syncer := range syncersOf(app) {
+		last := syncer.Status.OperationState
+		policy, _ := syncer.Automated(app.Install.Version)
+		if last == nil || last.SyncResult == nil || !last.Operation.InitiatedBy.Automated || last.SelfHeal() ||
+			policy.SelfHeal ||
+			app.Model.Now().Sub(last.StartedAt) > time.Hour {
+			continue
+		}
+		var rewritten []object.Key
+		for _, result := range last.SyncResult.Resources {
+			if result.Rewrote && result.HookType == "" && (syncer.Key == app.Key || result.Is(syncer.child)) {
+				rewritten = append(rewritten, result.Key)
+			}
+		}
+		if len(rewritten) > 0 {
+			found = append(found, autoSyncReverted.At(checks.Subject{
+				Key: syncer.Key, Path: operationPath, In: checks.Direct,
+			},
+				"at %s a new commit started an automated sync of %s, which put Git's version of %s back and undid "+
+					"any edit there",
+				last.StartedAt.UTC().Format(time.RFC3339), syncer.Key.Name, phrase.List(rewritten)))
+		}
+	}
+	return found
+}
+
+// syncer is an Application whose syncs can undo an edit: the one asked about, or a parent that applies child.
+type syncer struct {
+	*snapshot.App
+	child object.Key
+}
+
+func syncersOf(app *analysis.App) []syncer {
+	syncers, chain := []syncer{{App: app.App}}, app.Model.Chain(app.Key)
+	for i := len(chain) - 2; i >= 0; i-- {
+		if parent := app.Model.App(chain[i]); parent != nil {
+			return append(syncers, syncer{parent, chain[i+1]})
+		}
+	}
+	return syncers
+}

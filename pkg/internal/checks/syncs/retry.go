@@ -1,0 +1,50 @@
+package syncs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var retriesOld = &checks.Code{
+	Name: "sync-retries-old-revision", Family: checks.Syncs, Severity: report.Error,
+	Summary: "A sync keeps retrying an old commit, and the newer one waits behind it.",
+	Explanation: `A retry applies the revision that the operation started with, and no other sync starts until it gives
+up, which with limit: -1 is never. Terminate the operation. From 3.2, syncPolicy.retry.refresh makes each try take the
+latest revision.`,
+}
+
+var staleRetry = checks.Check{Codes: []*checks.Code{retriesOld}, App: checkStaleRetry}
+
+func checkStaleRetry(app *analysis.App) []checks.Finding {
+	last := app.Status.OperationState
+	if !app.HasOperation() || !last.Running() || last.RetryCount == 0 || !isBehindGit(app) ||
+		(last.Operation.Retry.Refresh && app.Install.Version.Has(argocd.RefreshesOnRetry)) {
+		return nil
+	}
+	limit := phrase.Pick(last.Operation.Retry.Limit < 0, "with no limit", fmt.Sprint("of ", last.Operation.Retry.Limit))
+	finding := retriesOld.At(checks.Subject{Key: app.Key, Path: operationPath, In: checks.Direct},
+		"a sync is still retrying revision %s (retry %d, %s), so revision %s cannot start",
+		phrase.Revisions(last.Operation.Sync.All()), last.RetryCount, limit, phrase.Revisions(app.Status.Sync.All()))
+	return []checks.Finding{finding.WithFixes(proposeTerminate(app))}
+}
+
+// isBehindGit reports whether the running operation is pinned to a revision that is no longer the latest.
+func isBehindGit(app *analysis.App) bool {
+	last := app.Status.OperationState
+	pinned := last.Operation.Sync.All()
+	return last.Phase != argocd.PhaseTerminating && len(pinned) > 0 && !slices.Equal(pinned, app.Status.Sync.All())
+}
+
+func proposeTerminate(app *analysis.App) checks.Proposal {
+	proposal := checks.Proposal{Title: "terminate the operation", Terminate: true, Releases: true}
+	if !app.Forecast.Automated {
+		return proposal.WithCaution("automated sync is off, so the new revision then waits for a manual sync")
+	}
+	return proposal
+}

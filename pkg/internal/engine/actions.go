@@ -1,0 +1,95 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+func action(app *analysis.App, resource *drift.Resource, impact forecast.Impact) report.Action {
+	taken := report.Action{
+		Resource: owners.ResourceRef(app.App, resource.Key, nil), Action: impact.Next, Manual: impact.Manual,
+		Reason: impact.Reason(),
+		UsedBy: []report.Ref{}, Changes: []report.FieldChange{},
+	}
+	switch impact.Because {
+	case forecast.Changed, forecast.Replaced, forecast.Recreated:
+		taken.Changes = fix.FieldChanges(resource.Key, resource.Sync().Changes)
+		fallthrough
+	case forecast.Refused:
+		if refusal := resource.Sync().Refusal; refusal != nil {
+			taken.Refusal = refusal.Error()
+		}
+	}
+	if resource.Presence == drift.Extra || impact.Next == report.EffectDelete {
+		taken.UsedBy = refs(app, app.UsedBy(resource.Key))
+	}
+	return taken
+}
+
+func syncActions(app *analysis.App) []report.Action {
+	actions := []report.Action{}
+	for _, resource := range app.Resources {
+		actions = append(actions, action(app, resource, app.Forecast.OnSync(resource)))
+	}
+	return actions
+}
+
+func summarizeEffects(actions []report.Action) string {
+	var parts []string
+	for _, effect := range []struct {
+		report.Effect
+		format string
+	}{
+		{report.EffectCreate, "create %s"}, {report.EffectOverwrite, "overwrite %s"},
+		{report.EffectReplace, "replace %s"}, {report.EffectPrune, "prune %s"},
+		{report.EffectDelete, "delete %s"}, {report.EffectWait, "wait for approval to delete %s"},
+		{report.EffectUnknown, "have an unknown effect on %s"},
+	} {
+		if count := len(slices.DeleteFunc(slices.Clone(actions),
+			func(a report.Action) bool { return a.Action != effect.Effect })); count > 0 {
+			parts = append(parts, fmt.Sprintf(effect.format, phrase.Count(count, "object")))
+		}
+	}
+	if failing := slices.DeleteFunc(slices.Clone(actions),
+		func(a report.Action) bool { return a.Refusal == "" }); len(failing) > 0 {
+		parts = append(parts, "fail on "+phrase.Count(len(failing), "object"))
+	}
+	return phrase.Pick(len(parts) == 0, "change no object", phrase.List(parts))
+}
+
+func (q *request) summarizeActions(what string) {
+	if q.report.Summary = q.overall(); len(q.report.Applications) > 1 ||
+		(len(q.sets) > 0 && len(q.report.Applications) > 0) {
+		var all []report.Action
+		for _, app := range q.report.Applications {
+			all = append(all, app.Actions...)
+		}
+		q.report.Summary = fmt.Sprintf("%s would %s.", what, summarizeEffects(all))
+	}
+}
+
+func timing(app *analysis.App) string {
+	switch f := app.Forecast; {
+	case f.Next != forecast.NoSync:
+		return "; it starts by itself"
+	case f.State == report.AutoSyncOn:
+		return "; none is due"
+	case f.State == report.AutoSyncOff:
+		return "; automated sync is off"
+	case f.State == report.AutoSyncUnknown:
+		return "; whether it starts by itself is unknown"
+	case f.State == report.AutoSyncRolling:
+		return "; its ApplicationSet starts it"
+	case app.HasOperation():
+		return "; a sync is running now"
+	}
+	return "; automated sync is blocked"
+}

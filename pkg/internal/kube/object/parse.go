@@ -1,0 +1,73 @@
+package object
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+// stringMaps are the maps whose keys are often numbers, such as ports.
+var stringMaps = []string{"data", "stringData", "binaryData", "labels", "annotations", "matchLabels", "nodeSelector"}
+
+// FromPointer reads a JSON Pointer. Other steps made of digits are taken for list positions, until Within
+// corrects them.
+func FromPointer(pointer string) Path {
+	var path Path
+	for _, name := range strings.Split(pointer, "/")[1:] {
+		_, err := strconv.Atoi(name)
+		inList := err == nil && !slices.Contains(stringMaps, path.Last())
+		path = append(path, Step{Name: unescapePointer.Replace(name), InList: inList})
+	}
+	return path
+}
+
+// ParsePath reads a JSON Pointer, or a jq path that names one place.
+func ParsePath(text string) (Path, error) {
+	if strings.HasPrefix(text, "/") {
+		return FromPointer(text), nil
+	}
+	invalid := fmt.Errorf(`%q is not a path: write .spec.replicas, .metadata.labels["a/b"] or /spec/replicas`, text)
+	query, err := gojq.Parse("." + strings.TrimPrefix(text, "."))
+	if err != nil || query.Term == nil {
+		return nil, invalid
+	}
+	indexes := []*gojq.Index{query.Term.Index}
+	if query.Term.Type == gojq.TermTypeIdentity {
+		indexes = nil
+	}
+	for _, suffix := range query.Term.SuffixList {
+		indexes = append(indexes, suffix.Index)
+	}
+	var path Path
+	for _, index := range indexes {
+		step, literal := literalStep(index)
+		if !literal {
+			return nil, invalid
+		}
+		path = append(path, step)
+	}
+	if len(path) == 0 {
+		return nil, invalid
+	}
+	return path, nil
+}
+
+func literalStep(index *gojq.Index) (Step, bool) {
+	switch {
+	case index == nil || index.IsSlice:
+		return Step{}, false
+	case index.Name != "":
+		return Step{Name: index.Name}, true
+	case index.Str != nil:
+		return Step{Name: index.Str.Str}, index.Str.Queries == nil
+	case index.Start == nil || index.Start.Term == nil || index.Start.Term.SuffixList != nil:
+		return Step{}, false
+	case index.Start.Term.Str != nil:
+		return Step{Name: index.Start.Term.Str.Str}, index.Start.Term.Str.Queries == nil
+	}
+	_, err := strconv.Atoi(index.Start.Term.Number)
+	return Step{Name: index.Start.Term.Number, InList: true}, err == nil
+}

@@ -1,0 +1,69 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+)
+
+// resolve finds a value file. A leading slash stands for the top of the repository.
+func (h helm) resolve(name string) (*checkout.Checkout, string, error) {
+	first, rest, _ := strings.Cut(name, "/")
+	if ref, isRef := strings.CutPrefix(first, "$"); isRef && !strings.Contains(ref, "ARGOCD_") {
+		if h.source.Refs[ref] == nil {
+			return nil, "", fmt.Errorf("the repository of %s is not checked out", name)
+		}
+		return h.source.Refs[ref], path.Join(".", h.expand(rest)), nil
+	}
+	switch name = h.expand(name); {
+	case strings.Contains(name, "://"):
+		return nil, "", errors.New("a value file is a URL, and nothing is fetched")
+	case path.IsAbs(name):
+		return h.source.Checkout, path.Join(".", name), nil
+	}
+	return h.source.Checkout, path.Join(h.dir, name), nil
+}
+
+type valueFile struct {
+	checkout *checkout.Checkout
+	name     string
+}
+
+// valueFiles expands globs in place. A file that is also named outright keeps that position.
+// Mirrors getResolvedValueFiles in reposerver/repository/repository.go.
+func (h helm) valueFiles() (files []valueFile, err error) {
+	written := make([]valueFile, len(h.options().ValueFiles))
+	for i, name := range h.options().ValueFiles {
+		if written[i].checkout, written[i].name, err = h.resolve(name); err != nil {
+			return nil, err
+		}
+	}
+	if !h.source.ValueFileGlobs {
+		return written, nil
+	}
+	for _, file := range written {
+		if !strings.ContainsAny(file.name, "*?[") {
+			if !slices.Contains(files, file) {
+				files = append(files, file)
+			}
+			continue
+		}
+		names, err := doublestar.Glob(file.checkout.FS(), file.name)
+		if err != nil || (len(names) == 0 && !h.options().IgnoreMissingValueFiles) {
+			return nil, fmt.Errorf("the value file pattern %s matches no file", file.name)
+		}
+		for _, name := range names {
+			if match := (valueFile{file.checkout, name}); !slices.Contains(written, match) &&
+				!slices.Contains(files, match) {
+				files = append(files, match)
+			}
+		}
+	}
+	return files, nil
+}

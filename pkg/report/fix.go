@@ -1,0 +1,81 @@
+package report
+
+import "encoding/json"
+
+// Fix is a change to make. The plugin never makes it.
+type Fix struct {
+	Title string `json:"title"`
+	Steps []Step `json:"steps"`
+	// Affects names, as namespace/name, each Application that the fix changes.
+	Affects []string `json:"affects"`
+	Changes []Change `json:"changes"`
+	// Simulated is set when all that follows from the fix was computed on a copy of what was read, and it worked there.
+	Simulated bool `json:"simulated"`
+	// Destructive is set when it does harm beyond what was asked for. Cautions name the objects.
+	Destructive bool     `json:"destructive"`
+	Cautions    []string `json:"cautions"`
+	// Writes lists what Argo CD's controllers then create, update and delete, in every Application.
+	Writes []Write `json:"writes"`
+}
+
+// Write is one change that a controller makes after a fix.
+type Write struct {
+	Resource Ref `json:"resource"`
+	// Verb is create, update, delete, recreate or run-hook. It is unknown for an Application whose objects may
+	// change in any way.
+	Verb string `json:"verb"`
+	// Cause is manual-sync, auto-sync, self-heal, applicationset or cascade, and By the object that it acts for.
+	Cause string `json:"cause,omitempty"`
+	By    Ref    `json:"by,omitzero"`
+	// Certain is false when the write depends on a race, or waits for a window, a running sync or a person.
+	Certain bool          `json:"certain"`
+	Changes []FieldChange `json:"changes"`
+}
+
+// Change is one field of an Application before and after a fix.
+type Change struct {
+	Application string          `json:"application"`
+	Path        string          `json:"path"`
+	Before      json.RawMessage `json:"before,omitempty"`
+	After       json.RawMessage `json:"after,omitempty"`
+}
+
+// Step changes one object. It has a Command when the cluster owns the target, a Diff when Git does
+// and a checkout holds the file, and otherwise neither.
+type Step struct {
+	Target  Ref         `json:"target"`
+	Patch   []Operation `json:"patch"`
+	Command string      `json:"command,omitempty"`
+	Diff    string      `json:"diff,omitempty"`
+	// Checkout is the directory in which Diff applies.
+	Checkout string `json:"checkout,omitempty"`
+	// Done is a command that changes nothing, and succeeds when the step has been taken already.
+	Done string `json:"done,omitempty"`
+	// Wait says how to tell that the controllers have acted on the step, so that the next may follow.
+	Wait *Wait `json:"wait,omitempty"`
+}
+
+// Wait is a command to repeat until it succeeds.
+type Wait struct {
+	// For completes "waiting for".
+	For string `json:"for"`
+	// Refresh, if set, is run before each try, so that Argo CD does not wait for its next poll.
+	Refresh string `json:"refresh,omitempty"`
+	Until   string `json:"until"`
+	// Check, if set, must succeed once the wait is over.
+	Check string `json:"check,omitempty"`
+}
+
+// Operation is one RFC 6902 operation.
+type Operation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// Deferred is a finding that a plan does not clear.
+type Deferred struct {
+	Code    string `json:"code"`
+	Reason  string `json:"reason"`
+	Subject Ref    `json:"subject"`
+}
