@@ -87,23 +87,12 @@ func (b *bench) do(words ...string) error {
 	return err
 }
 
-// deploy has the real controller sync one Application, and then find it drifted.
 func (b *bench) deploy() (err error) {
-	repo, file := filepath.Join(b.lab.Dir, "repo"), filepath.Join(b.lab.Dir, "application.yaml")
 	var manifests string
 	for _, name := range []string{"api", "web", "worker", "mailer", "search"} {
 		manifests += strings.ReplaceAll(part, "NAME", name)
 	}
-	err = errors.Join(
-		b.do("git", "init", "--initial-branch", "main", repo),
-		os.WriteFile(filepath.Join(repo, "all.yaml"), []byte(manifests), 0o600),
-		b.do("git", "-C", repo, "add", "."),
-		b.do("git", "-C", repo, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit",
-			"--message", "Deploy"),
-		os.WriteFile(file, fmt.Appendf(nil, application, appName, repo), 0o600),
-		b.do("kubectl", "apply", "--filename", file),
-	)
-	if err != nil {
+	if err := b.create(appName, manifests); err != nil {
 		return err
 	}
 	if b.synced, err = b.capture("Synced"); err != nil {
@@ -116,13 +105,26 @@ func (b *bench) deploy() (err error) {
 	return err
 }
 
-// capture waits until the Application has had this status, unchanged, for a whole poll.
-func (b *bench) capture(status string) (s specimen, err error) {
-	var app *unstructured.Unstructured
-	err = wait.PollUntilContextTimeout(b.ctx, 2*time.Second, 3*time.Minute, false,
+// create commits manifests to a repository of their own, and adds an Application that syncs them.
+func (b *bench) create(name, manifests string) error {
+	repo, file := filepath.Join(b.lab.Dir, name), filepath.Join(b.lab.Dir, "application.yaml")
+	return errors.Join(
+		b.do("git", "init", "--initial-branch", "main", repo),
+		os.WriteFile(filepath.Join(repo, "all.yaml"), []byte(manifests), 0o600),
+		b.do("git", "-C", repo, "add", "."),
+		b.do("git", "-C", repo, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit",
+			"--message", "Deploy"),
+		os.WriteFile(file, fmt.Appendf(nil, application, name, repo), 0o600),
+		b.do("kubectl", "apply", "--filename", file),
+	)
+}
+
+// settled waits until an Application has had this status, unchanged, for a whole poll.
+func (b *bench) settled(name, status string) (app *unstructured.Unstructured, err error) {
+	err = wait.PollUntilContextTimeout(b.ctx, 2*time.Second, 10*time.Minute, false,
 		func(ctx context.Context) (bool, error) {
 			before := app
-			if app, err = b.applications().Get(ctx, appName, metav1.GetOptions{}); err != nil {
+			if app, err = b.applications().Get(ctx, name, metav1.GetOptions{}); err != nil {
 				return false, err
 			}
 			now, _, _ := unstructured.NestedString(app.Object, "status", "sync", "status")
@@ -130,7 +132,15 @@ func (b *bench) capture(status string) (s specimen, err error) {
 				before.GetResourceVersion() == app.GetResourceVersion(), nil
 		})
 	if err != nil {
-		return s, fmt.Errorf("waiting for %s to be %s: %w", appName, status, err)
+		return nil, fmt.Errorf("waiting for %s to be %s: %w", name, status, err)
+	}
+	return app, nil
+}
+
+func (b *bench) capture(status string) (s specimen, err error) {
+	app, err := b.settled(appName, status)
+	if err != nil {
+		return s, err
 	}
 	app.SetResourceVersion("")
 	app.SetUID("")

@@ -23,7 +23,7 @@ import (
 var (
 	plugin  = flag.String("plugin", "bin/kubectl-argo_why", "the built plugin")
 	version = flag.String("argocd", lab.DefaultVersion, "the Argo CD version")
-	size    = flag.Int("applications", 5000, "the size of the fleet")
+	size    = flag.Int("applications", 5000, "the size of the fleet, or 0 for none")
 	keep    = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
 )
 
@@ -69,7 +69,7 @@ func run(ctx context.Context) (err error) {
 	b := &bench{
 		ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
 	}
-	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.fleet} {
+	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.manyEdits, b.fleet} {
 		if err = step(); err != nil {
 			break
 		}
@@ -146,6 +146,9 @@ func (b *bench) blocked() error {
 }
 
 func (b *bench) fleet() error {
+	if *size == 0 {
+		return nil
+	}
 	// Two cores cannot reconcile thousands of Applications, so the fleet is copied and left alone.
 	b.lab.StopControllers()
 	// With no namespace in the context, the name has to be searched for among all the others.

@@ -31,11 +31,13 @@ func (s Status) redacted() Status {
 		for i, resource := range result.Resources {
 			if resource.Failed() {
 				result.Resources[i].Message = redact.Message(resource.Message)
-			} else if resource.Status == Synced && resource.HookPhase != "Running" {
+			} else if resource.Status == Synced {
 				ends := func(word string) bool { return strings.HasSuffix(resource.Message, word) }
 				result.Resources[i].Rewrote = resource.Rewrote || ends(" configured") || ends(" replaced") ||
 					ends(" serverside-applied")
-				result.Resources[i].Message = ""
+				if resource.HookPhase != "Running" {
+					result.Resources[i].Message = ""
+				}
 			}
 		}
 	}

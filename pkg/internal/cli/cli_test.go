@@ -238,3 +238,15 @@ func TestUntil(t *testing.T) {
 		}
 	}
 }
+
+func TestKubectlsVerbosityIsAccepted(t *testing.T) {
+	run(t, "codes drift-manual-edit -v=6").prints(t, 0, "drift-manual-edit")
+}
+
+func TestBadArgoCDOptionsStopOnlyWhatNeedsThem(t *testing.T) {
+	t.Setenv("ARGOCD_OPTS", "--server 'unended")
+	run(t, "codes drift-manual-edit").prints(t, 0, "drift-manual-edit")
+	if got := run(t, "version"); got.status != 0 {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -179,7 +179,7 @@ func (c *collector) storedClusters(s *snapshot.Snapshot) []*snapshot.Cluster {
 	stored, _ := mapEach(append([]string{argocd.InCluster}, remotes...),
 		func(server string) (*snapshot.Cluster, error) {
 			cl, stored := c.cluster(server), c.detailsOf(server)
-			stored.Server, stored.Flags = redact.Text(server), cl.flags
+			stored.Server, stored.Flags = string(redact.URLs([]byte(server))), cl.flags
 			if cl == c.hub || len(reads[server]) > 0 {
 				stored.Reached, stored.Catalog = c.reaches(cl), c.discovered(cl, server, reads[server])
 			}

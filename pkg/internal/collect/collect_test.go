@@ -138,7 +138,12 @@ func TestASnapshotHoldsNoCredential(t *testing.T) {
 	want(t, "settings", s.Installs[0].ConfigMap["data"],
 		"map[resource.customizations.health.Route: resource.exclusions:[]]")
 	want(t, "destination", s.Apps[0].Cluster, argocd.InCluster)
-	want(t, "flags", s.Clusters[0].Flags[2:], "[--context hub --as grace]")
+	want(t, "flags of a stored snapshot", s.Clusters[0].Flags, "[--context hub]")
+	live, err := f.read(Request{Targets: []string{"shop"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want(t, "flags", live.Clusters[0].Flags[2:], "[--context hub --as grace]")
 }
 
 func TestAFleetReadsOnlyWhatNeedsExplaining(t *testing.T) {

@@ -219,3 +219,20 @@ func BenchmarkFiles(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkFaultyRules(b *testing.B) {
+	for _, count := range []int{100, 1000} {
+		var text strings.Builder
+		text.WriteString(applicationHead + "  ignoreDifferences:\n")
+		for i := range count {
+			fmt.Fprintf(&text, "    - {kind: Deployment, name: api-%d, jsonPointers: [/spec/replicas]}\n", i)
+		}
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			for b.Loop() {
+				if found := len(checkText(b, text.String(), "").Findings); found < count {
+					b.Fatalf("%d findings", found)
+				}
+			}
+		})
+	}
+}

@@ -40,10 +40,12 @@ func resume(t *testing.T, s *testutil.Scene, name string) {
 	}
 	simulation, err := fix.Resume(s.Analyze(), record)
 	must(t, err)
-	steps := simulation.Fix.Steps
-	must(t, s.Follow(steps[:len(steps)-1]...))
-	// The last step is sent as a merge patch, since a set may have stripped the record already.
-	s.Patch(s.App.Key, "metadata: {annotations: {"+pause.Annotation+": null}}")
+	for _, step := range simulation.Fix.Steps {
+		// A set may have stripped the record already, so it is removed by a merge patch, which cannot fail.
+		if err := s.Follow(step); !strings.Contains(step.Command, "--type merge") {
+			must(t, err)
+		}
+	}
 }
 
 func specs(s *testutil.Scene) string {

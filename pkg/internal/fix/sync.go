@@ -118,7 +118,9 @@ func terminateStep(app *analysis.App) report.Step {
 	step.Patch = append(slices.Clip(running), report.Operation{
 		Op: "replace", Path: phase.Pointer(), Value: json.RawMessage(object.JSON(argocd.PhaseTerminating)),
 	})
-	step.Command = command(hub, app.Key, "json", step.Patch)
+	// A try that fails at the same moment writes Running back, so the patch is sent until it no longer applies.
+	terminate := command(hub, app.Key, "json", step.Patch)
+	step.Command = terminate + " && while sleep 3 && " + terminate + " 2>/dev/null; do :; done"
 	return step
 }
 

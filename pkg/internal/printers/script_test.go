@@ -75,8 +75,9 @@ func TestScriptKeepsEveryByte(t *testing.T) {
 func TestScriptStopsAtAStepThatFailsOrCannotRun(t *testing.T) {
 	sync := writes("synced", "x")
 	sync.Patch = []report.Operation{{Op: "add", Path: "/operation"}}
-	ignored, excepted := report.Step{Diff: addsAwkwardLines, Checkout: "."}, writes("synced", "x")
-	ignored.Target.Kind, excepted.Target.Kind = "ApplicationSet", "Application"
+	t.Setenv("ARGO_WHY_TIMEOUT", "0")
+	undelivered := report.Step{Diff: addsAwkwardLines, Checkout: ".", Wait: &report.Wait{For: "root", Until: "false"}}
+	failing := report.Step{Command: "true", Wait: &report.Wait{For: "the sync", Until: "true", Check: "false"}}
 	for name, c := range map[string]struct {
 		steps []report.Step
 		says  string
@@ -88,7 +89,9 @@ func TestScriptStopsAtAStepThatFailsOrCannotRun(t *testing.T) {
 		"an edit in Git": {[]report.Step{inGit}, `set .spec.ignoreDifferences[0].group to "apps"`},
 		"a masked credential": {[]report.Step{writes("url", "https://bot:hunter2@example.com")},
 			"Edit by hand"},
-		"a patch before its exception": {[]report.Step{ignored, excepted}, "would undo"},
+		"a commit that is never delivered": {[]report.Step{undelivered, writes("synced", "x")},
+			"Gave up waiting for root"},
+		"a sync that fails": {[]report.Step{failing}, "did not succeed"},
 		"a sync before the push": {[]report.Step{{Diff: addsAwkwardLines, Checkout: "."}, sync},
 			"commit and push"},
 	} {
@@ -117,4 +120,18 @@ func TestDiffAppliesWithOtherStepsAroundIt(t *testing.T) {
 		t.Fatal(output)
 	}
 	s.has("file", "first\n"+awkward+"\nlast\n")
+}
+
+func TestScriptIsSafeToRunTwice(t *testing.T) {
+	s := newSandbox(t)
+	steps := []report.Step{
+		{Command: "printf x >>count", Done: "test -e count"}, {Diff: addsAwkwardLines, Checkout: s.dir},
+	}
+	for range 2 {
+		if output, succeeded := s.run(steps...); !succeeded {
+			t.Fatal(output)
+		}
+	}
+	s.has("count", "x")
+	s.has("file", "first\n"+awkward+"\n")
 }

@@ -166,7 +166,7 @@ func TestPlanSaysFirstAndLastThatNothingChanged(t *testing.T) {
 		holds(t, lines[len(lines)-1], unchanged)
 		holds(t, output, "path apps in https://example.com/deploy.git at main",
 			`set .spec.ignoreDifferences[0].group to "apps"`,
-			"deletes or recreates", "could not be tried", "choose with --keep", "!.spec.project")
+			"can delete objects", "could be computed in advance", "choose with --keep", "!.spec.project")
 	}
 	holds(t, printed(t, r, Options{View: Plan}), "changes a, b\n     .spec.x   before (absent), after 1\n")
 }

@@ -94,6 +94,14 @@ func (s *Scene) own(manager, subresource string, paths []object.Path) {
 	if subresource != "" {
 		entry["subresource"] = subresource
 	}
+	entries = slices.DeleteFunc(entries, func(other any) bool {
+		earlier := object.Object(other.(map[string]any))
+		same := earlier.Text("manager") == manager && earlier.Text("subresource") == subresource
+		if same {
+			entry = earlier
+		}
+		return same
+	})
 	for _, path := range paths {
 		field := fieldsPath(path.Within(live))
 		if live.Has(path) {

@@ -87,7 +87,7 @@ func TestRollingSyncNeedsItsParameter(t *testing.T) {
 		"true": report.AutoSyncRolling, "false": report.AutoSyncOff,
 	} {
 		s := scaled(t, "3.2")
-		s.AddSet("spec: {strategy: {type: RollingSync}}")
+		s.AddSet("spec: {strategy: {type: RollingSync, rollingSync: {steps: [{}]}}}")
 		s.Install.Params[argocd.ParamProgressiveSyncs] = enabled
 		if got := s.Analyze().Forecast.State; got != want {
 			t.Errorf("with progressive syncs %s: got %s, want %s", enabled, got, want)

@@ -35,7 +35,7 @@ func leftGit(annotations string, overlays ...string) sceneMaker {
 
 func failing(message string, overlays ...string) sceneMaker {
 	return holding(testutil.ConfigMap,
-		append([]string{resultAtHead, fmt.Sprintf(`status: {operationState: {phase: Failed,
+		append([]string{resultAtHead, fmt.Sprintf(`status: {sync: {status: OutOfSync}, operationState: {phase: Failed,
   syncResult: {resources: [{kind: ConfigMap, namespace: prod, name: settings, status: SyncFailed, message: %q}]}}}`,
 			message)}, overlays...)...)
 }

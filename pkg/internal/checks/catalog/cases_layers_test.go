@@ -35,7 +35,7 @@ const (
 	exceptsSelfHeal  = "{jsonPointers: [/spec/syncPolicy/automated/selfHeal]}"
 	templateInfo     = "spec: {template: {spec: {info: [{name: owner, value: shop}]}}}"
 	createOnly       = "spec: {syncPolicy: {applicationsSync: create-only}}"
-	rollingStrategy  = "spec: {strategy: {type: RollingSync}}"
+	rollingStrategy  = "spec: {strategy: {type: RollingSync, rollingSync: {steps: [{}]}}}"
 	recordOfPause    = `{"format": 1, "by": "ann", "reason": "drill", "at": "2026-03-01T00:00:00Z", "automated": {}`
 )
 
@@ -109,6 +109,10 @@ var layerCases = []codeCase{
 	{
 		code: "appset-policy-ignored", name: "settings not read", scene: underController(nil, rollingStrategy),
 		quiet: true,
+	},
+	{
+		code: "appset-policy-ignored", name: "no steps",
+		scene: underController(nil, "spec: {strategy: {type: RollingSync}}"),
 	},
 	{
 		code: "appset-policy-ignored", name: "progressive syncs off",

@@ -95,7 +95,7 @@ var optionCases = []codeCase{
 	},
 	{
 		code: "option-shadowed", name: "Force under server-side apply",
-		scene: withOptions("3.2", "ServerSideApply=true", "Force=true"),
+		scene: withOptions("3.6", "ServerSideApply=true", "Force=true"),
 	},
 	{
 		code: "option-shadowed", name: "one resource replaced on purpose",

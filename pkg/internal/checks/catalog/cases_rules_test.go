@@ -161,7 +161,11 @@ var ruleCases = []codeCase{
 	},
 	{
 		code: "ignore-name-mismatch", name: "another object",
-		scene: scaled(onReplicas("group: apps, kind: Deployment, name: worker")), quiet: true,
+		scene: ruled(onReplicas("group: apps, kind: Deployment, name: worker")), quiet: true,
+	},
+	{
+		code: "ignore-name-mismatch", name: "a title for a name", patch: `/name "api"`,
+		scene: scaled(onReplicas("group: apps, kind: Deployment, name: leave-replicas-alone")),
 	},
 	{
 		code: "ignore-namespace-mismatch", name: "cluster-scoped",

@@ -24,7 +24,9 @@ type codeCase struct {
 	subject, patch string
 }
 
-func allCases() []codeCase { return slices.Concat(ruleCases, optionCases, forecastCases, layerCases) }
+func allCases() []codeCase {
+	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, applyCases)
+}
 
 func TestCases(t *testing.T) {
 	for _, c := range allCases() {

@@ -40,8 +40,8 @@ func checkAutoSyncRevert(app *analysis.App) (found []checks.Finding) {
 			found = append(found, autoSyncReverted.At(checks.Subject{
 				Key: syncer.Key, Path: operationPath, In: checks.Direct,
 			},
-				"at %s a new commit started an automated sync of %s, which put Git's version of %s back and undid "+
-					"any edit there",
+				"at %s a new commit started an automated sync of %s, which applied Git's version of %s, and so undid "+
+					"any edit that was there",
 				last.StartedAt.UTC().Format(time.RFC3339), syncer.Key.Name, phrase.List(rewritten)))
 		}
 	}

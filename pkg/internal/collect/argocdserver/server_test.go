@@ -14,6 +14,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 const savedConfig = `current-context: a
@@ -83,7 +84,7 @@ func TestTLSIsVerifiedAsTheLoginSays(t *testing.T) {
 	trusted.CA, insecure.Insecure = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE",
 		Bytes: server.Certificate().Raw}), true
 	for _, login := range []Login{trusted, insecure} {
-		if items, err := compare(t, login); err != nil || items != `["https://REDACTED@example.com"]` {
+		if items, err := compare(t, login); err != nil || redact.Text(items) != `["https://REDACTED@example.com"]` {
 			t.Errorf("got %s, %v", items, err)
 		}
 	}

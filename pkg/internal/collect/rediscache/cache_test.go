@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"errors"
 	"testing"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 func TestEntriesUnpackAsArgoCDWritesThem(t *testing.T) {
@@ -30,7 +32,8 @@ func TestEntriesUnpackAsArgoCDWritesThem(t *testing.T) {
 		"absent":       {Entry{}, ErrMiss},
 		"cut at limit": {Entry{plain: make([]byte, maxStored+1)}, ErrTooLarge},
 	} {
-		if data, err := test.entry.JSON(); !errors.Is(err, test.err) || (err == nil && string(data) != read) {
+		if data, err := test.entry.JSON(); !errors.Is(err, test.err) ||
+			(err == nil && redact.Text(string(data)) != read) {
 			t.Errorf("%s: got %s, %v", name, data, err)
 		}
 	}

@@ -46,6 +46,9 @@ func Printable(data []byte) []byte {
 	return anyMask.ReplaceAll(data, []byte(Mask))
 }
 
+// Text is Printable for a string.
+func Text(text string) string { return string(Printable([]byte(text))) }
+
 // Numbered is Printable for a snapshot, in which masks stay apart by their order of appearance.
 func Numbered(data []byte) []byte {
 	numbers := map[string]int{}

@@ -8,10 +8,10 @@ import (
 
 // These also match inside JSON, where & < and > may be written as \u escapes.
 var (
-	// A password may hold / ? # and @ unescaped. One that starts as a port number does would make every
-	// host:port/path@revision a credential, and is left.
+	// A password may hold / ? # and @ unescaped, so it runs to the last @. One that starts as a port number
+	// does would make every host:port/path@revision a credential, and is left.
 	userInfo = regexp.MustCompile(
-		`://((?:[^/?#\s"\\]|\\+u00[0-9a-f]{2})+|[^/?#:@\s"\\\[]*:\d*[^\d/?#\s"\\](?:[^@\s"\\]|\\+u00[0-9a-f]{2})*)@`)
+		`://([^/?#:@\s"\\\[]*:\d*[^\d/?#\s"\\](?:[^\s"\\]|\\+u00[0-9a-f]{2})*|(?:[^/?#\s"\\]|\\+u00[0-9a-f]{2})+)@`)
 	tokenParameter = regexp.MustCompile(
 		`(?i)(?:[?&;]|\\u0026)(?:[\w-]*(?:token|password|secret|signature|api[_-]?key)|sig|key|pwd)=([^&;#\s"'\\]+)`)
 )
@@ -55,6 +55,3 @@ func URLs(data []byte) []byte {
 	}
 	return append(out, data[done:]...)
 }
-
-// Text is URLs for a string.
-func Text(text string) string { return string(URLs([]byte(text))) }

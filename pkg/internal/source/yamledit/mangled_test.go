@@ -2,6 +2,7 @@ package yamledit
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -15,24 +16,44 @@ func TestMangledTextIsEditedRightOrRefused(t *testing.T) {
 		text := g.text(t)
 		at := g.IntN(len(text))
 		text = text[:at] + debris[g.IntN(len(debris))] + text[at:]
-		first := Split([]byte(text))[0]
-		value, _ := Decode([]byte(text[first.Start:first.End]))
-		before, _ := value.(fields)
-		if len(before) == 0 {
-			continue
-		}
-		edit := g.edit(before)
-		if line := Line([]byte(text), 0, edit.Path); line < 1 {
-			t.Fatalf("seed %d: line %d in %q", seed, line, text)
-		}
-		edited, err := Apply([]byte(text), 0, edit)
-		if err != nil {
-			continue
-		}
-		want, _ := object.Object(before).Apply(edit)
-		first = Split(edited)[0]
-		if got, err := decodeRoot(edited[first.Start:first.End]); err != nil || !object.Equal(got, want) {
-			t.Fatalf("seed %d: %+v made %q of %q", seed, edit, edited, text)
-		}
+		editedRightOrRefused(t, g, text)
+	}
+}
+
+func FuzzEdit(f *testing.F) {
+	f.Add("a: 1 # note\nb:\n  - c: [x, {y: z}]\n    d: |\n      text\n", uint64(1))
+	f.Add("\uFEFF---\r\na: &x {b: 1}\r\nc: *x\r\n---\r\n", uint64(2))
+	f.Fuzz(func(t *testing.T, text string, seed uint64) {
+		editedRightOrRefused(t, generator{rand.New(rand.NewPCG(seed, 2))}, text)
+	})
+}
+
+// editedRightOrRefused makes a random edit to the first document, which must leave all around it as it was.
+func editedRightOrRefused(t *testing.T, g generator, text string) {
+	documents := Split([]byte(text))
+	if len(documents) == 0 {
+		return
+	}
+	first := documents[0]
+	value, _ := Decode([]byte(text[first.Start:first.End]))
+	before, _ := value.(fields)
+	if len(before) == 0 {
+		return
+	}
+	edit := g.edit(before)
+	if line := Line([]byte(text), 0, edit.Path); line < 1 {
+		t.Fatalf("line %d in %q", line, text)
+	}
+	edited, err := Apply([]byte(text), 0, edit)
+	if err != nil {
+		return
+	}
+	if !strings.HasPrefix(string(edited), text[:first.Start]) || !strings.HasSuffix(string(edited), text[first.End:]) {
+		t.Fatalf("%+v changed another document of %q: %q", edit, text, edited)
+	}
+	want, _ := object.Object(before).Apply(edit)
+	first = Split(edited)[0]
+	if got, err := decodeRoot(edited[first.Start:first.End]); err != nil || !object.Equal(got, want) {
+		t.Fatalf("%+v made %q of %q", edit, edited, text)
 	}
 }

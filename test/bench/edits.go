@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// manyEdits measures one Application in which every object was edited by hand.
+func (b *bench) manyEdits() error {
+	hundred, err := b.editedConfigMaps(100)
+	if err != nil {
+		return err
+	}
+	thousand, err := b.editedConfigMaps(1000)
+	if err != nil {
+		return err
+	}
+	explain := func(name string) command {
+		return command{b.lab.ArgoKubeconfig, []string{"kubectl", "argo-why", name, "-o", "json"},
+			[]string{`"drift-manual-edit"`, `"evidence": "cache"`, `"simulated": true`}, 0}
+	}
+	diff := command{b.lab.ArgoKubeconfig, []string{"argocd", "--core", "app", "diff", hundred},
+		[]string{"key: edited"}, 1}
+	costs, err := b.measure(slowRuns, explain(hundred), diff, explain(thousand))
+	if err != nil {
+		return err
+	}
+	b.row("explain 100 edited objects", "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds, 0.5)
+	b.row("explain 1000 edited objects", "s", costs[2].seconds, "100 objects", costs[0].seconds, 11)
+	return b.do("kubectl", "--namespace", "argocd", "delete", "application", hundred, thousand)
+}
+
+// editedConfigMaps has the real controller sync that many ConfigMaps, edits each, and returns the Application's name.
+func (b *bench) editedConfigMaps(count int) (string, error) {
+	name := fmt.Sprint("edited-", count)
+	var manifests strings.Builder
+	for i := range count {
+		fmt.Fprintf(&manifests, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {key: one}}\n", i)
+	}
+	if err := b.create(name, manifests.String()); err != nil {
+		return "", err
+	}
+	if _, err := b.settled(name, "Synced"); err != nil {
+		return "", err
+	}
+	file := filepath.Join(b.lab.Dir, name, "all.yaml")
+	if err := b.do("kubectl", "--namespace", name, "patch", "--filename", file, "--patch",
+		`{"data": {"key": "edited"}}`); err != nil {
+		return "", err
+	}
+	_, err := b.settled(name, "OutOfSync")
+	return name, err
+}
