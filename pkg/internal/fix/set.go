@@ -55,8 +55,8 @@ func Set(app *analysis.App, edits []object.Edit, siblings bool) (Simulation, err
 	result, err := d.conclude(phrase.List(titles), intent{release: true, siblings: true}, false)
 	if err == nil {
 		baseline := NewBaseline(app)
-		result.Fix.Cautions = slices.Concat(result.Fix.Cautions,
-			newProblems(countFindings(baseline.Findings), catalog.Related(after), ""), baseline.newInOthers(result))
+		result.Fix.Cautions = append(result.Fix.Cautions, slices.Concat(
+			newProblems(countFindings(baseline.Findings), catalog.Related(after), ""), baseline.newInOthers(result))...)
 	}
 	return result, err
 }

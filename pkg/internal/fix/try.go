@@ -104,7 +104,8 @@ func (b Baseline) try(proposal checks.Proposal, way approach, targets []checks.F
 			return Simulation{}, errIneffective
 		}
 	}
-	result.Fix.Cautions = slices.Concat(result.Fix.Cautions, newProblems(before, after, ""), b.newInOthers(result))
+	result.Fix.Cautions = append(result.Fix.Cautions,
+		slices.Concat(newProblems(before, after, ""), b.newInOthers(result))...)
 	return result, nil
 }
 
