@@ -36,15 +36,20 @@ func liveResource(key object.Key, live object.Object) snapshot.Resource {
 	return resource
 }
 
-// prefetchLive runs while the port-forward opens.
 func (c *collector) prefetchLive(cl *cluster, wanted []argocd.ResourceStatus) {
 	if !c.reaches(cl) {
 		return
 	}
+	type collection struct{ group, version, kind, namespace string }
+	refs := map[collection][]apiserver.Ref{}
 	for _, status := range wanted {
 		if ref, err := cl.ref(status.Key, status.Version); err == nil {
-			cl.client.Prefetch(ref)
+			in := collection{ref.Group, ref.Version, status.Kind, ref.Namespace}
+			refs[in] = append(refs[in], ref)
 		}
+	}
+	for in, alike := range refs {
+		cl.client.Prefetch(in.kind, alike...)
 	}
 }
 

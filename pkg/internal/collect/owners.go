@@ -93,7 +93,7 @@ func (c *collector) keepApp(app *argocd.Application) {
 		return
 	}
 	if !c.fleet {
-		c.hub.client.Prefetch(argoRef("AppProject", in.Namespace, cmp.Or(app.Spec.Project, "default")))
+		c.hub.client.Prefetch("AppProject", argoRef("AppProject", in.Namespace, cmp.Or(app.Spec.Project, "default")))
 	}
 	c.keepSettingsManager(in)
 	if key, generated := app.ApplicationSet(); generated {

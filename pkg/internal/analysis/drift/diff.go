@@ -23,6 +23,12 @@ func (r *Resource) Reproduced() bool {
 		return false
 	}
 	theirs, _ := r.drifted()
+	if paths, plain := r.plainDifferences(); plain &&
+		slices.EqualFunc(paths, theirs, func(path object.Path, d object.Difference) bool {
+			return path.Equal(d.Path)
+		}) {
+		return true
+	}
 	ours, err := r.differences(true)
 	return err == nil && slices.EqualFunc(ours, theirs, func(a, b object.Difference) bool {
 		return a.Path.Equal(b.Path)
@@ -93,6 +99,9 @@ func (c *Comparer) DiffsOnServer() bool {
 
 func (r *Resource) diff(ignores []argocd.IgnoreRule) (found []object.Difference, err error) {
 	defer recoverInto(&err)
+	if paths, plain := r.plainDifferences(); plain && len(paths) == 0 {
+		return nil, nil
+	}
 	config, err := r.diffConfig(ignores)
 	if err != nil {
 		return nil, err
@@ -107,6 +116,28 @@ func (r *Resource) diff(ignores []argocd.IgnoreRule) (found []object.Difference,
 	}
 	live, err := object.Decode(result.NormalizedLive)
 	return object.Diff(predicted, live), err
+}
+
+// plainDifferences lists the values of Git's that are not live, where that is all that a client-side apply looks at:
+// Git has no list and no null, and has dropped nothing. It spares a simulation of many objects most of its diffs.
+func (r *Resource) plainDifferences() (paths []object.Path, plain bool) {
+	applied := r.Live.LastApplied()
+	plain = applied != nil && !r.Options.Has(syncoptions.ServerSideApply) && !r.comparer.DiffsOnServer() &&
+		!r.Key.IsSecret()
+	if !plain {
+		return nil, false
+	}
+	object.Walk(r.Target, func(path object.Path, value any) {
+		_, inList := path.FirstList()
+		if plain = plain && !inList && value != nil; plain && !object.Equal(value, r.Live.ValueAt(path).Data) {
+			paths = append(paths, path)
+		}
+	})
+	object.Walk(applied, func(path object.Path, value any) {
+		isEmptyMap := object.IsEmpty(value) && path.Equal(object.At("metadata", "annotations"))
+		plain = plain && (isEmptyMap || r.Target.Has(path))
+	})
+	return paths, plain
 }
 
 // recoverInto turns the panics that Argo CD's diff raises on malformed objects into an error.

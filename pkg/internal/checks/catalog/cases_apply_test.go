@@ -111,11 +111,12 @@ var applyCases = []codeCase{
 		quiet: true,
 	},
 	{
-		code: "sync-erases-field", name: "an empty data in a Secret",
-		scene: then(holding(secret, "data: null"), func(s *testutil.Scene) {
-			s.Edit("vault", "/data/b", "Yg==").Last().NullData = true
-			s.App.Status.Sync.Status, s.LastStatus().Status = "Synced", "Synced"
-		}),
+		code: "sync-erases-field", name: "a first server-side apply",
+		scene: then(holding(testutil.Route, "spec: {syncPolicy: {syncOptions: [ServerSideApply=true]}}"),
+			func(s *testutil.Scene) {
+				s.Edit("operator", "/metadata/annotations/note", "x")
+				delete(s.Last().Live.Map("metadata"), "managedFields")
+			}),
 	},
 	{code: "field-left-behind", name: "a key of a Secret", scene: withKeyLeftBehind, subject: "/data/b"},
 	{code: "resource-is-hook", name: "a commit since the last sync", scene: withHook},

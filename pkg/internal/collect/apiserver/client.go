@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"runtime"
 	"strings"
+	"sync"
 
 	jsoniter "github.com/json-iterator/go"
 	"golang.org/x/sync/errgroup"
@@ -35,6 +36,8 @@ type Client struct {
 	rest      *rest.RESTClient
 	objects   Memo[Ref, []byte]
 	documents Memo[schema.GroupVersion, []byte]
+	// pages holds a func() map[string][]byte for each collection that Prefetch lists.
+	pages sync.Map
 }
 
 // NewClient makes no request.
@@ -111,15 +114,13 @@ func (c *Client) GetAgain(ref Ref, into any) error {
 	return decode(ref, data, err, into)
 }
 
-// Prefetch starts the request that a later Get will wait for.
-func (c *Client) Prefetch(ref Ref) {
-	go func() { _, _ = c.fetch(ref) }() // Get reports the error
-}
-
 func (c *Client) fetch(ref Ref) ([]byte, error) {
 	return c.objects.Do(ref, func() ([]byte, error) {
 		if ref.Name == "" {
 			return nil, errors.New("the name is empty")
+		}
+		if item := c.prefetched(ref); item != nil {
+			return item, nil
 		}
 		return c.read(c.request(ref))
 	})

@@ -123,30 +123,42 @@ func identifyingFields(lists ...[]any) []string {
 }
 
 func uniqueBy(items []any, fields []string) bool {
-	seen := map[string]bool{}
+	seen := map[[2]any]bool{}
 	for _, item := range items {
-		identity := identityOf(item, fields)
-		if identity == nil || seen[JSON(identity)] {
+		values, _ := item.(map[string]any)
+		var identity [2]any
+		for i, name := range fields {
+			if identity[i] = values[name]; !isScalarKey(identity[i]) {
+				return false
+			}
+		}
+		if seen[identity] {
 			return false
 		}
-		seen[JSON(identity)] = true
+		seen[identity] = true
 	}
 	return true
+}
+
+func isScalarKey(value any) bool {
+	switch value.(type) {
+	case string, int64, float64:
+		return true
+	}
+	return false
 }
 
 func identityOf(item any, fields []string) map[string]any {
 	values, _ := item.(map[string]any)
 	var identity map[string]any
 	for _, name := range fields {
-		switch values[name].(type) {
-		case string, int64, float64:
-			if identity == nil {
-				identity = map[string]any{}
-			}
-			identity[name] = values[name]
-		default:
+		if !isScalarKey(values[name]) {
 			return nil
 		}
+		if identity == nil {
+			identity = map[string]any{}
+		}
+		identity[name] = values[name]
 	}
 	return identity
 }

@@ -5,7 +5,9 @@ package object
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -155,7 +157,23 @@ func (k Key) Compare(other Key) int {
 }
 
 // Equal compares two decoded JSON values. 1 equals 1.0.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) || JSON(a) == JSON(b) }
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case string:
+		if b, alike := b.(string); alike {
+			return a == b
+		}
+	case map[string]any:
+		if b, alike := b.(map[string]any); alike && (a == nil) == (b == nil) {
+			return maps.EqualFunc(a, b, Equal)
+		}
+	case []any:
+		if b, alike := b.([]any); alike && (a == nil) == (b == nil) {
+			return slices.EqualFunc(a, b, Equal)
+		}
+	}
+	return reflect.DeepEqual(a, b) || JSON(a) == JSON(b)
+}
 
 // JSON writes a value on one line, with map keys sorted and without HTML escapes.
 func JSON(value any) string {

@@ -101,6 +101,10 @@ func (s Step) in(parent any) (any, bool) {
 
 func (s Step) position(items []any) (int, bool) {
 	if s.Identity != nil {
+		if at, err := strconv.Atoi(s.Name); err == nil && at >= 0 && at < len(items) &&
+			Identifies(s.Identity, items[at]) {
+			return at, true
+		}
 		at := slices.IndexFunc(items, func(item any) bool { return Identifies(s.Identity, item) })
 		return at, at >= 0
 	}
