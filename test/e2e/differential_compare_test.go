@@ -36,6 +36,9 @@ func (c *specimen) judge(predicted report.Action) (outcome string, misses []stri
 	}
 	before, after := essence(c.before), essence(c.after)
 	c.dropAllocations(after, recreated, predicted.Changes)
+	if valueAt(before, []string{"spec", "type"}) == "ExternalName" { // its first address decides its family
+		unstructured.RemoveNestedField(after, "spec", "ipFamilies")
+	}
 	switch misses = unexplained(before, after, predicted.Changes); {
 	case len(misses) > 0:
 		return "wrong fields", misses
@@ -82,7 +85,8 @@ func (c *specimen) dropAllocations(value any, recreated bool, changes []report.F
 		}
 	case map[string]any:
 		for name, field := range value {
-			allocated := slices.Contains([]string{"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"}, name) ||
+			allocated := slices.Contains([]string{"clusterIP", "clusterIPs", "nodePort", "healthCheckNodePort"},
+				name) ||
 				strings.HasSuffix(name, "controller-uid")
 			if allocated && !strings.Contains(asJSON(field), "None") && isNew(name, field) {
 				delete(value, name)
@@ -184,7 +188,8 @@ func disagreements(path string, was, is any, changes []report.FieldChange) (foun
 			wasItems = slices.Delete(slices.Clone(wasItems), twin, twin+1)
 		}
 	case asJSON(was) != asJSON(is):
-		found = append(found, fmt.Sprintf("%s went from %s to %s unannounced", cmp.Or(path, "/"), asJSON(was), asJSON(is)))
+		found = append(found,
+			fmt.Sprintf("%s went from %s to %s unannounced", cmp.Or(path, "/"), asJSON(was), asJSON(is)))
 	}
 	return found
 }

@@ -198,7 +198,8 @@ func placesIn(at place, value any) (places []place) {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if slices.Contains([]string{"apiVersion", "kind", "name", "namespace", "port", "containerPort", "mountPath"},
+			if slices.Contains([]string{"apiVersion", "kind", "name", "namespace", "port", "containerPort",
+				"mountPath"},
 				name) || strings.Contains(name, "argoproj.io/") || name == "app.kubernetes.io/instance" {
 				continue
 			}

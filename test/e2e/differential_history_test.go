@@ -158,7 +158,8 @@ func (w writer) settled() (*unstructured.Unstructured, error) {
 	if err != nil || live.GetKind() != "Deployment" {
 		return live, err
 	}
-	if seen, _, _ := unstructured.NestedInt64(live.Object, "status", "observedGeneration"); seen < live.GetGeneration() {
+	if seen, _, _ := unstructured.NestedInt64(live.Object, "status",
+		"observedGeneration"); seen < live.GetGeneration() {
 		return nil, fmt.Errorf("the Deployment controller has not seen %s", w.name())
 	}
 	return live, nil

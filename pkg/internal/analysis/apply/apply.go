@@ -29,6 +29,9 @@ type Request struct {
 	Ignore func(target, live object.Object) (bareTarget, bareLive object.Object, err error)
 	// MigrationManager is the manager whose fields server-side apply takes over, when not kubectl's.
 	MigrationManager string
+
+	// deleted is the object that was live before a forced write.
+	deleted object.Object
 }
 
 // Method is how an object is written.
@@ -68,7 +71,7 @@ func Sync(r Request) (result Result, err error) {
 	result.Object, err = r.write(result.Method)
 	if r.Live != nil && r.recreates(result.Method, err) {
 		fresh := r
-		fresh.Live, result.Recreated = nil, true
+		fresh.Live, fresh.deleted, result.Recreated = nil, r.Live, true
 		result.Object, err = fresh.write(result.Method)
 	}
 	if refusal, refused := errors.AsType[*Refusal](err); refused {

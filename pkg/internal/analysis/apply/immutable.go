@@ -57,7 +57,7 @@ func immutableChange(old, stored object.Object) *Refusal {
 	changes := Changes(old, stored)
 	for _, pointer := range pointers {
 		for _, change := range changes {
-			if change.Path.Overlaps(object.FromPointer(pointer)) && !isClaimTemplateNoise(change.Path) {
+			if change.Path.Overlaps(object.FromPointer(pointer)) && !isFreeUntilStart(old, change.Path) {
 				return &Refusal{Reason: Immutable, Path: change.Path}
 			}
 		}
@@ -65,10 +65,22 @@ func immutableChange(old, stored object.Object) *Refusal {
 	return nil
 }
 
-// isClaimTemplateNoise is true of what the server adds to a StatefulSet's claim templates on reading them.
-func isClaimTemplateNoise(path object.Path) bool {
-	return len(path) == 4 && path[1].Name == "volumeClaimTemplates" &&
-		(path.Last() == "kind" || path.Last() == "apiVersion")
+// emptiedWhileImmutable refuses an empty map where none is saved, which validation takes for a change.
+func emptiedWhileImmutable(old, sent object.Object) *Refusal {
+	if old.Key().Kind == "ConfigMap" && old["immutable"] == true && old["binaryData"] == nil &&
+		sent["binaryData"] != nil {
+		return &Refusal{Reason: Immutable, Path: object.At("binaryData")}
+	}
+	return nil
+}
+
+// isFreeUntilStart is true of what decides where a Job's pods run, while it is suspended and has never started.
+func isFreeUntilStart(old object.Object, path object.Path) bool {
+	waits := old.Key().Kind == "Job" && old.Map("spec")["suspend"] == true && old.Text("status", "startTime") == ""
+	return waits && slices.ContainsFunc([]string{"/metadata/labels", "/metadata/annotations", "/spec/nodeSelector",
+		"/spec/tolerations", "/spec/affinity/nodeAffinity", "/spec/schedulingGates"}, func(pointer string) bool {
+		return path.HasPrefix(object.FromPointer("/spec/template" + pointer))
+	})
 }
 
 // resizable reports whether a claim may take its new size: only a bound one grows, and none shrinks below its volume.

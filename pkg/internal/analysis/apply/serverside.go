@@ -47,7 +47,11 @@ func (r Request) serverSide() (object.Object, error) {
 		if err != nil {
 			return nil, errors.New("it has a field that the schema known here lacks") // the cause quotes values
 		}
-		return merged.(*unstructured.Unstructured).Object, nil
+		applied := object.Object(merged.(*unstructured.Unstructured).Object)
+		if refusal := r.forbiddenNull(applied); refusal != nil {
+			return nil, refusal
+		}
+		return applied, nil
 	}
 	migrating := sets.New[string]()
 	if r.Version.Has(argocd.MigratesClientSideApply) && !r.Options.Has(syncoptions.NoMigration) {
@@ -60,10 +64,20 @@ func (r Request) serverSide() (object.Object, error) {
 		return live, nil
 	}
 	// The first apply must pass as it is, before the second drops what client-side apply left.
-	if _, err := r.store(live); err != nil {
+	first := live
+	if live, err = r.store(first); err != nil {
 		return nil, err
 	}
-	return send(migrating)
+	live = live.Clone()
+	delete(live, "status")
+	second, err := send(migrating)
+	if err == nil {
+		_, err = r.store(second)
+	}
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		return first, nil // kubectl only warns of it
+	}
+	return second, err
 }
 
 func (r Request) refusedServerSide() *Refusal {
@@ -88,6 +102,17 @@ func (r Request) droppedBySchema() (unknown object.Path) {
 		}
 	})
 	return unknown
+}
+
+// forbiddenNull finds a null in a custom resource that any other write would drop, and an apply leaves to validation.
+func (r Request) forbiddenNull(applied object.Object) (refusal *Refusal) {
+	object.Walk(applied, func(path object.Path, value any) {
+		if field, _ := r.Schema.At(path); value == nil && refusal == nil && path[0].Name != "metadata" &&
+			field != nil && field.Type != "" && !field.Nullable && field.Default == nil {
+			refusal = &Refusal{Reason: WrongType, Path: path}
+		}
+	})
+	return refusal
 }
 
 // lastAppliedOwners returns the managers whose fields kubectl hands to Argo CD, in every release and whatever

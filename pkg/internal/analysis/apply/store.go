@@ -1,8 +1,6 @@
 package apply
 
 import (
-	"encoding/base64"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,7 +14,7 @@ var resourceVersion, uid = object.At("metadata", "resourceVersion"), object.At("
 // store returns what the API server keeps of an object that reaches it whole, or its refusal.
 // Mirrors Store.Update in k8s.io/apiserver/pkg/registry/generic/registry/store.go.
 func (r Request) store(sent object.Object) (object.Object, error) {
-	stored, err := kinds.Decode(sent, r.Schema)
+	stored, err := kinds.Saved(sent, r.Schema)
 	if err != nil {
 		return nil, wrongType(sent)
 	}
@@ -24,9 +22,9 @@ func (r Request) store(sent object.Object) (object.Object, error) {
 		return nil, refusal
 	}
 	stored = r.withNewerFields(sent, stored)
-	foldStringData(stored)
 	r.keepServerFields(stored)
-	if refusal := r.validate(stored); refusal != nil {
+	r.generate(sent, stored)
+	if refusal := r.validate(sent, stored); refusal != nil {
 		return nil, refusal
 	}
 	return stored, nil
@@ -68,19 +66,6 @@ func (r Request) withNewerFields(sent, stored object.Object) object.Object {
 	return stored
 }
 
-func foldStringData(stored object.Object) {
-	if !stored.Key().IsSecret() || stored["stringData"] == nil {
-		return
-	}
-	data := object.Object{}
-	maps.Copy(data, stored.Map("data"))
-	for name := range stored.Map("stringData") {
-		data[name] = base64.StdEncoding.EncodeToString([]byte(stored.Text("stringData", name)))
-	}
-	stored["data"] = map[string]any(data)
-	delete(stored, "stringData")
-}
-
 // keepServerFields carries over what a write cannot change, and what the server allocated.
 func (r Request) keepServerFields(stored object.Object) {
 	metadata := stored.Map("metadata")
@@ -94,20 +79,10 @@ func (r Request) keepServerFields(stored object.Object) {
 	if stored["status"] == nil || kinds.HasGoType(stored.GVK()) || r.hasStatusSubresource() {
 		carry(stored, r.Live, "status")
 	}
-	switch kind := stored.Key().GroupKind().String(); {
-	case r.Live == nil:
-	case kind == "Namespace":
+	if r.Live != nil && stored.Key().GroupKind().String() == "Namespace" {
 		carry(stored, r.Live, "spec")
-	case kind == "Service":
-		keepAllocations(stored.Map("spec"), r.Live.Map("spec"))
-	case kind == "DaemonSet.apps" && r.Live.Annotation(templateGeneration) != "":
-		annotations := object.Object{templateGeneration: r.Live.Annotation(templateGeneration)}
-		maps.Copy(annotations, metadata.Map("annotations"))
-		metadata["annotations"] = map[string]any(annotations)
 	}
 }
-
-const templateGeneration = "deprecated.daemonset.template.generation"
 
 func (r Request) hasStatusSubresource() bool {
 	return slices.ContainsFunc(r.Live.List("metadata", "managedFields"), func(entry any) bool {
@@ -119,34 +94,5 @@ func (r Request) hasStatusSubresource() bool {
 func carry(to, from object.Object, name string) {
 	if delete(to, name); from[name] != nil {
 		to[name] = from[name]
-	}
-}
-
-// keepAllocations keeps a Service's addresses and ports while its type needs them, and drops them otherwise.
-// Mirrors patchAllocatedValues and dropTypeDependentFields in k8s.io/kubernetes/pkg/registry/core/service.
-func keepAllocations(spec, old object.Object) {
-	settle := func(to, from object.Object, needed bool, names ...string) {
-		for _, name := range names {
-			if needed && to[name] == nil {
-				carry(to, from, name)
-			} else if !needed && object.Equal(to[name], from[name]) {
-				delete(to, name)
-			}
-		}
-	}
-	balanced := spec["type"] == "LoadBalancer"
-	onNodes := balanced || spec["type"] == "NodePort"
-	settle(spec, old, spec["type"] != "ExternalName", "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy",
-		"internalTrafficPolicy")
-	settle(spec, old, balanced && spec["externalTrafficPolicy"] == "Local", "healthCheckNodePort")
-	settle(spec, old, balanced, "allocateLoadBalancerNodePorts")
-	settle(spec, old, onNodes || spec["externalIPs"] != nil, "externalTrafficPolicy")
-	for _, item := range spec.List("ports") {
-		port, _ := item.(map[string]any)
-		for _, oldItem := range old.List("ports") {
-			if was, _ := oldItem.(map[string]any); was["name"] == port["name"] {
-				settle(port, was, onNodes, "nodePort")
-			}
-		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 
 // validate knows the refusals that come of merging Git with a live object, and the commonest others. An object
 // that passes may still be refused.
-func (r Request) validate(stored object.Object) *Refusal {
+func (r Request) validate(sent, stored object.Object) *Refusal {
 	if apivalidation.ValidateAnnotationsSize(stored.Unstructured().GetAnnotations()) != nil {
 		return &Refusal{Reason: TooLong, Path: object.At("metadata", "annotations")}
 	}
@@ -32,7 +32,7 @@ func (r Request) validate(stored object.Object) *Refusal {
 		return refusal
 	}
 	if r.Live != nil {
-		if refusal := immutableChange(r.Live, stored); refusal != nil {
+		if refusal := cmp.Or(immutableChange(r.Live, stored), emptiedWhileImmutable(r.Live, sent)); refusal != nil {
 			return refusal
 		}
 	}
@@ -70,6 +70,15 @@ func (v *validator) atMostOne(parent object.Path, names ...string) {
 	set := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !v.stored.Has(parent.Child(name)) })
 	if len(set) > 1 {
 		v.refuse(Exclusive, parent.Child(set[0]), parent.Child(set[1]))
+	}
+}
+
+// exactlyOne also refuses a map that has none of these keys.
+func (v *validator) exactlyOne(parent object.Path, names ...string) {
+	v.atMostOne(parent, names...)
+	has := func(name string) bool { return v.stored.Has(parent.Child(name)) }
+	if v.stored.Has(parent) && !slices.ContainsFunc(names, has) {
+		v.refuse(Invalid, parent.Child(names[0]), nil)
 	}
 }
 
@@ -147,7 +156,7 @@ func (v *validator) pod(spec object.Path) {
 			v.atMostOne(variable.Child("valueFrom"), v.keys(variable.Child("valueFrom"))...)
 		}
 		for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
-			v.atMostOne(container.Child(probe), "exec", "httpGet", "tcpSocket", "grpc")
+			v.exactlyOne(container.Child(probe), "httpGet", "exec", "tcpSocket", "grpc")
 		}
 		v.resources(container.Child("resources"))
 	}
@@ -166,6 +175,10 @@ func (v *validator) resources(resources object.Path) {
 func (v *validator) service() {
 	ports, serviceType := object.At("spec", "ports"), object.At("spec", "type")
 	v.unique(ports, "name")
+	if len(v.items(ports)) == 0 && v.value(serviceType) != "ExternalName" &&
+		v.value(object.At("spec", "clusterIP")) != "None" {
+		v.refuse(Invalid, ports, nil)
+	}
 	for _, port := range v.items(ports) {
 		if len(v.items(ports)) > 1 && !v.stored.Has(port.Child("name")) {
 			v.refuse(Invalid, port.Child("name"), nil)

@@ -11,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -36,7 +37,7 @@ func (r *Resource) Sync() *Sync {
 	sync := remember(r, key, r.computeSync)
 	// The same write meets the same admission, and the same controller.
 	for _, field := range r.Fields {
-		if field.Returns && sync.Err == nil {
+		if sync.Err == nil && r.isRewrittenOnSaving(field) {
 			if after, err := sync.Object.Apply(object.Become(field.Path, r.Live.ValueAt(field.Path))); err == nil {
 				sync.Object, sync.Changes = after, apply.Changes(r.Live, after)
 			}
@@ -44,6 +45,21 @@ func (r *Resource) Sync() *Sync {
 	}
 	r.sync = &sync
 	return r.sync
+}
+
+// isRewrittenOnSaving reports whether something beyond the API server's own rules gives a field its live value again.
+func (r *Resource) isRewrittenOnSaving(f Field) bool {
+	switch {
+	case !f.Returns:
+		return false
+	case f.Cause == Webhook || f.Cause == DeleteFinalizer:
+		return true
+	case f.Detail == CanonicalForm || (f.Cause == ServerDefault && f.Detail == NoDetail):
+		return false // apply.Sync knows these, and whether they outlast the rest of the write
+	}
+	// Only the same manifest, which nobody else has added to, shows what becomes of this one.
+	return !r.SourceMoved() && !slices.ContainsFunc(r.ownership().Owners(f.Path),
+		func(owner managedfields.Owner) bool { return owner.Extent == managedfields.Beneath && !isArgoCD(owner) })
 }
 
 func (r *Resource) computeSync() (sync Sync) {

@@ -46,6 +46,43 @@ func Decode(manifest object.Object, custom *Schema) (object.Object, error) {
 	return stored, nil
 }
 
+// Saved is Decode followed by the way into etcd and out again, which fills in a field's older name, moves stringData
+// into data, and keeps no empty list.
+func Saved(manifest object.Object, custom *Schema) (object.Object, error) {
+	gvk := manifest.GVK()
+	typed, fillDefaults := goType(gvk)
+	if typed == nil || !IsBuiltIn(gvk) {
+		return Decode(manifest, custom)
+	}
+	if err := object.Into(manifest, typed); err != nil {
+		return nil, err
+	}
+	fillDefaults()
+	if message, ok := typed.(protobufMessage); ok {
+		encoded, err := message.Marshal()
+		if err != nil {
+			return nil, err
+		}
+		message.Reset()
+		if err := message.Unmarshal(encoded); err != nil {
+			return nil, err
+		}
+	}
+	if internal, err := gescheme.Scheme.ConvertToVersion(typed, runtime.InternalGroupVersioner); err == nil {
+		if served, err := gescheme.Scheme.ConvertToVersion(internal, gvk.GroupVersion()); err == nil {
+			typed = served
+		}
+	}
+	typed.GetObjectKind().SetGroupVersionKind(gvk)
+	return object.Decode([]byte(object.JSON(typed)))
+}
+
+type protobufMessage interface {
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+	Reset()
+}
+
 // HasGoType reports whether the API server decodes the kind into a struct, and so drops its empty values.
 func HasGoType(gvk schema.GroupVersionKind) bool { return IsBuiltIn(gvk) || gvk.GroupKind() == CRD }
 
