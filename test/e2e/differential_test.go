@@ -62,7 +62,8 @@ func parseSeeds(text string) (seeds []int, _ error) {
 			seeds = append(seeds, seed)
 		}
 	}
-	return seeds, nil
+	slices.Sort(seeds)
+	return slices.Compact(seeds), nil
 }
 
 func defineWidgets(t *testing.T, l *lab.Lab) shapeBook {

@@ -23,6 +23,8 @@ type Request struct {
 	Target, Live object.Object
 	Options      syncoptions.Effective
 	Version      argocd.Version
+	// ApplicationOptions is the list that Options were worked out from.
+	ApplicationOptions []string
 	// Schema is that of a custom resource, and may be nil.
 	Schema *kinds.Schema
 	// Ignore takes the ignored fields out of both sides. It is nil where no rule applies.
@@ -63,8 +65,13 @@ func Sync(r Request) (result Result, err error) {
 		}
 	}()
 	if r.Live != nil && r.Options.Has(syncoptions.Respect) {
+		declared := r.Target.Annotation(argocd.AnnotationSyncOptions)
 		if r.Target, err = Respecting(r); err != nil {
 			return Result{}, err
+		}
+		// The options are read afterwards, so a rule that covers their annotation sets Git's aside.
+		if r.Target.Annotation(argocd.AnnotationSyncOptions) != declared {
+			r.Options = syncoptions.For(r.ApplicationOptions, r.Version, r.Target, r.Live)
 		}
 	}
 	result.Method = r.method()
@@ -137,8 +144,30 @@ func (r Request) recreates(method Method, err error) bool {
 func Changes(before, after object.Object) []object.Difference {
 	return slices.DeleteFunc(object.Diff(withoutBookkeeping(before), withoutBookkeeping(after)),
 		func(d object.Difference) bool {
-			return isHollow(d.Left.Data) && isHollow(d.Right.Data)
+			return (isHollow(d.Left.Data) && isHollow(d.Right.Data)) ||
+				object.Equal(withoutNulls(d.Left.Data), withoutNulls(d.Right.Data))
 		})
+}
+
+// withoutNulls is for list items, where only older Go types write creationTimestamp: null.
+func withoutNulls(value any) any {
+	switch value := value.(type) {
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = withoutNulls(item)
+		}
+		return items
+	case map[string]any:
+		fields := map[string]any{}
+		for name, field := range value {
+			if field != nil {
+				fields[name] = withoutNulls(field)
+			}
+		}
+		return fields
+	}
+	return value
 }
 
 func isHollow(value any) bool {

@@ -167,6 +167,11 @@ func TestSyncChanges(t *testing.T) {
 			kind: configMap, options: "RespectIgnoreDifferences", ignored: "/data/a",
 			target: `data: {a: new, b: new}`, live: `data: {a: old, b: old}`,
 		}, want: `{/data/b: new}`},
+		"an ignored annotation has no options": {syncCase: syncCase{
+			kind: configMap, options: "RespectIgnoreDifferences Replace", ignored: "/metadata/annotations",
+			target: `metadata: {annotations: {argocd.argoproj.io/sync-options: Replace=true}}`,
+			live:   `data: {a: theirs}`,
+		}},
 		"a rule alone protects nothing": {syncCase: syncCase{
 			kind: configMap, ignored: "/data/a", target: `data: {a: new}`, live: `data: {a: old}`,
 		}, want: `{/data/a: new}`},
@@ -191,7 +196,8 @@ func TestSyncChanges(t *testing.T) {
 		}},
 		"claim templates get their kind back": {syncCase: syncCase{
 			kind: statefulSet, options: "Replace", target: `spec: {volumeClaimTemplates: [{metadata: {name: data}}]}`,
-			live: `spec: {volumeClaimTemplates: [{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}]}`,
+			live: `spec: {volumeClaimTemplates: [
+  {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}]}`,
 		}},
 		"a Deployment's revision returns": {syncCase: syncCase{
 			kind: deployment, options: "Replace",
@@ -246,5 +252,13 @@ func TestSyncChanges(t *testing.T) {
 				t.Error("the sync changed its input")
 			}
 		})
+	}
+}
+
+func TestANullInAListItemIsNoChange(t *testing.T) {
+	served := parse(t, `spec: {volumeClaimTemplates: [{metadata: {name: data}}]}`)
+	typed := parse(t, `spec: {volumeClaimTemplates: [{metadata: {name: data, creationTimestamp: null}}]}`)
+	if changes := apply.Changes(served, typed); len(changes) > 0 {
+		t.Errorf("got %v", changes)
 	}
 }

@@ -34,6 +34,15 @@ func TestSyncRefusals(t *testing.T) {
 			apply.Invalid, first + "/readinessProbe/httpGet"},
 		"a Service without ports": {syncCase{kind: service, options: "Replace", target: `spec: {ports: []}`},
 			apply.Invalid, "/spec/ports"},
+		"an ExternalName without one": {syncCase{kind: service, target: `spec: {type: ExternalName}`},
+			apply.Invalid, "/spec/externalName"},
+		"a variable from nowhere": {syncCase{kind: deployment, target: container(`env: [{name: A, valueFrom: {}}]`)},
+			apply.Invalid, first + "/env/0/valueFrom"},
+		"a rule without verbs": {syncCase{kind: role, target: `rules: [{apiGroups: [apps], resources: [deployments]}]`},
+			apply.Invalid, "/rules/0/verbs"},
+		"an Ingress path without a type": {syncCase{
+			kind: `{apiVersion: networking.k8s.io/v1, kind: Ingress}`, target: `spec: {rules: [{http: {paths: [{}]}}]}`,
+		}, apply.Invalid, "/spec/rules/0/http/paths/0/pathType"},
 		"what Force cannot create either": {syncCase{
 			kind: deployment, options: "Force", target: `spec: {replicas: -1}`,
 		},

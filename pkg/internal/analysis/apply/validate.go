@@ -38,8 +38,13 @@ func (r Request) validate(sent, stored object.Object) *Refusal {
 	}
 	v := &validator{stored: stored}
 	v.workload()
-	if stored.Key().GroupKind().String() == "Service" {
+	switch stored.Key().GroupKind().String() {
+	case "Service":
 		v.service()
+	case "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io":
+		v.role()
+	case "Ingress.networking.k8s.io":
+		v.ingress()
 	}
 	return v.refusal
 }
@@ -82,6 +87,21 @@ func (v *validator) exactlyOne(parent object.Path, names ...string) {
 	}
 }
 
+// oneSource refuses a map that is there, and has more or fewer keys than one.
+func (v *validator) oneSource(parent object.Path) {
+	if v.atMostOne(parent, v.keys(parent)...); v.stored.Has(parent) && len(v.keys(parent)) == 0 {
+		v.refuse(Invalid, parent, nil)
+	}
+}
+
+func (v *validator) require(parent object.Path, names ...string) {
+	for _, name := range names {
+		if object.IsEmpty(v.value(parent.Child(name))) {
+			v.refuse(Invalid, parent.Child(name), nil)
+		}
+	}
+}
+
 func (v *validator) keys(path object.Path) []string {
 	fields, _ := v.value(path).(map[string]any)
 	return slices.Sorted(maps.Keys(fields))
@@ -116,6 +136,7 @@ func (v *validator) workload() {
 	for _, template := range []object.Path{spec.Child("template"), spec.Child("jobTemplate", "spec", "template")} {
 		if v.stored.Has(template) {
 			v.selector(template)
+			v.require(template.Child("spec"), "containers")
 			v.pod(template.Child("spec"))
 		}
 	}
@@ -141,9 +162,7 @@ func (v *validator) pod(spec object.Path) {
 	}
 	v.unique(spec.Child("containers"), "name")
 	for _, container := range slices.Concat(v.items(spec.Child("initContainers")), v.items(spec.Child("containers"))) {
-		if v.value(container.Child("image")) == nil {
-			v.refuse(Invalid, container.Child("image"), nil)
-		}
+		v.require(container, "image")
 		v.unique(container.Child("ports"), "name")
 		v.unique(container.Child("volumeMounts"), "mountPath")
 		for _, mount := range v.items(container.Child("volumeMounts")) {
@@ -153,7 +172,10 @@ func (v *validator) pod(spec object.Path) {
 		}
 		for _, variable := range v.items(container.Child("env")) {
 			v.atMostOne(variable, "value", "valueFrom")
-			v.atMostOne(variable.Child("valueFrom"), v.keys(variable.Child("valueFrom"))...)
+			v.oneSource(variable.Child("valueFrom"))
+		}
+		for _, source := range v.items(container.Child("envFrom")) {
+			v.exactlyOne(source, "configMapRef", "secretRef")
 		}
 		for _, probe := range []string{"livenessProbe", "readinessProbe", "startupProbe"} {
 			v.exactlyOne(container.Child(probe), "httpGet", "exec", "tcpSocket", "grpc")
@@ -175,9 +197,10 @@ func (v *validator) resources(resources object.Path) {
 func (v *validator) service() {
 	ports, serviceType := object.At("spec", "ports"), object.At("spec", "type")
 	v.unique(ports, "name")
-	if len(v.items(ports)) == 0 && v.value(serviceType) != "ExternalName" &&
-		v.value(object.At("spec", "clusterIP")) != "None" {
-		v.refuse(Invalid, ports, nil)
+	if v.value(serviceType) == "ExternalName" {
+		v.require(object.At("spec"), "externalName")
+	} else if v.value(object.At("spec", "clusterIP")) != "None" {
+		v.require(object.At("spec"), "ports")
 	}
 	for _, port := range v.items(ports) {
 		if len(v.items(ports)) > 1 && !v.stored.Has(port.Child("name")) {
@@ -189,5 +212,23 @@ func (v *validator) service() {
 	}
 	if address := object.At("spec", "clusterIP"); v.value(address) == "None" && v.value(serviceType) != "ClusterIP" {
 		v.refuse(Exclusive, serviceType, address)
+	}
+}
+
+func (v *validator) role() {
+	for _, rule := range v.items(object.At("rules")) {
+		if v.require(rule, "verbs"); !v.stored.Has(rule.Child("nonResourceURLs")) {
+			v.require(rule, "apiGroups", "resources")
+		}
+	}
+}
+
+func (v *validator) ingress() {
+	for _, rule := range v.items(object.At("spec", "rules")) {
+		for _, path := range v.items(rule.Child("http", "paths")) {
+			v.require(path, "pathType")
+			v.exactlyOne(path.Child("backend"), "service", "resource")
+			v.exactlyOne(path.Child("backend", "service", "port"), "number", "name")
+		}
 	}
 }

@@ -1,7 +1,9 @@
 package drift
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	argodiff "github.com/argoproj/argo-cd/v2/util/argo/diff"
@@ -63,13 +65,7 @@ func (r *Resource) isRewrittenOnSaving(f Field) bool {
 }
 
 func (r *Resource) computeSync() (sync Sync) {
-	request := r.request()
-	if r.Key.IsSecret() {
-		request.Target, request.Live = asWritten(r.Target, r.stringData, false), asWritten(r.Live, r.stringData, true)
-		if r.NullData && request.Target["data"] == nil {
-			request.Target["data"] = nil
-		}
-	}
+	request := r.requestAsWritten(r.stringData)
 	if sync.Result, sync.Err = apply.Sync(request); sync.Err != nil || sync.Object == nil {
 		return sync
 	}
@@ -81,6 +77,9 @@ func (r *Resource) computeSync() (sync Sync) {
 		}
 	}
 	if r.Key.IsSecret() {
+		if r.dependsOnFormOfNewKeys(sync.Object) {
+			return Sync{Err: errors.New("that depends on whether Git has the new keys under data or stringData")}
+		}
 		sync.Object = asMasked(sync.Object)
 	}
 	if argocd.IsApplication(r.Key) && sync.Refusal == nil {
@@ -94,6 +93,31 @@ func (r *Resource) computeSync() (sync Sync) {
 	return sync
 }
 
+// requestAsWritten takes these keys of a Secret to be under stringData in Git.
+func (r *Resource) requestAsWritten(stringData []string) apply.Request {
+	request := r.request()
+	if r.Key.IsSecret() {
+		request.Target, request.Live = asWritten(r.Target, stringData, false), asWritten(r.Live, r.stringData, true)
+		if r.NullData && request.Target["data"] == nil {
+			request.Target["data"] = nil
+		}
+	}
+	return request
+}
+
+// dependsOnFormOfNewKeys reports whether a Secret ends up otherwise if the keys that were never applied are under
+// stringData. Argo CD's masked copy has them all under data.
+func (r *Resource) dependsOnFormOfNewKeys(synced object.Object) bool {
+	applied := r.Live.LastApplied().Map("data")
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Target.Map("data"))),
+		func(name string) bool { return applied[name] != nil || slices.Contains(r.stringData, name) })
+	if len(applied) == 0 || len(keys) == 0 {
+		return false
+	}
+	other, err := apply.Sync(r.requestAsWritten(slices.Concat(r.stringData, keys)))
+	return err == nil && len(apply.Changes(synced, other.Object)) > 0
+}
+
 // storedLive is the live object with any default that it was saved without.
 func (r *Resource) storedLive() object.Object {
 	if r.Key.IsSecret() || argocd.IsApplication(r.Key) {
@@ -105,7 +129,8 @@ func (r *Resource) storedLive() object.Object {
 func (r *Resource) request() apply.Request {
 	request := apply.Request{
 		Target: r.Target, Live: r.Live, Options: r.Options, Version: r.comparer.Install.Version, Schema: r.Schema(),
-		MigrationManager: r.comparer.App.Doc.Annotation("argocd.argoproj.io/client-side-apply-migration-manager"),
+		ApplicationOptions: r.comparer.App.Spec.SyncPolicy.SyncOptions,
+		MigrationManager:   r.comparer.App.Doc.Annotation("argocd.argoproj.io/client-side-apply-migration-manager"),
 	}
 	if r.HasRules() {
 		request.Ignore = r.withoutIgnored
