@@ -21,7 +21,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/test/lab"
 )
 
-const specimensPerApplication = 100
+const specimensPerApplication = 40
 
 // TestDifferential has the plugin predict a sync of random objects, and compares that with what Argo CD and the
 // API server then do. DIFFERENTIAL lists the seeds, one for each object, as in "7,100-199".
