@@ -111,7 +111,7 @@ func (r *Resource) dependsOnFormOfNewKeys(synced object.Object) bool {
 	applied := r.Live.LastApplied().Map("data")
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Target.Map("data"))),
 		func(name string) bool { return applied[name] != nil || slices.Contains(r.stringData, name) })
-	if len(applied) == 0 || len(keys) == 0 {
+	if len(keys) == 0 || r.Live.LastApplied() == nil {
 		return false
 	}
 	other, err := apply.Sync(r.requestAsWritten(slices.Concat(r.stringData, keys)))
