@@ -52,6 +52,8 @@ type intent struct {
 	codes []*checks.Code
 	// siblings is set when the change is meant for all Applications of the template.
 	siblings bool
+	// restores is set when the policy that comes on is the one that a pause took away.
+	restores bool
 }
 
 // judge compares a simulation with what would have happened anyway.
@@ -75,7 +77,9 @@ func (d *draft) harms(sim *simulate.Simulation, wanted intent) []harm {
 			continue
 		}
 		before, after := d.base.Analyze(key), sim.Model.Analyze(key)
-		j.switches(before, after)
+		if !j.restores {
+			j.switches(before, after)
+		}
 		if key != d.app && !j.siblings && before.Set != nil && before.Set == d.base.SetOf(d.base.App(d.app)) {
 			j.sibling(before, after)
 		}

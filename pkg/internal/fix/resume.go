@@ -68,7 +68,7 @@ func Resume(app *analysis.App, record *pause.Record) (Simulation, error) {
 	}
 	// Putting Git back is what a resume is for.
 	resumed, wanted := d.model.Analyze(app.Key), intent{
-		overwrites: map[object.Key][]drift.Cause{}, release: true, siblings: true,
+		overwrites: map[object.Key][]drift.Cause{}, release: true, siblings: true, restores: true,
 	}
 	for _, resource := range resumed.Resources {
 		if lost := drift.Paths(resource.Lost()); len(lost) > 0 {
