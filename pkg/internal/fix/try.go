@@ -45,6 +45,9 @@ const (
 // Try plays a proposal forward, in the simplest way that does no harm, or else the simplest. It fails when any of
 // the findings that the proposal is for stays.
 func (b Baseline) Try(proposal checks.Proposal, targets ...checks.Finding) (Simulation, error) {
+	if _, broken := b.App.Status.ComparisonError(); broken && proposal.Role == checks.KeepLive {
+		return Simulation{}, errors.New("the comparison fails, so what Git holds now is not known")
+	}
 	way := approach{}
 	best, err := b.try(proposal, way, targets)
 	if err != nil || b.App.Model.Offline() {
