@@ -35,7 +35,9 @@ parts:
     securityContext?: {"runAsUser?": *count, "readOnlyRootFilesystem?": *flag}
   - &pod
     containers:
-      - {<<: *container, name: api, "volumeMounts?": [{name: scratch, mountPath: {oneOf: [/a, /b]}, "readOnly?": *flag}]}
+      - <<: *container
+        name: api
+        volumeMounts?: [{name: scratch, mountPath: {oneOf: [/a, /b]}, "readOnly?": *flag}]
     initContainers?: {someOf: [{name: first, image: "init:1", "command?": [*text]}, {name: second, image: *text}]}
     volumes:
       - oneOf:
@@ -243,7 +245,10 @@ definition:
                   note: {type: string, nullable: true}
                   settings: {type: object, additionalProperties: {type: string}}
                   selector: {type: object, additionalProperties: {type: string}, x-kubernetes-map-type: atomic}
-                  limits: {type: object, default: {}, properties: {burst: {type: integer, default: 2}, rate: {type: number}}}
+                  limits:
+                    type: object
+                    default: {}
+                    properties: {burst: {type: integer, default: 2}, rate: {type: number}}
                   tags: {type: array, items: {type: string}, x-kubernetes-list-type: set}
                   steps:
                     type: array
