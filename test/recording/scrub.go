@@ -14,7 +14,7 @@ var (
 	uid          = regexp.MustCompile(uuid)
 	loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost):\d{5}`)
 	// A pause record has the time, and a user whom only a live cluster can name.
-	volatileInPlan = regexp.MustCompile(timestamp + `|` + uuid + `|\\*"by\\*":\\*"[^"\\]*\\*"`)
+	volatileInPlan = regexp.MustCompile(timestamp + `|` + uuid + `|"value":"[0-9a-f]{12}"|\\*"by\\*":\\*"[^"\\]*\\*"`)
 )
 
 // Scrubber takes out of one story's snapshots what is random, or belongs to other stories.

@@ -97,7 +97,7 @@ var workloadKinds = []kinds.Kind{
 		Group: "apps", Kind: "StatefulSet", Plural: "statefulsets",
 	},
 	{Group: "apps", Kind: "DaemonSet", Plural: "daemonsets"}, {Group: "batch", Kind: "CronJob", Plural: "cronjobs"},
-	{Group: "batch", Kind: "Job", Plural: "reads"}, {Kind: "Pod", Plural: "pods"},
+	{Group: "batch", Kind: "Job", Plural: "jobs"}, {Kind: "Pod", Plural: "pods"},
 }
 
 // workload keeps, of a listed object, only what it refers to.

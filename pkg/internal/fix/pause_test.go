@@ -40,7 +40,12 @@ func resume(t *testing.T, s *testutil.Scene, name string) {
 	}
 	simulation, err := fix.Resume(s.Analyze(), record)
 	must(t, err)
-	for _, step := range simulation.Fix.Steps {
+	follow(t, s, simulation.Fix.Steps)
+}
+
+func follow(t *testing.T, s *testutil.Scene, steps []report.Step) {
+	t.Helper()
+	for _, step := range steps {
 		// A set may have stripped the record already, so it is removed by a merge patch, which cannot fail.
 		if err := s.Follow(step); !strings.Contains(step.Command, "--type merge") {
 			must(t, err)
@@ -163,5 +168,31 @@ func TestResumeTouchesOnlyTheLayersAbove(t *testing.T) {
 	must(t, err)
 	if slices.ContainsFunc(simulation.Fix.Steps, func(step report.Step) bool { return step.Target.Name == "other" }) {
 		t.Error("a record made resume patch an unrelated Application")
+	}
+}
+
+func TestAResumeThatStopsHalfwayCanBeAskedForAgain(t *testing.T) {
+	for taken := 1; ; taken++ {
+		s := tower(t, selfHealing)
+		before := specs(s)
+		must(t, s.Follow(pausing(t, s, "api-prod").Steps...))
+		resuming := func() []report.Step {
+			record, err := fix.RecordOf(s.Target("api-prod").Analyze())
+			if record == nil {
+				t.Fatalf("after %d steps the record is lost: %v", taken, err)
+			}
+			simulation, err := fix.Resume(s.Analyze(), record)
+			must(t, err)
+			return simulation.Fix.Steps
+		}
+		steps := resuming()
+		if taken == len(steps) {
+			return
+		}
+		follow(t, s, steps[:taken])
+		follow(t, s, resuming())
+		if after := specs(s); after != before {
+			t.Errorf("stopped after %d steps, there is\n%s\nwant\n%s", taken, after, before)
+		}
 	}
 }

@@ -205,3 +205,23 @@ func TestAssignmentsThatAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestSetFreezesNothingElseInAList(t *testing.T) {
+	s := testutil.New(t).
+		Generate(`spec: {template: {spec: {source: null, sources: [{repoURL: "https://example.com/charts",
+  chart: api, targetRevision: 1.0.0, helm: {releaseName: api}}]}}}`)
+	set(t, s, ".spec.sources[0].helm.releaseName=other", false)
+	before := s.Model().Doc(setKey)
+	bumped, err := before.Apply(object.SetTo(object.FromPointer("/spec/template/spec/sources/0/targetRevision"),
+		"2.0.0"))
+	must(t, err)
+	must(t, s.Patch(setKey, object.JSON(bumped)).Follow())
+	if got := s.Target("api-prod").App.Sources()[0].TargetRevision(); got != "2.0.0" {
+		t.Errorf("the chart version stays at %s", got)
+	}
+}
+
+func TestSetKeepsTheMarginOfATemplatePatch(t *testing.T) {
+	s := testutil.New(t).Generate(patched("  spec:\n    revisionHistoryLimit: 3\n"))
+	set(t, s, ".spec.destination.namespace=live", false)
+}

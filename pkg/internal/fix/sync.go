@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
@@ -78,7 +79,11 @@ func (d *draft) syncStep(app *analysis.App, asked simulate.Request) report.Step 
 		RevisionSet: read.Status.Sync.RevisionSet, Prune: asked.Prune, Resources: asked.Resources, SyncOptions: options,
 	}
 	// The ID tells this sync from all others, so that a script that is run again can see that it has started it.
-	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(object.JSON([]any{sync, app.Model.Now()}))))
+	var previous time.Time
+	if last := read.Status.OperationState; last != nil {
+		previous = last.StartedAt
+	}
+	id := fmt.Sprintf("%.6x", sha256.Sum256([]byte(object.JSON([]any{sync, previous}))))
 	operation := map[string]any{
 		"initiatedBy": map[string]any{"username": "kubectl argo-why"}, "sync": sync,
 		"info": []any{map[string]any{"name": "plan", "value": id}},

@@ -119,8 +119,11 @@ func erasedByOption(app *analysis.App, resource *drift.Resource) []checks.Findin
 	}
 	finding := optionDestructive.At(subject, "%s makes every sync erase %s on %s, which %s wrote; no diff shows that",
 		syncoptions.Replace, fields, resource.Key, cmp.Or(lost[0].Writer.String(), "someone else"))
-	return []checks.Finding{finding.WithFixes(checks.ProposeWithoutOption(app, resource, syncoptions.Replace),
-		checks.ProposeIgnore(app, resource, lost, true))}
+	finding = finding.WithFixes(checks.ProposeWithoutOption(app, resource, syncoptions.Replace))
+	if slices.ContainsFunc(lost, func(f drift.Field) bool { return f.Cause == drift.ManualEdit }) {
+		return []checks.Finding{finding.WithFixes(checks.ProposeKeepLive(resource, lost).WithRole(checks.KeepLive))}
+	}
+	return []checks.Finding{finding.WithFixes(checks.ProposeIgnore(app, resource, lost, true))}
 }
 
 // shadowedMetadata finds a Namespace among the manifests, which Argo CD applies in place of the one that it would make.

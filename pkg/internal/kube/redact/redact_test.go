@@ -57,3 +57,31 @@ func TestMessageDropsQuotedSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestCredentialsOutsideSecrets(t *testing.T) {
+	for _, text := range []string{
+		"https://example.com/a.git?ref=main&access_token=hunter2", "https://bot:hun/ter#2@example.com",
+		"db:\n  password: hunter2\n", "--api-key=hunter2", `{"clientSecret": "hunter2"}`,
+	} {
+		if masked := object.JSON(Copy(object.Object{"data": map[string]any{"file": text}})); strings.Contains(masked,
+			"hun") {
+			t.Errorf("%q became %s", text, masked)
+		}
+	}
+	for _, text := range []string{"existingSecret: db", "password: {{ .Values.password }}", "token: $TOKEN"} {
+		if masked := Copy(object.Object{"file": text}).Text("file"); masked != text {
+			t.Errorf("%q became %q", text, masked)
+		}
+	}
+}
+
+func TestErrorsQuoteNoValue(t *testing.T) {
+	for _, message := range []string{
+		`.stringData.password: expected string, got &value.valueUnstructured{Value:7357735773}`,
+		"yaml: unmarshal errors:\n line 4: cannot unmarshal !!str `7357735773` into map[string]string",
+	} {
+		if masked := Message(message); strings.Contains(masked, "7357735773") {
+			t.Errorf("got %s", masked)
+		}
+	}
+}
