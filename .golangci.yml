@@ -17,6 +17,8 @@ linters:
     - usestdlibvars
   settings:
     lll: {line-length: 120, tab-width: 4}
+    # Errors start with names, such as Argo CD and Redis.
+    staticcheck: {checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]}
   exclusions:
     presets: [std-error-handling]
 

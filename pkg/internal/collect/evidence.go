@@ -100,7 +100,7 @@ func (c *collector) readInstall(in *install, reads []*appRead, finished func()) 
 	return nil
 }
 
-var errNotCompared = errors.New("Argo CD has no comparison of it with Git") //nolint:staticcheck // a name
+var errNotCompared = errors.New("Argo CD has no comparison of it with Git")
 
 func (read *appRead) failure() string {
 	reasons := make([]string, len(read.failures))

@@ -103,7 +103,7 @@ func cannot(do, kind string, err error) error {
 	if errors.Is(err, apiserver.ErrNotServed) {
 		return fmt.Errorf(
 			"Argo CD is not installed in this cluster: it serves no %ss; choose Argo CD's cluster with --context",
-			kind) //nolint:staticcheck // a name
+			kind)
 	}
 	return fmt.Errorf("cannot %s: %w", do, err)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
@@ -211,11 +212,9 @@ func TestSetFreezesNothingElseInAList(t *testing.T) {
 		Generate(`spec: {template: {spec: {source: null, sources: [{repoURL: "https://example.com/charts",
   chart: api, targetRevision: 1.0.0, helm: {releaseName: api}}]}}}`)
 	set(t, s, ".spec.sources[0].helm.releaseName=other", false)
-	before := s.Model().Doc(setKey)
-	bumped, err := before.Apply(object.SetTo(object.FromPointer("/spec/template/spec/sources/0/targetRevision"),
-		"2.0.0"))
-	must(t, err)
-	must(t, s.Patch(setKey, object.JSON(bumped)).Follow())
+	must(t, s.Follow(report.Step{Target: owners.Ref(setKey, nil), Patch: []report.Operation{
+		{Op: "replace", Path: "/spec/template/spec/sources/0/targetRevision", Value: []byte(`"2.0.0"`)},
+	}}))
 	if got := s.Target("api-prod").App.Sources()[0].TargetRevision(); got != "2.0.0" {
 		t.Errorf("the chart version stays at %s", got)
 	}

@@ -69,9 +69,8 @@ func (c *Cache) Render(s Source) ([]manifests.Document, error) {
 type variant int
 
 const (
-	plain variant = iota
 	// secondRun shows what a chart makes up anew each time.
-	secondRun
+	secondRun variant = iota + 1
 	// withOrigins has Kustomize note the file that each object comes from.
 	withOrigins
 )

@@ -35,7 +35,7 @@ type Comparer struct {
 // Why an object could not be compared.
 var (
 	errLiveUnread    = errors.New("the live object was not read")
-	errNotRendered   = errors.New("Argo CD could not render the source") //nolint:staticcheck // a name
+	errNotRendered   = errors.New("Argo CD could not render the source")
 	errNoLastApplied = errors.New("the object keeps no record of what Argo CD last applied")
 	errTargetUnread  = errors.New("its manifest in Git was not read")
 )

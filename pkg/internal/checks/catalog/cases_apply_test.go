@@ -16,8 +16,8 @@ const (
 	env            = "/spec/template/spec/containers/0/env"
 	secret         = "{apiVersion: v1, kind: Secret, metadata: {namespace: prod, name: token}, type: Opaque, " +
 		"data: {a: YQ==}}"
-	retrying = `{operation: {sync: {}}, status: {sync: {status: OutOfSync}, operationState: {phase: Running, retryCount: 2,
-  operation: {retry: {limit: -1}, sync: {revision: r0}}}}}`
+	retrying = `{operation: {sync: {}}, status: {sync: {status: OutOfSync}, operationState: {phase: Running,
+  retryCount: 2, operation: {retry: {limit: -1}, sync: {revision: r0}}}}}`
 	autoSynced = `status: {operationState: {phase: Succeeded, startedAt: "2026-03-02T10:29:00Z",
   operation: {initiatedBy: {automated: true}, sync: {}}, syncResult: {resources: [{kind: ConfigMap, namespace: prod,
     name: settings, status: Synced, rewrote: true}]}}}`

@@ -26,7 +26,7 @@ const (
 
 // The ways in which one entry can be of no use.
 var (
-	ErrMiss     = errors.New("Redis has no entry for it") //nolint:staticcheck // Redis is a name
+	ErrMiss     = errors.New("Redis has no entry for it")
 	ErrTooLarge = errors.New("its entry in Redis is too large to read")
 	ErrCorrupt  = errors.New("its entry in Redis is corrupt")
 )

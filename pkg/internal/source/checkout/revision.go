@@ -21,9 +21,8 @@ func (c *Checkout) At(revision string) (*Checkout, error) {
 	hash, err := c.repository.ResolveRevision(plumbing.Revision(revision))
 	var top *gitobject.Tree
 	if err == nil && revision != "" {
-		var commit *gitobject.Commit
-		if commit, err = c.repository.CommitObject(*hash); err == nil {
-			top, err = commit.Tree()
+		if commit, err := c.repository.CommitObject(*hash); err == nil {
+			top, _ = commit.Tree() // a missing tree is a missing revision
 		}
 	}
 	if top == nil {
