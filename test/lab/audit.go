@@ -7,13 +7,35 @@ import (
 )
 
 // The administrator and every controller are in system:masters, which leaves UserKubeconfig's users.
-const auditPolicy = `apiVersion: audit.k8s.io/v1
+const usersPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
   - {level: None, userGroups: ["system:masters", "system:unauthenticated"]}
   - {level: Metadata}
 `
+
+// writesPolicy logs everyone, because only the write before it shows what a write changed.
+const writesPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+omitManagedFields: true
+rules:
+  - level: None
+    resources:
+      - {group: "", resources: [events]}
+      - {group: events.k8s.io}
+      - {group: coordination.k8s.io}
+      - {group: apiextensions.k8s.io}
+  - {level: RequestResponse, verbs: [create, update, patch, delete]}
+`
+
+func (o Options) auditPolicy() string {
+	if o.AuditWrites {
+		return writesPolicy
+	}
+	return usersPolicy
+}
 
 // Request is one entry of the audit log.
 type Request struct {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-func (l *Lab) startControlPlane(ctx context.Context) (err error) {
+func (l *Lab) startControlPlane(ctx context.Context, auditPolicy string) (err error) {
 	if l.ca, err = writeKeyPair(l.file("ca"), nil, "lab"); err != nil {
 		return err
 	}
@@ -26,7 +26,8 @@ func (l *Lab) startControlPlane(ctx context.Context) (err error) {
 
 	l.Kubeconfig = l.file("admin.kubeconfig")
 	l.APIServer, err = l.startAPIServer(ctx, "lab", l.Kubeconfig,
-		"--audit-policy-file", l.file("audit.yaml"), "--audit-log-path", l.AuditLog())
+		"--audit-policy-file", l.file("audit.yaml"), "--audit-log-path", l.AuditLog(),
+		"--audit-log-maxsize", "100000") // megabytes: readers do not follow a rotated log
 	if err != nil {
 		return err
 	}

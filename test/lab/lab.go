@@ -32,6 +32,8 @@ type Options struct {
 	NoControllers bool
 	// Params are entries of argocd-cmd-params-cm. They reach the components as in a real install.
 	Params map[string]string
+	// AuditWrites puts every write, with the object that it leaves, in the audit log. See FollowWrites.
+	AuditWrites bool
 }
 
 // Lab is a running cluster with Argo CD. Its exported fields are what Attach needs to find it again.
@@ -101,7 +103,7 @@ func Start(ctx context.Context, opts Options) (*Lab, error) {
 }
 
 func (l *Lab) start(ctx context.Context, opts Options) error {
-	if err := l.startControlPlane(ctx); err != nil {
+	if err := l.startControlPlane(ctx, opts.auditPolicy()); err != nil {
 		return err
 	}
 	install, err := l.install(ctx, opts.Params)

@@ -38,7 +38,10 @@ func (l *Lab) spawn(name, program string, env []string, args ...string) (*proces
 	}
 	defer func() { _ = log.Close() }()
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = l.Dir, log, log
-	p.cmd.Env = append([]string{"HOME=" + l.Dir, "TMPDIR=" + l.Dir, "PATH=" + l.Path + ":" + os.Getenv("PATH")}, env...)
+	p.cmd.Env = append([]string{
+		"HOME=" + l.Dir, "TMPDIR=" + l.Dir, "PATH=" + l.Path + ":" + os.Getenv("PATH"),
+		"GOGC=" + os.Getenv("GOGC"), // a long run can trade memory for time
+	}, env...)
 	p.cmd.SysProcAttr = childAttributes()
 	return p, l.children.start(p)
 }
