@@ -123,7 +123,6 @@ func (s *Simulation) sync(app *analysis.App, request Request, cause Cause) {
 		covered = app.Where(func(r *drift.Resource) bool { return named.Has(r.Key) })
 	} else {
 		s.Model.ReadMissingObjects(app.App)
-		op.runHooks()
 	}
 	waves := slices.SortedStableFunc(slices.Values(covered), func(a, b *drift.Resource) int {
 		return a.Status.SyncWave - b.Status.SyncWave
@@ -134,11 +133,14 @@ func (s *Simulation) sync(app *analysis.App, request Request, cause Cause) {
 		}
 		op.run(resource)
 	}
+	if len(request.Resources) == 0 {
+		op.runHooks()
+	}
 	op.finish()
 }
 
 func (op *operation) runHooks() {
-	for _, hook := range op.app.Hooks() {
+	for _, hook := range op.syncHooks(op.app, op.phase == argocd.PhaseSucceeded) {
 		op.write(Write{Verb: RunHook, Key: hook})
 		op.results = append(op.results, argocd.ResourceResult{Key: hook, HookType: "Sync"})
 	}
