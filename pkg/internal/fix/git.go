@@ -36,6 +36,11 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 	if _, automated := owner.Automated(d.model.Install(owner.Key).Version); !automated && w.Layer != checks.InGit {
 		d.caution("%s has no automated sync, so sync it after the commit", owner.Key)
 	}
+	if _, broken := owner.Status.ComparisonError(); broken && owner.Key != d.app {
+		d.block(fmt.Errorf("%s cannot be compared now, so no commit reaches %s until that is repaired", owner.Key.Name,
+			w.Key.Name))
+		d.caution("%v", d.blocker)
+	}
 	if err != nil {
 		s.Step = d.withoutDiff(s.Step, from, err)
 		return []step{s}, nil
