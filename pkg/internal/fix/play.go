@@ -170,7 +170,7 @@ func (p *player) assumeDelivered(s step, before *analysis.Model) {
 		!object.Equal(before.Doc(s.write.Key), p.sim.Model.Doc(s.write.Key)) {
 		return
 	}
-	if p.sim.Patch(s.write.Key, s.write.Edits...) == nil {
+	if p.sim.AssumeDelivered(parent.Key, s.write.Key, s.write.Edits...) == nil {
 		p.sim.Settle()
 	}
 }

@@ -27,6 +27,23 @@ func (s *Simulation) Patch(key object.Key, edits ...object.Edit) error {
 	return s.put(key, after, edits, false)
 }
 
+// AssumeDelivered is the write with which a parent passes a commit on to a child whose manifest was not read.
+func (s *Simulation) AssumeDelivered(parent, child object.Key, edits ...object.Edit) error {
+	before, at := s.Model.Doc(child), len(s.Writes)
+	if err := s.Patch(child, edits...); err != nil {
+		return err
+	}
+	cause := Cause{AutoSync, parent, true}
+	if _, automated := s.Model.App(parent).Automated(s.Model.Install(parent).Version); !automated {
+		cause.Trigger = ManualSync
+	}
+	s.Writes = slices.Insert(slices.Clone(s.Writes), at, Write{
+		Verb: Update, Key: child, Cause: cause, Cluster: argocd.InCluster,
+		Changes: appset.Changes(before, s.Model.Doc(child)),
+	})
+	return nil
+}
+
 // Notice lets the layer above an object see a live edit to it, which that layer may then undo.
 func (s *Simulation) Notice(key object.Key, edits ...object.Edit) error {
 	switch owner := s.Model.Owner(key); {

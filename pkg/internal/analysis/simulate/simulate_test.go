@@ -130,3 +130,16 @@ func TestSetUndoesAnEditToItsApplication(t *testing.T) {
 	must(t, sim.Notice(scene.App.Key, edit))
 	wantWrites(t, sim, "applicationset: update api-prod")
 }
+
+func TestAssumedDeliveryIsAWriteOfTheParent(t *testing.T) {
+	for overlay, want := range map[string]string{
+		`{}`: "manual-sync: update api?", policy(`{automated: {}}`): "auto-sync: update api?",
+	} {
+		scene := testutil.New(t)
+		root := scene.Manage("root", []object.Key{scene.App.Key}, overlay)
+		sim := simulate.New(scene.Model())
+		must(t, sim.AssumeDelivered(root.Key, scene.App.Key,
+			object.SetTo(object.At("spec", "revisionHistoryLimit"), 3)))
+		wantWrites(t, sim, want)
+	}
+}
