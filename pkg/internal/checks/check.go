@@ -47,6 +47,8 @@ type Code struct {
 	Explanation string
 	// Historical is set when the finding is about the last operation, which no fix can change.
 	Historical bool
+	// Harmful is set when a fix that brings this finding on counts as destructive.
+	Harmful bool
 }
 
 // Check raises some codes. Exactly one of its functions is set.

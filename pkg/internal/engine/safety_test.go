@@ -66,3 +66,11 @@ func TestAKeyOfDigitsIsNoListIndex(t *testing.T) {
 		t.Errorf("got %s", message)
 	}
 }
+
+func TestNoSyncIsPlannedOverAnObjectThatWasNotRead(t *testing.T) {
+	s := edited(t).Commit("/data/other", "new")
+	s.App.Resources = nil
+	for _, fix := range engine.Fix(engine.Input{Snapshot: s.Snapshot}, "", false).Fixes {
+		t.Errorf("it plans to %s", fix.Title)
+	}
+}

@@ -48,6 +48,8 @@ type intent struct {
 	// overwrites holds, for each object, the causes whose live values are to go.
 	overwrites map[object.Key][]drift.Cause
 	release    bool
+	// keepsGit is set when the user chose Git's side, whatever is live.
+	keepsGit bool
 	// codes are those of the findings. A sibling that has one of them shares the cause.
 	codes []*checks.Code
 	// siblings is set when the change is meant for all Applications of the template.
@@ -70,6 +72,11 @@ func (d *draft) harms(sim *simulate.Simulation, wanted intent) []harm {
 	for _, write := range sim.Writes {
 		if !anyway[writeID{write.Verb, write.Cluster, write.Key}] {
 			j.write(write)
+		}
+	}
+	for _, w := range d.writes {
+		if w.kind == startSync && !j.keepsGit {
+			j.unread(w.sync)
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(sim.Changed), object.Key.Compare) {
@@ -147,6 +154,17 @@ func (j *judge) write(w simulate.Write) {
 	}
 	if w.Selective && mayHaveHooks(app) {
 		j.add(of(skipsHooks), w.Key.String())
+	}
+}
+
+// unread finds objects that differ and were not read, where a sync may overwrite anything.
+func (j *judge) unread(sync checks.Sync) {
+	for _, r := range j.base.Analyze(j.app).Resources {
+		if r.Presence == drift.Paired && r.Live == nil && r.OutOfSync() &&
+			(len(sync.Resources) == 0 || slices.Contains(sync.Resources, r.Key)) {
+			j.add(harm{kind: overwrites, app: j.app, cause: simulate.Cause{Trigger: simulate.ManualSync, By: j.app,
+				Maybe: true}}, r.Key.String()+", which was not read")
+		}
 	}
 }
 

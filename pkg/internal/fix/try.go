@@ -107,6 +107,9 @@ func (b Baseline) try(proposal checks.Proposal, way approach, targets []checks.F
 			return Simulation{}, errIneffective
 		}
 	}
+	for code, count := range left.codes {
+		result.Fix.Destructive = result.Fix.Destructive || (code.Harmful && count > before.codes[code])
+	}
 	result.Fix.Cautions = append(result.Fix.Cautions,
 		slices.Concat(newProblems(before, after, ""), b.newInOthers(result))...)
 	return result, nil
@@ -149,7 +152,7 @@ func (b Baseline) draft(proposal checks.Proposal, way approach) (d *draft, err e
 func intentOf(proposal checks.Proposal, targets []checks.Finding) intent {
 	// The user wrote a rule into the template, and so meant its repair for all that the template generates.
 	wanted := intent{overwrites: map[object.Key][]drift.Cause{}, siblings: proposal.Role == checks.Repair}
-	wanted.release = proposal.Releases
+	wanted.release, wanted.keepsGit = proposal.Releases, proposal.Role == checks.KeepGit
 	for _, target := range targets {
 		wanted.codes = append(wanted.codes, target.Code)
 		if proposal.Sync != nil {

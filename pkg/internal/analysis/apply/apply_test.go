@@ -160,6 +160,11 @@ func TestSyncChanges(t *testing.T) {
 			live: `{immutable: true, data: {b: old}}`, applied: `data: {b: old}`,
 			owners: `argocd-controller Update: {"f:data": {"f:b": {}}, ` + ownsRecord + `}`,
 		}, want: `{/metadata/labels/a: new}`},
+		"server-side apply keeps a custom resource's shared label": {syncCase: syncCase{
+			kind: widget, options: "ServerSideApply", live: `metadata: {labels: {a: old, b: old}}`,
+			owners: `{argocd-controller Apply: {"f:metadata": {"f:labels": {".": {}, "f:a": {}, "f:b": {}}}},
+  operator Apply: {"f:metadata": {"f:labels": {"f:b": {}}}}}`,
+		}, want: `{/metadata/labels/a: null}`},
 		"Replace drops what Git lacks": {syncCase: syncCase{
 			kind: configMap, options: "Replace", target: `data: {a: old}`, live: `data: {a: old, b: theirs}`,
 		}, want: `{/data/b: null}`},

@@ -42,7 +42,9 @@ var builtInParser = sync.OnceValue(func() *managedfields.GvkParser {
 })
 
 var metadataSchema = &Schema{Type: "object", KeepsAll: true, Properties: map[string]*Schema{
-	"finalizers": {Type: "array", ListType: "set", Items: &Schema{Type: "string"}},
+	"finalizers":  {Type: "array", ListType: "set", Items: &Schema{Type: "string"}},
+	"labels":      {Type: "object", Additional: &Additional{Schema{Type: "string"}}},
+	"annotations": {Type: "object", Additional: &Additional{Schema{Type: "string"}}},
 }}
 
 // builtInNames only names the built-in kinds: gitops-engine carries their schemas. Every parser
