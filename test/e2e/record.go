@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	// Once a story's own name and spoke are hidden, any that is left is another story's.
-	foreignName = regexp.MustCompile(`(` + nameSuffix + `|\bspoke-[a-z2-7]{5})([^a-z0-9]|$)`)
+	// Once a story's own name, spoke and repository are hidden, any that is left is another story's.
+	foreignName = regexp.MustCompile(`(` + nameSuffix + `|\bspoke-[a-z2-7]{5}|/script-[\w-]+/repo)([^a-z0-9]|$)`)
 	localPath   = regexp.MustCompile(`[^"\s]*(go-test-script|argo-why-lab|argo-why-bin)[^"\s]*`)
 )
 

@@ -13,8 +13,10 @@ const (
 var (
 	uid          = regexp.MustCompile(uuid)
 	loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost):\d{5}`)
-	// A pause record has the time, and a user whom only a live cluster can name.
-	volatileInPlan = regexp.MustCompile(timestamp + `|` + uuid + `|"value":"[0-9a-f]{12}"|\\*"by\\*":\\*"[^"\\]*\\*"`)
+	// A pause record has the time, and a user whom only a live cluster can name. A sync's ID and the key of a spare
+	// record are hashes of names.
+	volatileInPlan = regexp.MustCompile(timestamp + `|` + uuid + `|"value":"[0-9a-f]{12}"|resuming-[0-9a-f]+|` +
+		`\\*"by\\*":\\*"[^"\\]*\\*"`)
 )
 
 // Scrubber takes out of one story's snapshots what is random, or belongs to other stories.
