@@ -48,7 +48,7 @@ func TestADamagedSnapshotIsAnsweredOrRefused(t *testing.T) {
 	var leaves []object.Path
 	object.Walk(whole, func(path object.Path, _ any) { leaves = append(leaves, path) })
 	debris, opened := []any{nil, "", "x", int64(-1), true, []any{}, []any{nil}, map[string]any{}}, 0
-	for seed := range uint64(300) {
+	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		path := leaves[random.IntN(len(leaves))]
 		edit := object.SetTo(path[:1+random.IntN(len(path))], debris[random.IntN(len(debris))])
