@@ -61,7 +61,9 @@ func (c *collector) readObjects(reads []*appRead) error {
 		return struct{}{}, c.readInstall(in, byInstall[in], finished)
 	})
 	for _, read := range reads {
-		errs = append(errs, read.wrongContext)
+		if !read.bystander {
+			errs = append(errs, read.wrongContext)
+		}
 	}
 	return cmp.Or(errs...)
 }
@@ -115,11 +117,12 @@ func (read *appRead) failure() string {
 func (c *collector) giveUp(lacking []*appRead, outOf int) error {
 	for _, read := range lacking {
 		_, own := errors.AsType[entryError](read.failures[0])
-		if !c.fleet || (len(lacking) == outOf && !own && !errors.Is(read.failures[0], errNotCompared)) {
+		fatal := !c.fleet || (len(lacking) == outOf && !own && !errors.Is(read.failures[0], errNotCompared))
+		if fatal && !read.bystander {
 			return fmt.Errorf("cannot get %s evidence for %s: %s", c.request.Evidence, read.app.Key, read.failure())
 		}
 		read.reason = read.failure()
-		c.unread.add(comparisonOf, read.app.Key.QualifiedName(), read.reason, len(read.rules) > 0)
+		c.noteUnread(read, comparisonOf, read.app.Key.QualifiedName(), read.reason, len(read.rules) > 0)
 	}
 	return nil
 }
@@ -241,7 +244,7 @@ func (c *collector) infer(read *appRead) {
 	if c.request.Evidence == evidenceAuto {
 		read.reason = read.failure() + "; " + inferredLimits
 		if !errors.Is(read.failures[0], errNotCompared) {
-			c.unread.add(comparisonOf, read.app.Key.QualifiedName(), read.failure(), optional)
+			c.noteUnread(read, comparisonOf, read.app.Key.QualifiedName(), read.failure(), optional)
 		}
 	}
 	if !c.reaches(read.cluster) {

@@ -61,7 +61,7 @@ func (c *collector) liveResources(read *appRead) (resources []snapshot.Resource)
 	})
 	for i, status := range wanted {
 		if errs[i] != nil && !errors.Is(errs[i], apiserver.ErrNotFound) {
-			c.unread.add(status.Kind, status.QualifiedName(), errs[i].Error(), read.ruled(status.Key))
+			c.noteUnread(read, status.Kind, status.QualifiedName(), errs[i].Error(), read.ruled(status.Key))
 			continue
 		}
 		resource := liveResource(status.Key, lives[i])
@@ -92,7 +92,7 @@ func (c *collector) refresh(read *appRead, resources []snapshot.Resource) {
 			if err != nil {
 				reason = err.Error()
 			}
-			c.unread.add("any change since Argo CD last compared "+status.Kind, status.QualifiedName(),
+			c.noteUnread(read, "any change since Argo CD last compared "+status.Kind, status.QualifiedName(),
 				reason, optional)
 		}
 	})

@@ -33,6 +33,9 @@ type appRead struct {
 	// asked holds the objects that are wanted at any depth.
 	asked []object.Key
 	depth depth
+	// bystander is set when only a simulation wants it. What is unread of it is then a caution of that fix, and no
+	// part of the answer.
+	bystander bool
 
 	install *install
 	cluster *cluster
@@ -54,6 +57,12 @@ func (read *appRead) ruled(key object.Key) bool {
 			ignorediff.Matches(rule.Kind, key.Kind)
 		return rule.Selects(key) || (nearly && (!rule.Global() || !ignorediff.IsGlob(rule.Kind)))
 	})
+}
+
+func (c *collector) noteUnread(read *appRead, what, name, reason string, isEssential bool) {
+	if !read.bystander {
+		c.unread.add(what, name, reason, isEssential)
+	}
 }
 
 func (read *appRead) aimsAt(key object.Key) bool {

@@ -122,8 +122,9 @@ func (c *collector) deepen(need snapshot.Need) *appRead {
 	read := c.reads[need.App]
 	if read == nil {
 		read = c.newRead(app.Application)
-		read.depth = differing
+		read.depth, read.bystander = differing, true
 	}
+	read.bystander = read.bystander && need.What == snapshot.NeedComparison
 	switch need.What {
 	case snapshot.NeedAllObjects:
 		read.depth = everything
