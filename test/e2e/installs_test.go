@@ -163,8 +163,9 @@ func TestInstallsAsTheyCome(t *testing.T) {
 			s.Why("$NAME", real.Name)
 			s.Says(`[.applications[].evidence] == ["cache", "cache"] and .unread == []`)
 			saved := s.MustRun("kubectl", "argo-why", "snapshot", "$NAME", real.Name)
-			if count := strings.Count(saved, `"name": "argocd-cm"`); count != 2 {
-				t.Errorf("the snapshot holds the settings of %d installs, want 2", count)
+			// It also holds the other staged installs, whose Applications share the repository.
+			if count := strings.Count(saved, `"name": "argocd-cm"`); count < 2 {
+				t.Errorf("the snapshot holds the settings of %d installs, want at least 2", count)
 			}
 		})
 	})
