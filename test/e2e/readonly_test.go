@@ -99,8 +99,9 @@ func TestEveryCommandOnlyReads(t *testing.T) {
 		s.Audit(`any(.[]; .objectRef.subresource == "portforward")`)
 		s.Audit(`all(.[]; .verb == "get" or .verb == "list" or ` +
 			`(.objectRef | .subresource == "portforward" and .name == "argocd-redis-0"))`)
-		s.Audit(`all(.[] | .objectRef | select(.resource == "secrets"); .namespace == "` + lab.Namespace +
-			`" and .name == "argocd-redis")`)
+		// From 3.4 a cluster's Secret can switch reconciling off, so those are listed too.
+		s.Audit(`all(.[] | select(.objectRef.resource == "secrets"); .objectRef.namespace == "` + lab.Namespace +
+			`" and (.objectRef.name == "argocd-redis" or (.requestURI | contains("secret-type%3Dcluster"))))`)
 		if sent := slices.Compact(slices.Sorted(slices.Values(redisLog()))); !slices.Equal(sent,
 			[]string{"getrange", "hello", "select"}) {
 			t.Errorf("Redis was sent %q", sent)
