@@ -27,7 +27,7 @@ type Request struct {
 
 var (
 	errCompareResumes = errors.New(
-		"Argo CD cannot compare it now, and syncs it as soon as it can") //nolint:staticcheck // a name
+		"Argo CD cannot compare it now, and syncs it as soon as it can")
 	errOpaque = errors.New("automated sync starts at once, and what it applies is not known")
 )
 
