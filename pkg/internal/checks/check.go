@@ -28,14 +28,21 @@ const (
 	Hidden          Family = "What a diff does not show"
 	Syncs           Family = "Syncs"
 	ApplicationSets Family = "ApplicationSets"
+	Health          Family = "Health"
+	Commits         Family = "Commits and pull requests"
+	Watching        Family = "Watching"
+	Unworkable      Family = "Manifests that cannot work"
 )
 
 // Families lists them in the order of the catalogue.
-var Families = []Family{DeadRules, HarmfulRules, Options, Differences, Resources, Hidden, Syncs, ApplicationSets}
+var Families = []Family{
+	DeadRules, HarmfulRules, Options, Differences, Resources, Hidden, Syncs, ApplicationSets, Health, Commits, Watching,
+	Unworkable,
+}
 
 // Configuration reports whether the family is about what is written, and so belongs to `check`.
 func (f Family) Configuration() bool {
-	return f != Differences && f != Resources && f != Hidden && f != Syncs
+	return slices.Contains([]Family{DeadRules, HarmfulRules, Options, ApplicationSets, Unworkable}, f)
 }
 
 // Code is one kind of finding.

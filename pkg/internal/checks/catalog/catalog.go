@@ -9,19 +9,22 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/appsets"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/commits"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/deadrules"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/differences"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/harmfulrules"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/health"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/hidden"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/options"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/resources"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/syncs"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/unworkable"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/watching"
 )
 
 var all = slices.Concat(
 	deadrules.Checks, harmfulrules.Checks, options.Checks, differences.Checks, resources.Checks, hidden.Checks,
-	syncs.Checks,
-	appsets.Checks,
+	syncs.Checks, appsets.Checks, health.Checks, commits.Checks, watching.Checks, unworkable.Checks,
 )
 
 // Codes lists every code, by family.

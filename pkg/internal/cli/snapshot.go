@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+)
+
+func (p *program) snapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot TARGET...",
+		Short: "Save what was read, to replay it with --from",
+		Long: `Writes everything that was read about a target to standard output, as JSON.
+--from replays it in any command, with no cluster.
+
+Secret values, the credentials in URLs, and values under keys such as password
+or token are masked. A credential under any other name is there as it was read.`,
+		Example: p.examples(
+			"Keep the evidence of an incident", "snapshot api-prod > api-prod.json",
+			"Ask about it later, anywhere", "fix --from api-prod.json",
+		),
+		Args: cobra.ArbitraryArgs,
+	}
+	var source sourceFlags
+	source.add(p, cmd, manyTargets)
+	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		if err := source.validate(cmd, targets); err != nil {
+			return err
+		}
+		s, err := ask(p, cmd, &source, targets, engine.Input{}, engine.Snapshot)
+		if err != nil {
+			return err
+		}
+		return s.Write(p.Out)
+	}
+	return cmd
+}
