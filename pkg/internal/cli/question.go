@@ -53,22 +53,9 @@ func (p *program) newQuestion(cmd *cobra.Command, view printers.View, many bool)
 
 // ask reads what the targets need, and prints what answer makes of it.
 func (q *question) ask(targets []string, answer func(engine.Input) (*report.Report, error)) error {
-	if err := q.source.validate(q.cmd, targets); err != nil {
-		return err
-	}
-	options, err := q.printOptions()
+	in, options, err := q.prepare(targets)
 	if err != nil {
 		return err
-	}
-	in := engine.Input{
-		Suppress: q.suppress, Renderer: source.NewCache(source.Tools{Context: q.cmd.Context(), Running: &q.renders}),
-	}
-	for _, dir := range q.repos {
-		opened, err := checkout.Open(dir)
-		if err != nil {
-			return err
-		}
-		in.Checkouts = append(in.Checkouts, opened)
 	}
 	r, err := ask(q.program, q.cmd, &q.source, targets, in, func(in engine.Input) (*report.Report, error) {
 		options.At = in.Snapshot.TakenAt
@@ -77,8 +64,29 @@ func (q *question) ask(targets []string, answer func(engine.Input) (*report.Repo
 	if err != nil {
 		return err
 	}
-	options.Fleet = len(targets) == 0
 	return q.reply(r, options)
+}
+
+// prepare checks the flags and opens the checkouts, before anything is read from a cluster.
+func (q *question) prepare(targets []string) (in engine.Input, options printers.Options, err error) {
+	if err := q.source.validate(q.cmd, targets); err != nil {
+		return in, options, err
+	}
+	if options, err = q.printOptions(); err != nil {
+		return in, options, err
+	}
+	options.Fleet = len(targets) == 0
+	in = engine.Input{
+		Suppress: q.suppress, Renderer: source.NewCache(source.Tools{Context: q.cmd.Context(), Running: &q.renders}),
+	}
+	for _, dir := range q.repos {
+		opened, err := checkout.Open(dir)
+		if err != nil {
+			return in, options, err
+		}
+		in.Checkouts = append(in.Checkouts, opened)
+	}
+	return in, options, nil
 }
 
 // printOptions also checks the flags that a report needs, so that a slip costs no reading.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,6 +25,8 @@ type program struct {
 	status *statusLine
 	// renders is held while a temporary folder exists.
 	renders sync.RWMutex
+	// watching is set once a watch has begun. Ctrl-C then ends the watch, and the report follows.
+	watching atomic.Bool
 	// logLevel is the number given to -v.
 	logLevel int
 }

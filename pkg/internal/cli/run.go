@@ -71,6 +71,10 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 	select {
 	case err = <-done:
 	case <-ctx.Done():
+		if p.watching.Load() {
+			err = <-done
+			break
+		}
 		p.renders.Lock() // helm has been killed, and its folder is about to go
 		err = errInterrupted
 	}
@@ -80,7 +84,7 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 		return statusAnswer
 	case errors.Is(err, errFindings):
 		return statusFindings
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !p.watching.Load():
 		err = errInterrupted
 	}
 	p.status.clear()

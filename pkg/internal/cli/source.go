@@ -29,12 +29,14 @@ type sourceFlags struct {
 	from    string
 	wait    bool
 	timeout time.Duration
+	// watch is set by the one command that takes --watch.
+	watch bool
 	// many is set for a command that takes -A and -l, and that with no target takes the namespace.
 	many bool
 }
 
 // clusterFlags mean nothing without a cluster.
-var clusterFlags = []string{"evidence", "destination-context", "wait", "timeout"}
+var clusterFlags = []string{"evidence", "destination-context", "wait", "watch", "timeout"}
 
 func (f *sourceFlags) add(p *program, cmd *cobra.Command, many bool) {
 	f.many = many
@@ -78,8 +80,8 @@ func (f *sourceFlags) validate(cmd *cobra.Command, targets []string) error {
 		return usageError(cmd, "give either targets or --selector")
 	case f.from != "" && stray != "":
 		return usageError(cmd, "--%s needs a cluster, and --from reads none", stray)
-	case cmd.Flags().Changed("timeout") && !f.wait:
-		return usageError(cmd, "--timeout limits --wait, and --request-timeout limits a request")
+	case cmd.Flags().Changed("timeout") && !f.wait && !f.watch:
+		return usageError(cmd, "--timeout limits --wait or --watch, and --request-timeout limits a request")
 	case f.timeout <= 0:
 		return usageError(cmd, "--timeout must be more than 0")
 	}
