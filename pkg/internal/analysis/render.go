@@ -25,8 +25,9 @@ func (a *App) Render(at func(argocd.Source, *checkout.Checkout) (*checkout.Check
 	}
 	var manifests []object.Object
 	for _, source := range sources {
-		if source.Files.Checkout == nil {
-			return Rendering{}, fmt.Errorf("no --repo is a checkout of %s", source.RepoURL())
+		if !source.Files.HasFiles() && !source.IsChart() {
+			return Rendering{},
+				fmt.Errorf("no --repo is a checkout of %s, which --fetch would download", source.RepoURL())
 		}
 		rendered, err := source.Files.Render()
 		if err != nil {

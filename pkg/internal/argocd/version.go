@@ -108,6 +108,7 @@ var (
 	DiffsServerSideUnderSSA    = since(3, 6)
 	AcceptsAnyInstallationID   = since(3, 6)
 	ReadsResourceSelectors     = since(3, 6)
+	ReadsAnyExtension          = since(3, 6)
 
 	CoolsSelfHealDown   = Feature{{{2, 14, 14}, {3, 0, 0}}, {{3, 0, 5}, {3, 3, 0}}}
 	RestoresUnignored   = Feature{{{3, 3, 13}, {3, 4, 0}}, {{3, 4, 5}, future}}

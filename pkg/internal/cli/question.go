@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -9,6 +12,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -23,6 +27,7 @@ type question struct {
 	source   sourceFlags
 	output   outputFlags
 	repos    []string
+	fetch    bool
 	suppress []string
 	failOn   report.Severity
 }
@@ -42,6 +47,7 @@ func (p *program) newQuestion(cmd *cobra.Command, view printers.View, many bool)
 	q.source.add(p, cmd, many)
 	q.output.add(p, cmd, view)
 	cmd.Flags().StringArrayVar(&q.repos, "repo", nil, "a local Git checkout `DIR`, for lines and diffs; repeatable")
+	cmd.Flags().BoolVar(&q.fetch, "fetch", false, "download charts, bases and repositories, with your helm and git")
 	cmd.Flags().
 		StringSliceVar(&q.suppress, "suppress", nil, "leave out the findings with these `CODES`, separated by commas")
 	addChoice(cmd, &q.failOn, "fail-on", "", "exit with 1 on a finding this severe", report.Error,
@@ -76,17 +82,32 @@ func (q *question) prepare(targets []string) (in engine.Input, options printers.
 		return in, options, err
 	}
 	options.Fleet = len(targets) == 0
-	in = engine.Input{
-		Suppress: q.suppress, Renderer: source.NewCache(source.Tools{Context: q.cmd.Context(), Running: &q.renders}),
-	}
+	in.Suppress = q.suppress
+	in.Checkouts, in.Renderer, err = q.openSources()
+	return in, options, err
+}
+
+// openSources opens what --repo names, and a renderer that downloads only under --fetch.
+func (q *question) openSources() (checkouts []*checkout.Checkout, renderer source.Renderer, err error) {
 	for _, dir := range q.repos {
 		opened, err := checkout.Open(dir)
 		if err != nil {
-			return in, options, err
+			return nil, nil, err
 		}
-		in.Checkouts = append(in.Checkouts, opened)
+		checkouts = append(checkouts, opened)
 	}
-	return in, options, nil
+	tools := source.Tools{Context: q.cmd.Context(), Running: &q.renders}
+	if q.fetch {
+		dir, err := os.UserCacheDir()
+		if err != nil {
+			return nil, nil, fmt.Errorf("--fetch needs a cache folder: %w", err)
+		}
+		tools.Fetch = &fetch.Cache{
+			Context: q.cmd.Context(), Dir: filepath.Join(dir, "argo-why"), Progress: q.status.show,
+			Untrusted: q.cmd.Flags().Changed("base"), // a pull request
+		}
+	}
+	return checkouts, source.NewCache(tools), nil
 }
 
 // printOptions also checks the flags that a report needs, so that a slip costs no reading.
@@ -111,6 +132,7 @@ func (q *question) printOptions() (printers.Options, error) {
 }
 
 func (q *question) reply(r *report.Report, options printers.Options) error {
+	q.status.clear()
 	if err := printers.Report(q.Out, r, options); err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func (d *draft) putFile(in *checkout.Checkout, name string, text []byte) {
 
 func (d *draft) withoutDiff(step report.Step, from owners.GitSource, err error) report.Step {
 	switch values := from.Files.ValuesSources(); {
-	case !errors.Is(err, owners.ErrNoCheckout):
+	case !errors.Is(err, source.ErrNoCheckout):
 		d.caution("there is no diff, because %v", err)
 	case from.Spec == nil:
 		d.caution("%v", err)
@@ -100,7 +100,7 @@ func (d *draft) withoutDiff(step report.Step, from owners.GitSource, err error) 
 		d.caution("which Helm value sets this is unproven; Helm takes values from these, and the first wins: %s",
 			strings.Join(values, ", "))
 	}
-	if errors.Is(err, owners.ErrNoCheckout) && !from.IsChart() {
+	if errors.Is(err, source.ErrNoCheckout) && !from.IsChart() {
 		err = fmt.Errorf(
 			"the value is in Git, in %s under %s; edit it there, or pass --repo with a checkout to get a diff",
 			phrase.Pick(step.Target.RepoURL == "", "one of the sources", step.Target.RepoURL),

@@ -21,34 +21,67 @@ import (
 // directory renders a folder of plain manifests.
 type directory struct{ settings }
 
-func (d directory) render(context.Context) ([]manifests.Document, error) {
-	options := cmp.Or(d.Directory, &directorySettings{})
-	var documents []manifests.Document
-	err := fs.WalkDir(d.source.Checkout.FS(), d.dir, func(name string, entry fs.DirEntry, err error) error {
+func (d directory) render(ctx context.Context) (documents []manifests.Document, err error) {
+	names, err := d.files()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		var found []manifests.Document
+		if isJsonnet(name) {
+			found, err = d.evaluate(ctx, name)
+		} else {
+			found, err = d.read(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, found...)
+	}
+	return documents, nil
+}
+
+// files lists what Argo CD reads of the folder.
+// Mirrors getPotentiallyValidManifests in reposerver/repository/repository.go.
+func (d directory) files() (names []string, err error) {
+	err = fs.WalkDir(d.source.Checkout.FS(), d.dir, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && name != d.dir && (!options.Recurse || entry.Name() == ".git"):
+		case entry.IsDir() && name != d.dir && (!d.options().Recurse || entry.Name() == ".git"):
 			return fs.SkipDir
-		case entry.IsDir() || !options.selects(strings.TrimPrefix(name, d.dir+"/")):
-			return nil
-		case path.Ext(name) == ".jsonnet":
-			return fmt.Errorf("%s is Jsonnet, which cannot be rendered here", name)
+		case !entry.IsDir() && d.selects(name):
+			names = append(names, name)
 		}
-		found, err := d.read(name)
-		documents = append(documents, found...)
-		return err
+		return nil
 	})
-	return documents, err
+	return names, err
 }
 
-func (o directorySettings) selects(name string) bool {
+func (d directory) options() *directorySettings { return cmp.Or(d.Directory, &directorySettings{}) }
+
+func (d directory) selects(name string) bool {
+	o := d.options()
 	matches := func(pattern string) bool {
-		matched, _ := glob.MatchWithError(pattern, name) // a bad pattern matches nothing, as in Argo CD
+		// A bad pattern matches nothing, as in Argo CD.
+		matched, _ := glob.MatchWithError(pattern, strings.TrimPrefix(name, d.dir+"/"))
 		return matched
 	}
-	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name)) &&
-		!matches(o.Exclude) && (o.Include == "" || matches(o.Include))
+	manifest := (o.DisableExtensionFilter && d.source.AnyExtension) ||
+		slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, path.Ext(name))
+	return manifest && !matches(o.Exclude) && (o.Include == "" || matches(o.Include))
+}
+
+// Selection says what a plain directory makes of a file: whether it lies where the source looks, and whether include,
+// exclude and its extension then let it through.
+func (s Source) Selection(file string) (within, selected bool) {
+	set, err := s.settings()
+	if err != nil || set.toolName() != "Directory" {
+		return false, false
+	}
+	d := directory{set}
+	within = path.Dir(file) == d.dir || (d.options().Recurse && inFolder(d.dir, file))
+	return within, within && d.selects(file)
 }
 
 func (d directory) read(name string) ([]manifests.Document, error) {
@@ -70,6 +103,9 @@ func (d directory) read(name string) ([]manifests.Document, error) {
 }
 
 func (d directory) locate(target manifests.Document, path object.Path) ([]Place, error) {
+	if isJsonnet(target.File) {
+		return d.locateInJsonnet(target, path), nil
+	}
 	file, err := documentSite(d.source.Checkout, target)
 	if err != nil {
 		return nil, err
@@ -85,6 +121,10 @@ func noteIfUnset(written object.Object, path object.Path) string {
 }
 
 func (d directory) propose(target manifests.Document, edit object.Edit) (iter.Seq[proposal], error) {
+	if isJsonnet(target.File) {
+		byHand := proposal{err: fmt.Errorf("%s is Jsonnet, which is edited by hand", target.File)}
+		return slices.Values(append(d.variableProposals(target, edit), byHand)), nil
+	}
 	file, err := documentSite(d.source.Checkout, target)
 	if err != nil {
 		return nil, err

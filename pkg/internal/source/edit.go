@@ -21,6 +21,8 @@ type Change struct {
 	Place Place
 	// Verified is set when rendering again gave exactly the edited object.
 	Verified bool
+	// Renamed is set when the object is a generated one, whose name changes with its content.
+	Renamed bool
 	// AlsoChanges lists the other objects that then render differently.
 	AlsoChanges []object.Key
 	Cautions    []string
@@ -58,6 +60,7 @@ func (s Source) Edit(key object.Key, edits ...object.Edit) (Change, error) {
 		}
 	}
 	e.change.AlsoChanges = e.othersChanged(start, e.now, target.Object.Key(), e.target.Object.Key())
+	e.change.Renamed = e.target.Object.Key() != target.Object.Key()
 	e.change.Verified = len(e.unstable[target.Object.Key()]) == 0
 	if !e.change.Verified {
 		e.caution(fmt.Sprintf("%s renders differently each time, so %s was not compared", key,
@@ -110,7 +113,7 @@ func (e *editor) makeWholeOrByParts(edit object.Edit) error {
 			return err
 		}
 	}
-	if !e.same(e.target.Object, want) {
+	if !e.same(namedLike(e.target.Object, want), want) {
 		return err
 	}
 	return nil
@@ -133,12 +136,12 @@ func (e *editor) make(edit object.Edit) error {
 			reason = cmp.Or(reason, p.err)
 			continue
 		}
-		got, err := next.find(want.Key())
+		got, err := next.findRehashed(want.Key())
 		switch {
 		case err != nil:
 			reason = cmp.Or(reason, errors.New("changing it renames or removes the object"))
-		case !e.same(got.Object, want):
-			reason = cmp.Or(reason, sideEffect(got.Object, want, edit.Path))
+		case !e.same(namedLike(got.Object, want), want):
+			reason = cmp.Or(reason, sideEffect(namedLike(got.Object, want), want, edit.Path))
 		case !p.onlyIfAlone || len(e.othersChanged(e.now, next, e.target.Object.Key(), want.Key())) == 0:
 			e.record(p)
 			e.now, e.target = next, got
@@ -147,6 +150,11 @@ func (e *editor) make(edit object.Edit) error {
 	}
 	reason = cmp.Or(reason, errors.New("no change that was tried renders that value"))
 	return e.now.source.withValuesSources(fmt.Errorf("cannot set %s of %s: %w", edit.Path, want.Key(), reason))
+}
+
+func namedLike(o, other object.Object) object.Object {
+	named, _ := o.With(object.SetTo(object.At("metadata", "name"), other.Key().Name)) // both have metadata
+	return named
 }
 
 // sideEffect names another field that changed along with the right one, if that is what happened.
@@ -213,7 +221,7 @@ func (e *editor) caution(text string) {
 
 // unstableFields finds what differs between two renderings, as with a chart's random passwords.
 func (r rendering) unstableFields() map[object.Key][]object.Path {
-	if _, isHelm := r.tool.(helm); !isHelm {
+	if _, isDirectory := r.tool.(directory); isDirectory {
 		return nil
 	}
 	unstable := map[object.Key][]object.Path{}

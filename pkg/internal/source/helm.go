@@ -22,9 +22,14 @@ import (
 
 const helmTimeout = time.Minute
 
-// helm renders a local chart with the user's helm. It works on a private copy, so that helm sees
+// helm renders a chart with the user's helm. It works on a private copy, so that helm sees
 // edits that are only being tried, and can neither write to the checkout nor follow a link out.
-type helm struct{ settings }
+type helm struct {
+	settings
+	chart chartFiles
+	// inflated, for a kustomization's chart, takes the place of the source's values. The last wins.
+	inflated []site
+}
 
 func (h helm) options() *helmSettings { return cmp.Or(h.Helm, &helmSettings{}) }
 
@@ -38,8 +43,8 @@ func (h helm) render(ctx context.Context) ([]manifests.Document, error) {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	stage := &stage{checkout: h.source.Checkout, dir: dir}
-	if err := stage.copyChart(h.dir, "chart", 0); err != nil {
+	stage := &stage{source: h.source, dir: dir}
+	if err := stage.copyChart(h.chart, "chart", 0); err != nil {
 		return nil, err
 	}
 	arguments, err := h.arguments(stage)
@@ -56,9 +61,9 @@ func (h helm) render(ctx context.Context) ([]manifests.Document, error) {
 	output, err := command.Output()
 	switch {
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("helm did not render %s within %s", h.dir, helmTimeout)
+		return nil, fmt.Errorf("helm did not render %s within %s", h.chart, helmTimeout)
 	case err != nil:
-		return nil, fmt.Errorf("helm cannot render %s: %s", h.dir, helmFailure(complaints.String()))
+		return nil, fmt.Errorf("helm cannot render %s: %s", h.chart, helmFailure(complaints.String()))
 	}
 	return h.parse(output)
 }
@@ -84,6 +89,7 @@ func (h helm) arguments(stage *stage) ([]string, error) {
 	}
 	addIf(!options.SkipCrds, "--include-crds")
 	addIf(options.SkipTests, "--skip-tests")
+	addIf(options.skipHooks, "--no-hooks")
 	addIf(options.SkipSchemaValidation || stage.schemaRefersOut, "--skip-schema-validation")
 	inputs, err := h.inputs()
 	if err != nil {
@@ -112,6 +118,9 @@ type input struct {
 
 func (h helm) inputs() ([]input, error) {
 	var inputs []input
+	for _, tree := range h.inflated {
+		inputs = append(inputs, input{"--values=", []byte(object.JSON(tree.fields()))})
+	}
 	options := h.options()
 	files, err := h.valueFiles()
 	if err != nil {
@@ -163,7 +172,7 @@ var templateComment = regexp.MustCompile(`(?m)^# Source: [^/\n]+/(.+)$`)
 func (h helm) parse(output []byte) ([]manifests.Document, error) {
 	documents, problems := manifests.ParseLenient("", output)
 	if len(problems) > 0 {
-		return nil, fmt.Errorf("what helm renders from %s does not parse, at line %d", h.dir, problems[0].Line)
+		return nil, fmt.Errorf("what helm renders from %s does not parse, at line %d", h.chart, problems[0].Line)
 	}
 	spans := yamledit.Split(output)
 	for i, document := range documents {
@@ -172,7 +181,7 @@ func (h helm) parse(output []byte) ([]manifests.Document, error) {
 		}
 		span := spans[document.Index]
 		if comment := templateComment.FindSubmatch(output[span.Start:span.End]); comment != nil {
-			documents[i].File = path.Join(h.dir, strings.TrimSpace(string(comment[1])))
+			documents[i].File = path.Join(h.chart.dir, strings.TrimSpace(string(comment[1])))
 		}
 	}
 	return documents, nil
@@ -185,7 +194,7 @@ func helmFailure(message string) string {
 	const advice = "run `helm template` to see why"
 	switch {
 	case strings.Contains(message, "missing in charts/ directory"):
-		return "its dependencies are missing, and nothing is fetched; run `helm dependency build` first"
+		return "a dependency with no repository is missing from its charts folder"
 	case strings.Contains(message, "unknown flag"):
 		return "this helm is too old; 3.16 or later is needed"
 	case strings.Contains(message, "specifications of the schema"):

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -14,20 +15,25 @@ import (
 
 // resolve finds a value file. A leading slash stands for the top of the repository.
 func (h helm) resolve(name string) (*checkout.Checkout, string, error) {
-	first, rest, _ := strings.Cut(name, "/")
-	if ref, isRef := strings.CutPrefix(first, "$"); isRef && !strings.Contains(ref, "ARGOCD_") {
-		if h.source.Refs[ref] == nil {
-			return nil, "", fmt.Errorf("the repository of %s is not checked out", name)
+	if ref, rest, _ := strings.Cut(name, "/"); isRef(ref) {
+		tree, declared := h.source.Refs[ref[1:]]
+		if !declared {
+			return nil, "", fmt.Errorf("no source has `ref: %s`, which %s needs", ref[1:], name)
+		} else if tree == nil {
+			return nil, "", fmt.Errorf("%s is in Git, and %w", name, h.source.noCheckout())
 		}
-		return h.source.Refs[ref], path.Join(".", h.expand(rest)), nil
+		return tree, path.Join(".", h.expand(rest)), nil
 	}
+	chart := cmp.Or(h.chart, chartFiles{h.source.Checkout, h.dir})
 	switch name = h.expand(name); {
 	case strings.Contains(name, "://"):
-		return nil, "", errors.New("a value file is a URL, and nothing is fetched")
+		return nil, "", errors.New("a value file is a URL, and only charts and Git repositories are fetched")
+	case chart.checkout == nil:
+		return nil, "", fmt.Errorf("%s is in the chart, %w", name, ErrNeedsFetch)
 	case path.IsAbs(name):
-		return h.source.Checkout, path.Join(".", name), nil
+		return chart.checkout, path.Join(".", name), nil
 	}
-	return h.source.Checkout, path.Join(h.dir, name), nil
+	return chart.checkout, path.Join(chart.dir, name), nil
 }
 
 type valueFile struct {

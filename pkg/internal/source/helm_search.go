@@ -43,15 +43,15 @@ func (h helm) propose(target manifests.Document, edit object.Edit) (iter.Seq[pro
 
 // attempts yields each proposal with the values key that it changes, or nil for a template's literal.
 func (h helm) attempts(v values, target manifests.Document, edit object.Edit) iter.Seq2[object.Path, proposal] {
-	template, _ := readFile(h.source.Checkout, target.File) // none for a packed subchart
+	template := h.template(target)
 	return func(yield func(object.Path, proposal) bool) {
 		// A literal is cheap to rule out, since few lines can be one.
-		for _, p := range h.literals(target, string(template), edit) {
+		for _, p := range literals(target, template, edit) {
 			if !yield(nil, p) {
 				return
 			}
 		}
-		for _, g := range guesses(v.merged, string(template), target.Object, edit) {
+		for _, g := range guesses(v.merged, subchartOf(h.chart, target), string(template.text), target.Object, edit) {
 			for _, p := range v.write(g.edit) {
 				if !yield(g.edit.Path, p) {
 					return
@@ -67,18 +67,13 @@ func (h helm) locate(target manifests.Document, path object.Path) ([]Place, erro
 	if err != nil {
 		return nil, h.source.withValuesSources(err)
 	}
-	template := h.templatePlace(target, path)
+	template := templatePlace(h.template(target), path)
 	probe, found := probeFor(target.Object, path)
 	if !found {
 		return []Place{template}, nil
 	}
 	for key, p := range h.attempts(v, target, probe) {
-		next, err := rendering{source: h.source}.try(p)
-		if err != nil {
-			continue
-		}
-		if got, err := next.find(target.Object.Key()); err != nil ||
-			!got.Object.ValueAt(probe.Path).Equal(object.Value{Data: probe.Value}) {
+		if !h.source.gives(p, target.Object.Key(), probe) {
 			continue
 		}
 		if key == nil {
@@ -91,17 +86,29 @@ func (h helm) locate(target manifests.Document, path object.Path) ([]Place, erro
 	return []Place{template}, nil
 }
 
-// templatePlace points at the field's key in the template when only one line has that key.
-func (h helm) templatePlace(target manifests.Document, path object.Path) Place {
-	text, err := readFile(h.source.Checkout, target.File)
+// gives reports whether a proposal makes a field of an object take a value.
+func (s Source) gives(p proposal, key object.Key, edit object.Edit) bool {
+	next, err := rendering{source: s}.try(p)
 	if err != nil {
-		return Place{
-			Checkout: h.source.Checkout, File: strings.TrimPrefix(h.dir+"/Chart.yaml", "./"),
-			Note: "template of a subchart",
-		}
+		return false
 	}
-	place := Place{Checkout: h.source.Checkout, File: h.source.Checkout.Resolve(target.File), Note: "template"}
-	if lines := linesWithKey(strings.SplitAfter(string(text), "\n"), path.Last()); len(lines) == 1 {
+	got, err := next.find(key)
+	return err == nil && got.Object.ValueAt(edit.Path).Equal(object.Value{Data: edit.Value})
+}
+
+// subchartOf returns the key under which an object's template gets its values, or nil for the chart's own.
+func subchartOf(chart chartFiles, target manifests.Document) (key object.Path) {
+	steps := strings.Split(strings.TrimPrefix(target.File, chart.dir+"/"), "/")
+	for ; len(steps) > 2 && steps[0] == "charts"; steps = steps[2:] {
+		key = key.Child(steps[1])
+	}
+	return key
+}
+
+// templatePlace points at the field's key in the template when only one line has that key.
+func templatePlace(template site, path object.Path) Place {
+	place := placeIn(template.checkout, template.file, 0, "template")
+	if lines := linesWithKey(strings.SplitAfter(string(template.text), "\n"), path.Last()); len(lines) == 1 {
 		place.Line = lines[0] + 1
 	}
 	return place
@@ -140,12 +147,12 @@ func probeFor(o object.Object, path object.Path) (probe object.Edit, found bool)
 }
 
 // literals rewrites each line of the template that spells out the field with its present value.
-func (h helm) literals(target manifests.Document, template string, edit object.Edit) []proposal {
+func literals(target manifests.Document, template site, edit object.Edit) []proposal {
 	old, _ := target.Object.Get(edit.Path)
-	if !isScalar(old) || edit.Verb == object.Append {
+	if !isScalar(old) || edit.Verb == object.Append || template.isPackaged() {
 		return nil
 	}
-	lines, file := strings.SplitAfter(template, "\n"), h.source.Checkout.Resolve(target.File)
+	lines, file := strings.SplitAfter(string(template.text), "\n"), template.file
 	var proposals []proposal
 	for _, i := range linesWithKey(lines, edit.Path.Last()) {
 		rest := strings.TrimLeft(lines[i], " -")
@@ -165,8 +172,8 @@ func (h helm) literals(target manifests.Document, template string, edit object.E
 		}
 		after := strings.Join(slices.Concat(lines[:i], []string{line}, lines[i+1:]), "")
 		proposals = append(proposals, proposal{
-			file:    &FileChange{h.source.Checkout, file, []byte(after)},
-			place:   Place{Checkout: h.source.Checkout, File: file, Line: i + 1, Note: "a literal in the template"},
+			file:    &FileChange{template.checkout, file, []byte(after)},
+			place:   placeIn(template.checkout, file, i+1, "a literal in the template"),
 			caution: sharedChart(file),
 		})
 	}
@@ -177,7 +184,7 @@ var valuesReference = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
 
 // guesses ranks the values keys by how well their value and name fit the field, or a map or list
 // around it that the template copies whole.
-func guesses(merged object.Object, template string, o object.Object, edit object.Edit) []guess {
+func guesses(merged object.Object, subchart object.Path, template string, o object.Object, edit object.Edit) []guess {
 	keys, mentioned := map[string]object.Path{}, map[string]bool{}
 	object.Walk(merged, func(leaf object.Path, _ any) {
 		for depth := range leaf {
@@ -185,7 +192,7 @@ func guesses(merged object.Object, template string, o object.Object, edit object
 		}
 	})
 	for _, reference := range valuesReference.FindAllStringSubmatch(template, -1) {
-		key := object.At(strings.Split(reference[1], ".")[1:]...)
+		key := subchart.Child(strings.Split(reference[1], ".")[1:]...)
 		keys[key.Pointer()], mentioned[key.Pointer()] = key, true
 	}
 	context := strings.ToLower(edit.Path.Pointer() + " " + o.Key().String())

@@ -12,8 +12,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
@@ -27,9 +25,9 @@ const (
 
 // stage is a temporary folder that holds all that one run of helm may read.
 type stage struct {
-	checkout *checkout.Checkout
-	dir      string
-	visited  int
+	source  Source
+	dir     string
+	visited int
 	// schemaRefersOut is set when validating the values would make helm fetch another schema.
 	schemaRefersOut bool
 }
@@ -42,50 +40,44 @@ func (s *stage) write(name string, data []byte) error {
 	return os.WriteFile(name, data, 0o600)
 }
 
-// copyChart also brings the file:// dependencies that `helm dependency build` would.
-func (s *stage) copyChart(from, to string, depth int) error {
-	chart, err := fileSite(s.checkout, path.Join(from, "Chart.yaml"))
+// copyChart also brings the dependencies that `helm dependency build` would.
+func (s *stage) copyChart(from chartFiles, to string, depth int) error {
+	dependencies, err := s.source.dependencies(from)
 	if err != nil {
 		return err
 	}
-	if err := s.copy(from, to, depth); err != nil {
+	if err := s.copy(from.checkout, from.dir, to, depth); err != nil {
 		return err
 	}
-	for _, dependency := range chart.child("dependencies").items() {
-		local, isLocal := strings.CutPrefix(dependency.child("repository").string(), "file://")
-		name := dependency.child("name").string()
-		if !isLocal || !fs.ValidPath(name) || s.isVendored(from, name) {
+	for i, sub := range dependencies {
+		if sub.vendored {
 			continue
 		}
-		if err := s.copyChart(path.Join(from, local), path.Join(to, "charts", name), depth+1); err != nil {
+		// Helm goes by the name in Chart.yaml, and not by the folder's.
+		if err := s.copyChart(sub.chartFiles, path.Join(to, "charts", fmt.Sprint("dependency-", i)),
+			depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *stage) isVendored(chart, name string) bool {
-	entries, _ := fs.ReadDir(s.checkout.FS(), path.Join(chart, "charts")) // often absent
-	archive := regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `(-v?\d.*\.tgz)?$`)
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return archive.MatchString(entry.Name()) })
-}
-
-func (s *stage) copy(from, to string, depth int) error {
+func (s *stage) copy(in *checkout.Checkout, from, to string, depth int) error {
 	if s.visited++; depth > maxChartDepth || s.visited > maxChartFiles {
 		return fmt.Errorf("the chart is too deep or too large at %s", from)
 	}
-	if !isDir(s.checkout, from) {
-		data, err := readFile(s.checkout, from)
+	if !isDir(in, from) {
+		data, err := readFile(in, from)
 		if err != nil {
 			return err
 		}
 		s.schemaRefersOut = s.schemaRefersOut || schemaRefersOut(from, data, depth)
 		return s.write(to, data)
 	}
-	entries, err := fs.ReadDir(s.checkout.FS(), from)
+	entries, err := fs.ReadDir(in.FS(), from)
 	for _, entry := range entries {
 		if err == nil && entry.Name() != ".git" {
-			err = s.copy(path.Join(from, entry.Name()), path.Join(to, entry.Name()), depth+1)
+			err = s.copy(in, path.Join(from, entry.Name()), path.Join(to, entry.Name()), depth+1)
 		}
 	}
 	return err

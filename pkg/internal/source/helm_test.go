@@ -91,7 +91,7 @@ func TestHelmWithValuesFromAnotherSource(t *testing.T) {
 	needHelm(t)
 	s := sourceOf(t, "helm: {valueFiles: [$values/prod.yaml], parameters: [{name: image.tag, value: v7}]}", chart)
 	_, err := s.Render()
-	wantError(t, err, "not checked out")
+	wantError(t, err, "no source has `ref: values`")
 
 	s.Refs = map[string]*checkout.Checkout{"values": checkoutOf(t, files{"prod.yaml": "replicaCount: 3\n"})}
 	wantPlaces(t, s, api, replicas, "app/templates/api.yaml:6", "app/values.yaml:2", "prod.yaml:1")

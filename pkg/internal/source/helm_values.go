@@ -5,23 +5,23 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 )
 
 // ValuesSources names where a Helm source takes its values from. The first wins. It needs no
 // checkout and no helm, and is empty for other kinds of source.
 func (s Source) ValuesSources() []string {
-	set, _ := s.settings() // on error, only Type can tell that it is Helm
-	if set.toolName() != "Helm" {
+	if !s.IsHelm() {
 		return nil
 	}
-	options := helm{set}.options()
+	set, _ := s.settings() // empty on error
+	options := helm{settings: set}.options()
 	names := []string{"the chart's values.yaml"}
 	for _, file := range options.ValueFiles {
 		names = append(names, "value file "+credentials.ReplaceAllString(file, "$1$2"))
@@ -57,6 +57,11 @@ func (s Source) withValuesSources(err error) error {
 type values struct {
 	// defaults is the chart's values.yaml. It is unset when there is none.
 	defaults site
+	// subcharts holds the values.yaml of each, by its key.
+	subcharts map[string]site
+	// fallback is where values go when the Application has none of its own, and the chart is not its to change.
+	fallback site
+	shared   func(in *checkout.Checkout, file string) bool
 	// files and inline are the Application's own, and the later wins. inline has one site at most.
 	files, inline []site
 	parameters    site
@@ -64,8 +69,29 @@ type values struct {
 }
 
 func (h helm) values() (values, error) {
-	v := values{parameters: h.setting("helm", "parameters"), merged: object.Object{}}
-	v.defaults, _ = fileSite(h.source.Checkout, path.Join(h.dir, "values.yaml")) // a chart need not have one
+	v := values{
+		parameters: h.setting("helm", "parameters"), fallback: h.setting("helm", "valuesObject"),
+		subcharts: map[string]site{}, merged: object.Object{}, shared: h.source.Shared,
+	}
+	if h.chart.checkout != nil {
+		v.defaults, _ = h.chart.file("values.yaml")       // a chart need not have one
+		dependencies, _ := h.source.dependencies(h.chart) // the rendering reports the error
+		for _, sub := range dependencies {
+			if sub.checkout != nil {
+				v.subcharts[sub.key], _ = sub.file("values.yaml")
+				v.merged[sub.key] = map[string]any(v.subcharts[sub.key].fields())
+			}
+		}
+	}
+	for _, tree := range h.inflated {
+		// valuesInline has a path in its file, and is where a value goes if there is no other place.
+		if tree.path != nil {
+			v.fallback = tree
+		}
+		if tree.value != nil {
+			v.files = append(v.files, tree)
+		}
+	}
 	files, err := h.valueFiles()
 	if err != nil {
 		return v, err
@@ -85,13 +111,6 @@ func (h helm) values() (values, error) {
 			return v, err
 		}
 		v.inline = documents[:1]
-	}
-	subcharts, _ := fs.ReadDir(h.source.Checkout.FS(), path.Join(h.dir, "charts")) // often absent
-	for _, subchart := range subcharts {
-		if found, err := fileSite(h.source.Checkout,
-			path.Join(h.dir, "charts", subchart.Name(), "values.yaml")); err == nil {
-			v.merged[subchart.Name()] = map[string]any(found.fields())
-		}
 	}
 	for _, tree := range v.trees() {
 		v.merged = mergeValues(v.merged, tree.fields())
@@ -161,6 +180,9 @@ func (v values) parameter(key object.Path) (site, bool) {
 func (v values) places(key object.Path) []Place {
 	var places []Place
 	note := "Helm value " + parameterName(key)
+	if sub := v.subcharts[key[0].Name]; sub.file != "" && sub.fields().Has(key[1:]) {
+		places = append(places, sub.at(key[1:]).place(note))
+	}
 	for _, tree := range v.trees() {
 		if tree.fields().Has(key) {
 			places = append(places, tree.at(key).place(note))
@@ -170,73 +192,6 @@ func (v values) places(key object.Path) []Place {
 		places = append(places, entry.child("value").place(note))
 	}
 	return places
-}
-
-// write makes an edit of the merged values where the Application already sets that key, or else in
-// the highest place that it has.
-func (v values) write(edit object.Edit) []proposal {
-	note := "Helm value " + parameterName(edit.Path)
-	text, isText := edit.Value.(string)
-	parameter := map[string]any{
-		"name": parameterName(edit.Path), "value": strings.ReplaceAll(scalarText(edit.Value), "$", "$$"),
-	}
-	if entry, found := v.parameter(edit.Path); found {
-		set := object.Edit{Path: object.At("value"), Value: parameter["value"]}
-		if edit.Verb == object.Remove {
-			return []proposal{entry.propose(note, object.RemoveAt(nil))}
-		}
-		return []proposal{entry.propose(note, set),
-			entry.propose(note, set, object.SetTo(object.At("forceString"), isText))}
-	}
-	// A list replaces the whole of the one below it.
-	unit, inList := edit.Path.FirstList()
-	if !inList {
-		unit = edit.Path
-	}
-	own := slices.Concat(v.files[max(len(v.files)-1, 0):], v.inline)
-	for _, tree := range slices.Backward(own) {
-		if tree.fields().Has(unit) {
-			return v.writeIn(tree, unit, edit, note)
-		}
-	}
-	switch hasParameters := len(v.parameters.items()) > 0; {
-	case hasParameters && edit.Verb == object.Set && !inList && isScalar(edit.Value):
-		if _, err := strconv.Atoi(text); err == nil ||
-			slices.Contains([]string{"true", "false", "null"}, strings.ToLower(text)) {
-			parameter["forceString"] = true
-		}
-		return []proposal{v.parameters.propose(note, object.AppendTo(nil, parameter))}
-	case len(own) > 0:
-		return v.writeIn(own[len(own)-1], unit, edit, note)
-	case hasParameters || v.defaults.file == "":
-		return v.writeIn(site{path: object.At("helm", "valuesObject")}, unit, edit, note)
-	}
-	proposals := v.writeIn(v.defaults, unit, edit, note)
-	for i := range proposals {
-		proposals[i].caution = sharedChart(v.defaults.file)
-	}
-	return proposals
-}
-
-func sharedChart(file string) string {
-	return file + " is part of the chart, so this changes every Application that uses it"
-}
-
-// writeIn edits one tree. unit is the part of the key that the tree sets as a whole.
-func (v values) writeIn(tree site, unit object.Path, edit object.Edit, note string) []proposal {
-	var proposals []proposal
-	if tree.fields().Has(unit) {
-		proposals = append(proposals, tree.propose(note, edit))
-		if edit.Verb != object.Remove {
-			return proposals
-		}
-	}
-	after, err := v.merged.Apply(edit)
-	if err != nil {
-		return proposals
-	}
-	value, _ := after.Get(unit) // null takes away what a lower source sets
-	return append(proposals, tree.propose(note, object.Edit{Path: unit, Value: value}))
 }
 
 func isScalar(value any) bool {

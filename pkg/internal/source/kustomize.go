@@ -23,6 +23,11 @@ import (
 // kustomize builds a kustomization in memory.
 type kustomize struct{ settings }
 
+func newKustomize(set settings) kustomize {
+	set.source.Checkout = set.source.Checkout.Mounting(set.source.openRemote)
+	return kustomize{set}
+}
+
 func kustomizationFile(c *checkout.Checkout, dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if name = path.Join(dir, name); isFile(c, name) {
@@ -39,7 +44,7 @@ func (k kustomize) render(context.Context) (documents []manifests.Document, err 
 	if kustomizationFile(k.source.Checkout, k.dir) == "" {
 		return nil, fmt.Errorf("%s has no kustomization.yaml", k.dir)
 	}
-	files := newKustomizeFiles(k.source.Checkout, k.dir, func(top *types.Kustomization) {
+	files := newKustomizeFiles(k, func(top *types.Kustomization) {
 		k.override(top)
 		if k.source.variant == withOrigins {
 			top.BuildMetadata = append(top.BuildMetadata, types.OriginAnnotations)

@@ -26,21 +26,27 @@ const mountPoint = "/checkout"
 
 func mounted(name string) string { return filepath.FromSlash(path.Join(mountPoint, name)) }
 
-// kustomizeFiles shows Kustomize the checkout and nothing else. Kustomize has no switch against
-// fetching, so a kustomization that names anything remote is never handed to it.
+// kustomizeFiles shows Kustomize the checkout and nothing else. Kustomize has no switch against fetching, so
+// remote bases and charts are put in as local files, and a kustomization with anything else remote is refused.
 type kustomizeFiles struct {
 	// FileSystem is empty, and stands in for the methods that a build does not use.
 	filesys.FileSystem
+	tool     kustomize
 	checkout *checkout.Checkout
 	topDir   string
+	// inflated holds what each entry of helmCharts renders, under the name by which it is then listed.
+	inflated map[string][]byte
 	editTop  func(*types.Kustomization)
 	// refusal and lastRead are kept because Kustomize drops or rewords the errors of a read.
 	refusal  error
 	lastRead string
 }
 
-func newKustomizeFiles(c *checkout.Checkout, topDir string, editTop func(*types.Kustomization)) *kustomizeFiles {
-	return &kustomizeFiles{FileSystem: filesys.MakeFsInMemory(), checkout: c, topDir: topDir, editTop: editTop}
+func newKustomizeFiles(k kustomize, editTop func(*types.Kustomization)) *kustomizeFiles {
+	return &kustomizeFiles{
+		FileSystem: filesys.MakeFsInMemory(), tool: k, checkout: k.source.Checkout, topDir: k.dir, editTop: editTop,
+		inflated: map[string][]byte{},
+	}
 }
 
 func (f *kustomizeFiles) unmounted(name string) (string, error) {
@@ -61,6 +67,9 @@ func (f *kustomizeFiles) CleanedAbs(name string) (filesys.ConfirmedDir, string, 
 	if err != nil {
 		return "", "", err
 	}
+	if _, inflated := f.inflated[name]; inflated {
+		return filesys.ConfirmedDir(mounted(path.Dir(name))), path.Base(name), nil
+	}
 	info, err := fs.Stat(f.checkout.FS(), name)
 	if err != nil {
 		return "", "", err
@@ -75,6 +84,9 @@ func (f *kustomizeFiles) ReadFile(name string) ([]byte, error) {
 	name, err := f.unmounted(name)
 	if err != nil {
 		return nil, err
+	}
+	if data, inflated := f.inflated[name]; inflated {
+		return data, nil
 	}
 	data, err := readFile(f.checkout, name)
 	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
@@ -121,6 +133,9 @@ func (f *kustomizeFiles) prepare(name string, data []byte) ([]byte, error) {
 		f.editTop(&k)
 	}
 	f.modernise(dir, &k)
+	if err := cmp.Or(f.mountRemotes(dir, &k), f.inflateCharts(dir, &k)); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	if err := f.checkLocal(dir, k); err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
@@ -167,9 +182,6 @@ var (
 )
 
 func (f *kustomizeFiles) checkLocal(dir string, k types.Kustomization) error {
-	if len(k.HelmCharts) > 0 {
-		return errors.New("inflates a Helm chart, which is not done here")
-	}
 	configs := []any{object.Plain(k)}
 	for _, plugin := range slices.Concat(k.Generators, k.Transformers, k.Validators) {
 		found, err := site{value: plugin}.embedded()
@@ -202,7 +214,7 @@ func (f *kustomizeFiles) checkLocal(dir string, k types.Kustomization) error {
 	return err
 }
 
-var errRemote = errors.New("refers to a remote base or file, and nothing is fetched")
+var errRemote = errors.New("refers to a file by URL, and only charts and Git repositories are fetched")
 
 // holdsPairs reports whether a path ends in a label or annotation, whose key may be any word.
 func holdsPairs(at object.Path) bool {

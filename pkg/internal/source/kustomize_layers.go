@@ -22,6 +22,8 @@ type lineage struct {
 	// origin is the manifest or generator entry that the object starts as. It may be unknown.
 	origin    site
 	generated bool
+	// chart is set when the object comes from an entry of helmCharts.
+	chart inflation
 	// layers are the kustomizations that it passes, in order. The last is the Application's.
 	layers []layer
 }
@@ -39,6 +41,9 @@ func (k kustomize) lineageOf(built object.Object) (lineage, error) {
 	}
 	file, generated := k.originFile(built.Key())
 	l.generated = generated
+	if chart, inflated := inflationOf(file); inflated {
+		l.chart, file = chart, kustomizationFile(k.source.Checkout, chart.Dir)
+	}
 	if l.layers = l.layersTo(file, top, map[string]bool{}); l.layers == nil {
 		l.layers = append(l.components(top, map[string]bool{}), top)
 	}
@@ -103,7 +108,11 @@ func (l lineage) listed(in layer, keys ...string) []string {
 			entries = append(entries, l.setting("kustomize", key).items()...)
 		}
 		for _, entry := range entries {
-			names = append(names, l.source.Checkout.Resolve(path.Join(in.dir, entry.string())))
+			name, isRemote := remoteBase(entry.string())
+			if !isRemote {
+				name = l.source.Checkout.Resolve(path.Join(in.dir, entry.string()))
+			}
+			names = append(names, name)
 		}
 	}
 	return names
@@ -200,7 +209,9 @@ func (l lineage) patches(dir string, list site) []site {
 }
 
 // owns reports whether a site belongs to this Application alone, unlike a shared base.
-func (l lineage) owns(s site) bool { return s.file == "" || inFolder(l.dir, s.file) }
+func (l lineage) owns(s site) bool {
+	return s.file == "" || (inFolder(l.dir, s.file) && !s.isPackaged())
+}
 
 func (k kustomize) locate(target manifests.Document, path object.Path) ([]Place, error) {
 	l, err := k.lineageOf(target.Object)
@@ -208,8 +219,13 @@ func (k kustomize) locate(target manifests.Document, path object.Path) ([]Place,
 		return nil, err
 	}
 	var places []Place
+	if chart, rendered, inflated := l.inflatedBy(); inflated {
+		if places, err = chart.locate(rendered, path); err != nil {
+			return nil, err
+		}
+	}
 	for _, s := range l.setters(path) {
-		places = append(places, s.site.place(s.note))
+		places = append(places, s.place())
 	}
 	if len(places) == 0 {
 		places = append(places, l.layers[len(l.layers)-1].place("built by this kustomization"))

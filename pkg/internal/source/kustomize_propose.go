@@ -23,11 +23,19 @@ func (k kustomize) propose(target manifests.Document, edit object.Edit) (iter.Se
 	}
 	var proposals []proposal
 	for _, s := range slices.Backward(l.setters(edit.Path)) {
-		if s.rewrite != nil && l.owns(s.site) {
-			proposals = append(proposals, s.site.propose(s.note, s.rewrite(edit)...))
+		if l.owns(s.site) {
+			proposals = append(proposals, s.propose(edit)...)
 		}
 	}
+	if chart, rendered, inflated := l.inflatedBy(); inflated && l.chart.Dir == l.dir {
+		inValues, err := chart.propose(rendered, edit)
+		if err != nil {
+			return nil, err
+		}
+		proposals = slices.AppendSeq(proposals, inValues)
+	}
 	top := l.layers[len(l.layers)-1]
+	proposals = append(proposals, l.newLiterals(top, edit)...)
 	for _, addition := range slices.Concat(l.newEntries(top, edit), l.longerPatches(top, edit),
 		l.newPatches(top, edit)) {
 		proposals = append(proposals, addition.alone())

@@ -16,6 +16,31 @@ type setter struct {
 	note string
 	// rewrite turns an edit of the field into edits relative to the site. It may be nil.
 	rewrite func(object.Edit) []object.Edit
+	// retext and line take its place in a file that is not YAML. retext returns the whole file.
+	retext func(object.Edit) string
+	line   int
+}
+
+func (s setter) place() Place {
+	if s.retext != nil {
+		return placeIn(s.site.checkout, s.site.file, s.line, s.note)
+	}
+	return s.site.place(s.note)
+}
+
+// propose returns none for a place that cannot be edited.
+func (s setter) propose(edit object.Edit) []proposal {
+	switch {
+	case s.retext != nil:
+		return []proposal{{file: &FileChange{s.site.checkout, s.site.file, []byte(s.retext(edit))}, place: s.place()}}
+	case s.rewrite != nil:
+		return []proposal{s.site.propose(s.note, s.rewrite(edit)...)}
+	}
+	return nil
+}
+
+func setterAt(at site, note string, rewrite func(object.Edit) []object.Edit) setter {
+	return setter{site: at, note: note, rewrite: rewrite}
 }
 
 // inPlace is the rewrite for a site that holds the field's value as it is.
@@ -34,6 +59,7 @@ func (l lineage) setters(path object.Path) []setter {
 			}
 			return []site{in.child(key)}
 		}
+		found = append(found, l.generatorSetters(in, path)...)
 		found = append(found,
 			l.patchSetters(in.dir, path, append(both("patchesStrategicMerge"), both("patches")...))...)
 		found = append(found, l.metadataSetters(in, path, both)...)
@@ -47,20 +73,12 @@ func (l lineage) setters(path object.Path) []setter {
 
 func (l lineage) originSetters(path object.Path) []setter {
 	switch {
-	case l.origin.file == "":
+	case l.origin.file == "" || (l.generated && isDataKey(path)):
 		return nil
-	case !l.generated:
-		return []setter{{l.origin.at(path), noteIfUnset(l.origin.fields(), path), inPlace}}
+	case l.generated:
+		return []setter{{site: l.origin, note: "generator"}}
 	}
-	for _, literal := range l.origin.child("literals").items() {
-		if prefix := path.Last() + "="; len(path) == 2 && path[0].Name == "data" &&
-			strings.HasPrefix(literal.string(), prefix) {
-			return []setter{{literal, "generator literal", func(edit object.Edit) []object.Edit {
-				return []object.Edit{{Verb: edit.Verb, Value: prefix + scalarText(edit.Value)}}
-			}}}
-		}
-	}
-	return []setter{{site: l.origin, note: "generator"}}
+	return []setter{setterAt(l.origin.at(path), noteIfUnset(l.origin.fields(), path), inPlace)}
 }
 
 func (l lineage) patchSetters(dir string, path object.Path, lists []site) []setter {
@@ -69,7 +87,7 @@ func (l lineage) patchSetters(dir string, path object.Path, lists []site) []sett
 		for _, patch := range l.patches(dir, list) {
 			// A merge patch's own name and kind only say what it is for.
 			if patch.fields().Has(path) && !path.Equal(object.At("metadata", "name")) {
-				found = append(found, setter{patch.at(path), "patch", inPlace})
+				found = append(found, setterAt(patch.at(path), "patch", inPlace))
 			}
 			for _, operation := range patch.items() {
 				found = append(found, l.operationSetters(operation, path)...)
@@ -94,7 +112,7 @@ func (l lineage) operationSetters(operation site, path object.Path) []setter {
 	case value.value == nil || len(at) > len(path):
 		return []setter{{site: operation, note: "patch"}}
 	}
-	return []setter{{value.at(path[len(at):]), "patch", inPlace}}
+	return []setter{setterAt(value.at(path[len(at):]), "patch", inPlace)}
 }
 
 func (l lineage) metadataSetters(in layer, path object.Path, both func(string) []site) []setter {
@@ -102,7 +120,7 @@ func (l lineage) metadataSetters(in layer, path object.Path, both func(string) [
 	add := func(note string, rewrite func(object.Edit) []object.Edit, sites ...site) {
 		for _, s := range sites {
 			if s.value != nil {
-				found = append(found, setter{s, note, rewrite})
+				found = append(found, setterAt(s, note, rewrite))
 			}
 		}
 	}
@@ -142,7 +160,7 @@ func (l lineage) replicaSetters(path object.Path, lists []site) []setter {
 	for _, list := range lists {
 		for _, entry := range list.items() {
 			if l.isReplicas(path) && slices.Contains(l.names(), entry.child("name").string()) {
-				found = append(found, setter{entry.child("count"), "replicas", inPlace})
+				found = append(found, setterAt(entry.child("count"), "replicas", inPlace))
 			}
 		}
 	}
@@ -176,7 +194,7 @@ func (l lineage) imageSetters(path object.Path, lists []site) []setter {
 			if image.Name != lastName && image.Name != firstName && image.NewName != lastName {
 				continue
 			}
-			found = append(found, setter{entry, "images", func(edit object.Edit) []object.Edit {
+			found = append(found, setter{site: entry, note: "images", rewrite: func(edit object.Edit) []object.Edit {
 				wanted := scalarText(edit.Value)
 				if entry.string() == "" {
 					return imageEdits(current, wanted)
@@ -200,11 +218,16 @@ func imageEdits(current, wanted string) []object.Edit {
 		edits = append(edits, object.SetTo(object.At("newName"), newName))
 	}
 	if tag != newTag || digest != newDigest {
-		edits = append(edits,
-			object.Become(object.At("newTag"), object.Value{Data: newTag, Present: newTag != ""}),
-			object.Become(object.At("digest"), object.Value{Data: newDigest, Present: newDigest != ""}))
+		edits = append(edits, tagEdits(newTag, newDigest)...)
 	}
 	return edits
+}
+
+func tagEdits(tag, digest string) []object.Edit {
+	return []object.Edit{
+		object.Become(object.At("newTag"), object.Value{Data: tag, Present: tag != ""}),
+		object.Become(object.At("digest"), object.Value{Data: digest, Present: digest != ""}),
+	}
 }
 
 // replacementSetters names the replacements that write a field. Their value lies elsewhere.

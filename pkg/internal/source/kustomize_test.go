@@ -106,13 +106,14 @@ func TestKustomizeFetchesAndRunsNothing(t *testing.T) {
 	function := "apiVersion: x/v1\nkind: F\nmetadata:\n  name: f\n  annotations:\n    " +
 		"config.kubernetes.io/function: 'exec: {path: ./absent}'\n"
 	for _, c := range []struct{ lines, file, want string }{
-		{"  - " + url, "", "nothing is fetched"},
-		{"patches: [{path: '" + url + "'}]", "", "nothing is fetched"},
-		{"configMapGenerator: [{name: c, files: ['k=" + url + "']}]", "", "nothing is fetched"},
-		{"transformers: [x.yaml]", plugin, "nothing is fetched"},
-		{"transformers: [" + object.JSON(plugin) + "]", "", "nothing is fetched"},
+		{"  - " + url, "", "a file by URL"},
+		{"patches: [{path: '" + url + "'}]", "", "a file by URL"},
+		{"configMapGenerator: [{name: c, files: ['k=" + url + "']}]", "", "a file by URL"},
+		{"transformers: [x.yaml]", plugin, "a file by URL"},
+		{"transformers: [" + object.JSON(plugin) + "]", "", "a file by URL"},
 		{"transformers: [x.yaml]", function, "plugin"},
-		{"helmCharts: [{name: x}]", "", "Helm chart"},
+		{"helmCharts: [{name: x, repo: '" + server.URL + "'}]", "", "--fetch would download"},
+		{"  - " + server.URL + "/org/repo.git//base", "", "--fetch would download"},
 		{"  - ../../x", "", "outside the checkout"},
 		{"  - absent.yaml", "", "cannot read app/absent.yaml"},
 		{"  - x.yaml", "a: b: hunter2", "app/x.yaml:1"},

@@ -7,21 +7,28 @@ import (
 	"sync"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 // Renderer turns a source into objects.
 type Renderer interface {
 	Render(Source) ([]manifests.Document, error)
+	// Downloads is nil unless the user allows them.
+	Downloads() *fetch.Cache
 }
 
-// Tools renders with the user's helm, and with Kustomize's library.
+// Tools renders with the user's helm, and with the libraries of Kustomize and Jsonnet.
 type Tools struct {
 	// Context ends a run of helm.
 	Context context.Context
 	// Running is read-locked while a temporary folder exists, so that a program can wait for its removal.
 	Running *sync.RWMutex
+	Fetch   *fetch.Cache
 }
+
+// Downloads returns Fetch.
+func (t Tools) Downloads() *fetch.Cache { return t.Fetch }
 
 // Render runs the source's tool.
 func (t Tools) Render(s Source) ([]manifests.Document, error) {
@@ -29,26 +36,22 @@ func (t Tools) Render(s Source) ([]manifests.Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Running != nil {
+	if _, isHelm := chosen.(helm); isHelm && t.Running != nil {
 		t.Running.RLock()
 		defer t.Running.RUnlock()
 	}
 	return chosen.render(cmp.Or(t.Context, context.Background()))
 }
 
-// Cache renders each source once for a repository, a revision and the edits that are being tried on it.
+// Cache renders each source once for a repository, a revision and the edits that are being tried on it. It is safe
+// for concurrent use.
 type Cache struct {
-	renderer Renderer
-	results  map[[sha256.Size]byte]result
-}
-
-type result struct {
-	documents []manifests.Document
-	err       error
+	Renderer
+	results sync.Map
 }
 
 // NewCache wraps a renderer.
-func NewCache(renderer Renderer) *Cache { return &Cache{renderer, map[[sha256.Size]byte]result{}} }
+func NewCache(renderer Renderer) *Cache { return &Cache{Renderer: renderer} }
 
 // Render returns documents that are shared, and must not be changed.
 func (c *Cache) Render(s Source) ([]manifests.Document, error) {
@@ -56,13 +59,13 @@ func (c *Cache) Render(s Source) ([]manifests.Document, error) {
 	for name, ref := range s.Refs {
 		refs[name] = ref.State()
 	}
-	key := sha256.Sum256([]byte(object.JSON([]any{s.Checkout.State(), refs, s.Spec, s.Type, s.Environment, s.variant})))
-	found, cached := c.results[key]
-	if !cached {
-		found.documents, found.err = c.renderer.Render(s)
-		c.results[key] = found
-	}
-	return found.documents, found.err
+	key := sha256.Sum256([]byte(object.JSON([]any{
+		s.Checkout.State(), refs, s.Spec, s.Type, s.Environment, s.variant, s.inflating,
+	})))
+	first, _ := c.results.LoadOrStore(key, sync.OnceValues(func() ([]manifests.Document, error) {
+		return c.Renderer.Render(s)
+	}))
+	return first.(func() ([]manifests.Document, error))()
 }
 
 // variant asks for something other than the plain rendering.

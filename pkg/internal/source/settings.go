@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/kustomize/api/types"
@@ -30,7 +31,6 @@ type settings struct {
 // specView has the fields that rendering reads, those of Argo CD 3 included.
 type specView struct {
 	Path      string             `json:"path"`
-	Chart     string             `json:"chart"`
 	Ref       string             `json:"ref"`
 	Plugin    *struct{}          `json:"plugin"`
 	Directory *directorySettings `json:"directory"`
@@ -42,6 +42,9 @@ type directorySettings struct {
 	Recurse bool   `json:"recurse"`
 	Include string `json:"include"`
 	Exclude string `json:"exclude"`
+
+	DisableExtensionFilter bool                              `json:"disableExtensionFilter"`
+	Jsonnet                v1alpha1.ApplicationSourceJsonnet `json:"jsonnet"`
 }
 
 type kustomizeSettings struct {
@@ -75,7 +78,9 @@ type helmSettings struct {
 	SkipCrds                bool          `json:"skipCrds"`
 	SkipTests               bool          `json:"skipTests"`
 	SkipSchemaValidation    bool          `json:"skipSchemaValidation"`
-	Parameters              []struct {
+	// skipHooks is Kustomize's alone.
+	skipHooks  bool
+	Parameters []struct {
 		Name        string `json:"name"`
 		Value       string `json:"value"`
 		ForceString bool   `json:"forceString"`
@@ -92,7 +97,7 @@ func (s Source) settings() (settings, error) {
 		return set, fmt.Errorf("the source's path %s is outside the checkout", set.dir)
 	}
 	merged := []byte(object.JSON(s.Spec))
-	if s.Checkout != nil && s.Spec.Text("chart") == "" {
+	if s.Checkout != nil && !s.IsPackaged() {
 		set.dir = s.Checkout.Resolve(set.dir)
 		for _, name := range []string{".argocd-source.yaml",
 			".argocd-source-" + cmp.Or(s.InstanceName, s.AppName) + ".yaml"} {
@@ -113,7 +118,7 @@ func (s Source) settings() (settings, error) {
 	if err != nil || object.Into(fields, &set.specView) != nil {
 		return set, errors.New("the source, or an .argocd-source file, has a field of the wrong type")
 	}
-	set.Path, set.Chart = s.Spec.Text("path"), s.Spec.Text("chart")
+	set.Path = s.Spec.Text("path")
 	return set, nil
 }
 
@@ -124,7 +129,7 @@ func (s settings) toolName() string {
 		return s.source.Type
 	case s.Plugin != nil:
 		return "Plugin"
-	case s.Helm != nil || s.Chart != "":
+	case s.Helm != nil || s.source.IsPackaged():
 		return "Helm"
 	case s.Kustomize != nil:
 		return "Kustomize"
@@ -154,7 +159,7 @@ func (s settings) expand(text string) string {
 	if !strings.Contains(text, "$") {
 		return text
 	}
-	revision := ""
+	revision := s.source.Spec.Text("targetRevision")
 	if s.source.Checkout != nil {
 		revision = s.source.Checkout.Head()
 	}
@@ -171,4 +176,16 @@ func (s settings) expand(text string) string {
 		"ARGOCD_APP_SOURCE_TARGET_REVISION": s.source.Spec.Text("targetRevision"),
 	}
 	return os.Expand(text, func(name string) string { return variables[name] })
+}
+
+// expandAfterRef is expand for a value file, which may start with the $ref of another source.
+func (s settings) expandAfterRef(name string) string {
+	if ref, rest, found := strings.Cut(name, "/"); found && isRef(ref) {
+		return ref + "/" + s.expand(rest)
+	}
+	return s.expand(name)
+}
+
+func isRef(step string) bool {
+	return strings.HasPrefix(step, "$") && !strings.Contains(step, "ARGOCD_")
 }

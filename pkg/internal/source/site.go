@@ -115,7 +115,21 @@ func (s site) place(note string) Place {
 	case s.file == "":
 		return Place{SpecPath: s.path, Note: note}
 	}
-	return Place{Checkout: s.checkout, File: s.file, Line: yamledit.Line(s.text, s.document, s.path), Note: note}
+	return placeIn(s.checkout, s.file, yamledit.Line(s.text, s.document, s.path), note)
+}
+
+func placeIn(c *checkout.Checkout, file string, line int, note string) Place {
+	c, file = c.Unmount(file)
+	return Place{Checkout: c, File: file, Line: line, Note: note}
+}
+
+// isPackaged reports whether the site is in a chart's archive or a remote base, which a commit here cannot change.
+func (s site) isPackaged() bool {
+	if s.checkout == nil {
+		return false
+	}
+	from, _ := s.checkout.Download()
+	return from.Chart != "" || inFolder(checkout.Mounted, s.file)
 }
 
 // startsLiteral reports whether a line opens a `|` string, whose lines follow it one for one.

@@ -4,23 +4,33 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
 
 var (
 	// ErrNotHere means that the source does not produce the object asked for.
 	ErrNotHere = errors.New("the source does not produce this object")
+	// ErrNoCheckout means that Git holds a file that is needed, and neither --repo nor --fetch gives it.
+	ErrNoCheckout = errors.New("no checkout of the repository was given")
+	// ErrNeedsFetch ends the sentence that names what is remote.
+	ErrNeedsFetch = errors.New("which --fetch would download")
 	// ErrValueUnknown means that no rendering showed which Helm value sets a field.
 	ErrValueUnknown = errors.New("which Helm value sets this is unproven")
 )
@@ -37,7 +47,14 @@ type Source struct {
 	Environment
 	Renderer Renderer
 
+	// FetchFailure is why --fetch did not give a checkout.
+	FetchFailure error
+	// Shared reports whether another Application reads a file too. It may be nil.
+	Shared func(in *checkout.Checkout, file string) bool
+
 	variant variant
+	// inflating is set to render only one entry of a kustomization's helmCharts.
+	inflating inflation
 }
 
 // Environment is what Argo CD tells a tool about the Application and its cluster.
@@ -49,6 +66,8 @@ type Environment struct {
 	KubeVersion           string
 	APIVersions           []string
 	ValueFileGlobs        bool
+	// AnyExtension is set where Argo CD knows directory.disableExtensionFilter.
+	AnyExtension bool
 }
 
 // Place is somewhere a value is written.
@@ -129,6 +148,27 @@ func (r rendering) find(key object.Key) (manifests.Document, error) {
 	return manifests.Document{}, fmt.Errorf("%s: %w", key, ErrNotHere)
 }
 
+// contentHash is what Kustomize puts after the name of a generated object.
+var contentHash = regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
+
+// findRehashed is find for an object whose content has changed, and with it perhaps its name.
+func (r rendering) findRehashed(key object.Key) (manifests.Document, error) {
+	found, err := r.find(key)
+	if err == nil || !contentHash.MatchString(key.Name) {
+		return found, err
+	}
+	stem := func(key object.Key) object.Key {
+		key.Name = contentHash.ReplaceAllString(key.Name, "-")
+		return r.placed(key)
+	}
+	for _, document := range r.documents {
+		if stem(document.Object.Key()) == stem(key) {
+			return document, nil
+		}
+	}
+	return found, err
+}
+
 // placed gives a key the destination's namespace if it has none.
 func (r rendering) placed(key object.Key) object.Key {
 	if key.Namespace == "" {
@@ -143,25 +183,42 @@ func (s Source) tool() (tool, error) {
 		return nil, err
 	}
 	switch kind := set.toolName(); {
-	case set.Chart != "":
-		return nil, fmt.Errorf("chart %s comes from a Helm repository, and nothing is fetched", set.Chart)
 	case kind == "Plugin":
 		return nil, errors.New("the source is rendered by a config management plugin, which cannot be run here")
+	case s.IsPackaged():
+		return set.helm()
 	case set.Path == "" && set.Ref != "":
 		return valuesOnly{}, nil
 	case s.Checkout == nil:
-		return nil, errors.New("the source's repository is not checked out")
+		return nil, s.noCheckout()
 	case !isDir(s.Checkout, set.dir):
 		return nil, fmt.Errorf("the checkout has no folder %s", set.dir)
 	case kind == "Helm":
-		return helm{set}, nil
+		return set.helm()
+	case kind == "Kustomize" && s.inflating.Dir != "":
+		return newKustomize(set).inflate(s.inflating)
 	case kind == "Kustomize":
-		return kustomize{set}, nil
+		return newKustomize(set), nil
 	case kind == "Directory":
 		return directory{set}, nil
 	default:
 		return nil, fmt.Errorf("sources of type %s cannot be rendered here", kind)
 	}
+}
+
+// IsPackaged reports whether the source is a chart from a Helm repository or a registry.
+func (s Source) IsPackaged() bool { return argocd.Source{Spec: s.Spec}.IsChart() }
+
+// HasFiles is false for a source that only a checkout, or --fetch, would let be rendered.
+func (s Source) HasFiles() bool { return s.Checkout != nil || s.downloads() != nil }
+
+func (s Source) noCheckout() error { return cmp.Or(s.FetchFailure, ErrNoCheckout) }
+
+func (s Source) downloads() *fetch.Cache {
+	if s.Renderer == nil {
+		return nil
+	}
+	return s.Renderer.Downloads()
 }
 
 // valuesOnly is a source that only lends its files to others.
@@ -211,20 +268,32 @@ func problemError(problem manifests.Problem) error {
 func (s Source) MayRead(file string) bool {
 	set, err := s.settings()
 	switch {
-	case s.Checkout == nil:
-		return set.Helm != nil && slices.ContainsFunc(set.Helm.ValueFiles, func(name string) bool {
-			return strings.HasSuffix(name, "/"+file)
+	case s.Checkout == nil || s.IsPackaged():
+		return slices.ContainsFunc(helm{settings: set}.options().ValueFiles, func(name string) bool {
+			ref, pattern, _ := strings.Cut(set.expandAfterRef(name), "/")
+			matches, _ := doublestar.Match(path.Clean(pattern), file) // a bad pattern matches nothing
+			return strings.HasPrefix(ref, "$") && matches
 		})
 	case err != nil || inFolder(set.dir, file):
 		return true
 	case set.toolName() == "Helm":
-		files, _ := helm{set}.valueFiles() // the rendering reports the error
+		files, _ := helm{settings: set}.valueFiles() // the rendering reports the error
 		chart, _ := readFile(s.Checkout, path.Join(set.dir, "Chart.yaml"))
 		return bytes.Contains(chart, []byte("file://")) || slices.ContainsFunc(files, func(f valueFile) bool {
 			return f.name == file
 		})
+	case set.toolName() == "Directory":
+		return slices.Contains([]string{".jsonnet", ".libsonnet"}, path.Ext(file)) || set.usesJsonnet()
 	}
-	return set.toolName() != "Directory"
+	return true
+}
+
+// Names reports whether a file is in the source's own folder, or among its value files. Unlike MayRead, it is sure.
+func (s Source) Names(in *checkout.Checkout, file string) bool {
+	set, _ := s.settings()                       // the folder is known even so
+	files, _ := helm{settings: set}.valueFiles() // none on error
+	return (!s.IsPackaged() && s.Checkout != nil && s.Checkout.Dir() == in.Dir() && inFolder(set.dir, file)) ||
+		slices.ContainsFunc(files, func(f valueFile) bool { return f.name == file && f.checkout.Dir() == in.Dir() })
 }
 
 // FilesOf lists the files that declare an object, the one that counts last. It is empty where that cannot be told.

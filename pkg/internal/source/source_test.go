@@ -188,13 +188,12 @@ func TestRefusals(t *testing.T) {
 	}
 	for want, s := range map[string]Source{
 		"plugin":               sourceOf(t, "plugin: {}", tree),
-		"Helm repository":      sourceOf(t, "chart: api", tree),
+		"--fetch":              sourceOf(t, "chart: api", tree),
 		"wrong type":           sourceOf(t, "directory: 1", tree),
 		"no folder app":        sourceOf(t, ""),
-		"Jsonnet":              sourceOf(t, "", files{"app/x.jsonnet": "{}"}),
 		"app/x.yaml:5":         sourceOf(t, "", files{"app/x.yaml": secret + "a: *hunter2\n"}),
 		"outside the checkout": {Spec: object.Object{"path": "../x"}, Checkout: s.Checkout},
-		"not checked out":      {},
+		"no checkout":          {},
 	} {
 		_, err := s.Render()
 		wantError(t, err, want)
@@ -227,7 +226,10 @@ func wantUntouched(t *testing.T, c *checkout.Checkout, tree files) {
 }
 
 // counting counts the renderings that get past a cache.
-type counting struct{ runs int }
+type counting struct {
+	Tools
+	runs int
+}
 
 func (c *counting) Render(s Source) ([]manifests.Document, error) {
 	c.runs++

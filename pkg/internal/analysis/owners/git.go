@@ -1,8 +1,10 @@
 package owners
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -13,23 +15,75 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// ErrNoCheckout means that Git owns a value, and no --repo holds its repository.
-var ErrNoCheckout = errors.New("no checkout of the repository was given")
-
 // GitSource is one source of an Application. Files.Checkout is nil without a checkout.
 type GitSource struct {
 	argocd.Source
 	Files source.Source
 }
 
-// Checkout returns the checkout of a repository, or nil.
+// Checkout returns the user's checkout of a repository, or nil.
 func (g *Graph) Checkout(repoURL string) *checkout.Checkout {
 	for _, candidate := range g.Checkouts {
-		if candidate.Serves(repoURL) {
+		if candidate.WorkTree() != "" && candidate.Serves(repoURL) {
 			return candidate
 		}
 	}
 	return nil
+}
+
+// Tree is Checkout, except that under --fetch it downloads a repository of which the user has none.
+func (g *Graph) Tree(repoURL, revision string) (*checkout.Checkout, error) {
+	if own := g.Checkout(repoURL); own != nil || !g.Fetches() {
+		return own, nil
+	}
+	fetched, err := g.Renderer.Downloads().Repository(repoURL, revision)
+	if err != nil {
+		return nil, err
+	}
+	for _, edited := range g.Checkouts {
+		if edited.Dir() == fetched.Dir() {
+			return edited, nil
+		}
+	}
+	return fetched, nil
+}
+
+// Fetches reports whether downloads are allowed.
+func (g *Graph) Fetches() bool { return g.Renderer != nil && g.Renderer.Downloads() != nil }
+
+// HasFiles reports whether any source can be rendered.
+func (g *Graph) HasFiles() bool { return len(g.Checkouts) > 0 || g.Fetches() }
+
+func (g *Graph) treeOf(s argocd.Source) (*checkout.Checkout, error) {
+	if s.IsChart() {
+		return nil, nil
+	}
+	tree, err := g.Tree(s.RepoURL(), s.TargetRevision())
+	if err != nil && s.Resolved != "" && checkout.LooksPinned(s.TargetRevision()) {
+		return g.Tree(s.RepoURL(), s.Resolved) // a range of tags
+	}
+	return tree, err
+}
+
+// Readers lists the other Applications whose folder or value files hold a file.
+func (g *Graph) Readers(of *snapshot.App, in *checkout.Checkout, file string) (readers []object.Key) {
+	follows := func(app *snapshot.App) (argocd.Source, bool) {
+		at := slices.IndexFunc(app.Sources(), func(s argocd.Source) bool { return in.Serves(s.RepoURL()) })
+		if at < 0 {
+			return argocd.Source{}, false
+		}
+		return app.Sources()[at], true
+	}
+	if own, found := follows(of); found {
+		g.ReadAppsOfRepo(own.RepoURL(), 0)
+	}
+	for _, app := range g.Apps() {
+		if _, found := follows(app); found && app.Key != of.Key &&
+			slices.ContainsFunc(g.Sources(app), func(s GitSource) bool { return s.Files.Names(in, file) }) {
+			readers = append(readers, app.Key)
+		}
+	}
+	return readers
 }
 
 // Sources returns the sources that give an Application its manifests.
@@ -45,8 +99,10 @@ func (g *Graph) SourcesAt(
 	app *snapshot.App, at func(argocd.Source, *checkout.Checkout) (*checkout.Checkout, error),
 ) (sources []GitSource, err error) {
 	refs := map[string]*checkout.Checkout{}
+	var failure error
 	for _, s := range app.Sources() {
-		tree := g.Checkout(s.RepoURL())
+		tree, unfetched := g.treeOf(s)
+		failure = cmp.Or(failure, unfetched)
 		if tree != nil {
 			if tree, err = at(s, tree); err != nil {
 				return nil, err
@@ -59,9 +115,13 @@ func (g *Graph) SourcesAt(
 			files := source.Source{
 				Spec: s.Spec, Checkout: tree, Refs: refs, Type: s.Type, Renderer: g.Renderer,
 				Environment: g.environment(app, s, tree),
+				Shared:      func(in *checkout.Checkout, file string) bool { return len(g.Readers(app, in, file)) > 0 },
 			}
 			sources = append(sources, GitSource{s, files})
 		}
+	}
+	for i := range sources {
+		sources[i].Files.FetchFailure = failure
 	}
 	return sources, nil
 }
@@ -71,11 +131,12 @@ func (g *Graph) environment(app *snapshot.App, s argocd.Source, tree *checkout.C
 	environment := source.Environment{
 		AppName: app.Key.Name, InstanceName: install.InstanceName(app.Key), Namespace: app.Spec.Destination.Namespace,
 		ValueFileGlobs: install.Version.Has(argocd.ExpandsValueFileGlobs),
+		AnyExtension:   install.Version.Has(argocd.ReadsAnyExtension),
 	}
 	if install.Version.Has(argocd.ExportsProjectName) {
 		environment.Project = app.Spec.Project
 	}
-	if tree != nil && (s.Type == "Helm" || s.Type == "") {
+	if (tree != nil || g.Fetches()) && s.Type != "Directory" {
 		environment.KubeVersion, environment.APIVersions = g.Capabilities(g.Cluster(app))
 	}
 	return environment
@@ -87,18 +148,21 @@ func (g *Graph) InSource(app *snapshot.App, try func(source.Source) error) (GitS
 	sources := g.Sources(app)
 	var unsure []GitSource
 	for i := len(sources) - 1; i >= 0; i-- {
-		if sources[i].Files.Checkout == nil {
+		if !sources[i].Files.HasFiles() {
 			unsure = append(unsure, sources[i])
 		} else if err := try(sources[i].Files); !errors.Is(err, source.ErrNotHere) {
 			return sources[i], err
 		}
 	}
 	switch {
+	case len(unsure) == 1 && unsure[0].IsChart():
+		_, err := unsure[0].Files.Render() // it says what --fetch would bring
+		return unsure[0], err
 	case len(unsure) == 1:
-		return unsure[0], ErrNoCheckout
+		return unsure[0], source.ErrNoCheckout
 	case len(unsure) > 1:
 		return GitSource{},
-			fmt.Errorf("any of the %d sources of %s may hold it: %w", len(unsure), app.Key.Name, ErrNoCheckout)
+			fmt.Errorf("any of the %d sources of %s may hold it: %w", len(unsure), app.Key.Name, source.ErrNoCheckout)
 	case len(sources) == 0:
 		return GitSource{}, fmt.Errorf("%s has no source", app.Key)
 	}
@@ -117,6 +181,22 @@ func (s GitSource) Annotate(ref report.Ref) report.Ref {
 	return ref
 }
 
+// Holder returns the source that a file of this one's rendering belongs to: itself, one that lends it values, or a
+// chart or a base that it depends on.
+func (s GitSource) Holder(app *snapshot.App, of *checkout.Checkout) GitSource {
+	from, _ := of.Download()
+	if from.Chart == "" {
+		for _, other := range append([]argocd.Source{s.Source}, app.Sources()...) {
+			if !other.IsChart() && of.Serves(other.RepoURL()) &&
+				(from.Revision == "" || from.Revision == other.TargetRevision()) {
+				return GitSource{other, s.Files}
+			}
+		}
+	}
+	spec := object.Object{"repoURL": from.RepoURL, "targetRevision": from.Revision, "chart": from.Chart}
+	return GitSource{argocd.Source{Spec: spec}, s.Files}
+}
+
 // InGit lists where an Application's source writes a field of one of its objects. The last place wins.
 func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []Origin {
 	var places []source.Place
@@ -128,7 +208,10 @@ func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []Or
 	if values := from.Files.ValuesSources(); len(places) == 0 && len(values) > 0 {
 		base.Doubt, base.Note = WhichHelmValue, "Helm takes values from these, and the first wins: "+
 			strings.Join(values, ", ")
-	} else if err != nil && !errors.Is(err, ErrNoCheckout) {
+		if errors.Is(err, source.ErrNeedsFetch) {
+			base.Note += "; --fetch would download the chart, and tell which"
+		}
+	} else if err != nil && !errors.Is(err, source.ErrNoCheckout) {
 		base.Note = err.Error()
 	}
 	if len(places) == 0 {
@@ -136,9 +219,10 @@ func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []Or
 	}
 	refs := make([]Origin, len(places))
 	for i, place := range places {
-		refs[i] = base
 		if place.SpecPath != nil {
 			refs[i].Ref = Ref(app.Key, from.Path.Join(place.SpecPath))
+		} else {
+			refs[i].Ref = from.Holder(app, place.Checkout).Annotate(Ref(key, field))
 		}
 		refs[i].File, refs[i].Line, refs[i].Note = place.File, place.Line, place.Note
 	}

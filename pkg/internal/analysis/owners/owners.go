@@ -43,7 +43,9 @@ func (g *Graph) Fork() *Graph {
 // Rendering returns what a set generates.
 func (g *Graph) Rendering(set *argocd.ApplicationSet) *appset.Rendering {
 	if g.renderings[set] == nil {
-		g.renderings[set] = appset.Render(set, appset.Inputs{Install: g.Install(set.Key), Checkouts: g.Checkouts})
+		g.renderings[set] = appset.Render(set, appset.Inputs{
+			Install: g.Install(set.Key), Checkouts: g.Checkouts, Fetch: g.Tree,
+		})
 	}
 	return g.renderings[set]
 }

@@ -3,7 +3,9 @@
 package appset
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -33,6 +35,8 @@ type Inputs struct {
 	Install   *argocd.Install
 	Checkouts []*checkout.Checkout
 
+	// Fetch, if set, gives a repository that Checkouts lacks, or nil.
+	Fetch func(repoURL, revision string) (*checkout.Checkout, error)
 	// onRead is told of each file that a git generator reads.
 	onRead func(File)
 }
@@ -59,8 +63,9 @@ func (in Inputs) reason(generator any) string {
 			return "the clusters generator needs the cluster Secrets, which were not read"
 		}
 	case "git":
-		if in.checkout(object.Object(fields).Text(kind, "repoURL")) == nil {
-			return "the git generator needs a checkout of its repository; pass --repo"
+		git := object.Object(fields).Map(kind)
+		if _, err := in.checkout(git.Text("repoURL"), git.Text("revision")); err != nil {
+			return err.Error()
 		}
 	case "matrix", "merge":
 		for _, child := range object.Object(fields).List(kind, "generators") {
@@ -74,13 +79,19 @@ func (in Inputs) reason(generator any) string {
 	return ""
 }
 
-func (in Inputs) checkout(repoURL string) *checkout.Checkout {
+func (in Inputs) checkout(repoURL, revision string) (*checkout.Checkout, error) {
 	for _, candidate := range in.Checkouts {
-		if candidate.Serves(repoURL) {
-			return candidate
+		if from, downloaded := candidate.Download(); candidate.Serves(repoURL) &&
+			(!downloaded || from.Revision == cmp.Or(revision, "HEAD")) {
+			return candidate, nil
 		}
 	}
-	return nil
+	if in.Fetch != nil {
+		if tree, err := in.Fetch(repoURL, revision); tree != nil || err != nil {
+			return tree, err
+		}
+	}
+	return nil, errors.New("the git generator needs a checkout of its repository; pass --repo or --fetch")
 }
 
 // generate runs one of a set's generators, selectors included, with Argo CD's own code.
@@ -90,6 +101,9 @@ func (in Inputs) generate(set *argocd.ApplicationSet, generator any) (all []Para
 			err = fmt.Errorf("the generator is malformed: %v", cause)
 		}
 	}()
+	if err := in.withinLimits(set, generator); err != nil {
+		return nil, err
+	}
 	var typed v1alpha1.ApplicationSetGenerator
 	if err := object.Into(generator, &typed); err != nil {
 		return nil, err
@@ -183,10 +197,12 @@ func excludedFiles(generator any) []string {
 	return patterns
 }
 
-func (r repositories) walk(repoURL string, visit func(tree fs.FS, name string, entry fs.DirEntry) error) error {
-	tree := r.checkout(repoURL)
-	if tree == nil {
-		return fmt.Errorf("no checkout of %s was given", repoURL)
+func (r repositories) walk(
+	repoURL, revision string, visit func(tree fs.FS, name string, entry fs.DirEntry) error,
+) error {
+	tree, err := r.checkout(repoURL, revision)
+	if err != nil {
+		return err
 	}
 	return fs.WalkDir(tree.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -199,9 +215,9 @@ func (r repositories) walk(repoURL string, visit func(tree fs.FS, name string, e
 	})
 }
 
-func (r repositories) GetDirectories(_ context.Context, repoURL, _ string, _, _ bool) ([]string, error) {
+func (r repositories) GetDirectories(_ context.Context, repoURL, revision string, _, _ bool) ([]string, error) {
 	var directories []string
-	err := r.walk(repoURL, func(_ fs.FS, name string, entry fs.DirEntry) error {
+	err := r.walk(repoURL, revision, func(_ fs.FS, name string, entry fs.DirEntry) error {
 		if entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
 			return fs.SkipDir
 		}
@@ -217,7 +233,7 @@ func (r repositories) GetFiles(
 	_ context.Context, repoURL, revision, pattern string, _, _ bool,
 ) (map[string][]byte, error) {
 	files := map[string][]byte{}
-	return files, r.walk(repoURL, func(tree fs.FS, name string, entry fs.DirEntry) (err error) {
+	return files, r.walk(repoURL, revision, func(tree fs.FS, name string, entry fs.DirEntry) (err error) {
 		// By default Argo CD hands the pattern to git ls-files, where * also matches a slash.
 		matches := func(pattern string) bool {
 			flat := strings.NewReplacer("/", "\x00")

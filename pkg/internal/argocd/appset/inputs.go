@@ -233,8 +233,10 @@ func (m *Generated) fileValue(param object.Path, value any) *File {
 	_, _ = in.generate(m.rendering.Set, map[string]any(m.generator())) // it has succeeded before
 	for _, file := range candidates[:min(len(candidates), mostTries)] {
 		text, err := file.With(otherValue(value))
-		edited := in.checkout(file.RepoURL).With(map[string][]byte{file.Name: text})
-		changed := Inputs{Install: in.Install, Checkouts: slices.Concat([]*checkout.Checkout{edited}, in.Checkouts)}
+		tree, _ := in.checkout(file.RepoURL, file.Revision) // the file was read from it
+		changed := m.rendering.inputs
+		changed.Checkouts = slices.Concat([]*checkout.Checkout{tree.With(map[string][]byte{file.Name: text})},
+			in.Checkouts)
 		if err == nil && m.gets(changed, m.generator(), param, otherValue(value)) {
 			return &file
 		}

@@ -28,6 +28,8 @@ type Rendering struct {
 
 	inputs Inputs
 	byName map[string]*Generated
+	// unnamed holds those whose name does not render.
+	unnamed []*Generated
 }
 
 // Generated is one Application of a set.
@@ -62,7 +64,7 @@ func Render(set *argocd.ApplicationSet, inputs Inputs) *Rendering {
 			member := &Generated{Generator: index, Position: position, Params: params, rendering: r}
 			var failure error
 			if member.Name, failure = member.expand(name); failure != nil {
-				err = failure
+				err, r.unnamed = failure, append(r.unnamed, member)
 				continue
 			}
 			if strings.Contains(set.Spec.TemplatePatch, "metadata") {
@@ -149,10 +151,15 @@ func (m *Generated) expand(text string) (string, error) {
 		options = []string{"missingkey=error"}
 	}
 	expanded, err := replace(text, m.Params, spec.GoTemplate, options)
-	if m.Inferred && (err != nil || (!spec.GoTemplate && strings.Contains(expanded, "{{"))) {
+	if m.Inferred && !failsWithAnyParams(err) &&
+		(err != nil || (!spec.GoTemplate && strings.Contains(expanded, "{{"))) {
 		return text, errNotInferred
 	}
 	return expanded, err
+}
+
+func failsWithAnyParams(err error) bool {
+	return err != nil && (errors.Is(err, ErrPastLimit) || strings.HasPrefix(err.Error(), "failed to parse template"))
 }
 
 // replace runs Argo CD's template engines, which panic on an unknown option.
@@ -162,6 +169,11 @@ func replace(text string, params Params, goTemplate bool, options []string) (exp
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
+	if goTemplate {
+		if err := checkLimits(text, params, options); err != nil {
+			return "", err
+		}
+	}
 	return (&utils.Render{}).Replace(text, params, goTemplate, options)
 }
 
@@ -272,6 +284,28 @@ func (r *Rendering) Failure() error {
 		}
 	}
 	return r.Err
+}
+
+// BrokenTemplate finds the first template expression that fails, with the parameters of any Application.
+func (r *Rendering) BrokenTemplate() (at object.Path, err error) {
+	for _, member := range append(r.WithPlaceholders(), r.unnamed...) {
+		for _, part := range []object.Path{argocd.PathTemplate, r.generatorPath(member.Generator).Child("template"),
+			argocd.PathTemplatePatch} {
+			object.Walk(r.Set.Doc.ValueAt(part).Data, func(below object.Path, value any) {
+				overridden := part.Equal(argocd.PathTemplate) &&
+					!object.Equal(r.template(member.Generator).ValueAt(below).Data, value)
+				if text, isText := value.(string); isText && err == nil && !overridden {
+					if _, failure := member.expand(text); failure != nil && !errors.Is(failure, errNotInferred) {
+						at, err = part.Join(below), failure
+					}
+				}
+			})
+		}
+		if _, failure := member.Patch(); err == nil && failure != nil && !member.Inferred {
+			at, err = argocd.PathTemplatePatch, errors.New("what the templatePatch renders is not a YAML map")
+		}
+	}
+	return at, err
 }
 
 // Named returns the Application with this name, of those from the generators that could be run, or nil.

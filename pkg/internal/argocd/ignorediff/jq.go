@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"runtime/metrics"
 	"sync"
 	"time"
@@ -19,6 +20,9 @@ const (
 	JQTimeLimit   = normalizers.DefaultJQExecutionTimeout
 	JQMemoryLimit = 256 << 20
 )
+
+// ErrTooLong is the result of an expression that is not even parsed.
+var ErrTooLong = fmt.Errorf("it is longer than the limit of %d KiB", object.MaxPathLength>>10)
 
 // ErrRunaway is the result of an expression that passed a limit.
 var ErrRunaway = errors.New("it loops or allocates without end, and was cut off")
@@ -38,6 +42,9 @@ func CompileJQ(expression string) error {
 }
 
 func compile(expression string) (*gojq.Code, error) {
+	if len(expression) > object.MaxPathLength {
+		return nil, ErrTooLong
+	}
 	query, err := gojq.Parse("del(" + expression + ")")
 	if err != nil {
 		return nil, err

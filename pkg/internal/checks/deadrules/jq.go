@@ -47,7 +47,9 @@ func reviewJQ(r *review) {
 		if argocd.Templated(expression) {
 			continue
 		}
-		if err := ignorediff.CompileJQ(expression); err != nil {
+		if err := ignorediff.CompileJQ(expression); errors.Is(err, ignorediff.ErrTooLong) {
+			r.report(r.fault(jqFails, part, "the jq path %q was not run: %v", phrase.Clip(expression, 40), err))
+		} else if err != nil {
 			reviewUncompiled(r, expression,
 				r.fault(jqInvalid, part, "the jq path %q does not compile (%v), so Argo CD cannot compare %s at all",
 					expression, err, phrase.Pick(r.written.Global(), "any Application", "the Application")))

@@ -26,6 +26,9 @@ func FromPointer(pointer string) Path {
 
 // ParsePath reads a JSON Pointer, or a jq path that names one place.
 func ParsePath(text string) (Path, error) {
+	if len(text) > MaxPathLength {
+		return nil, fmt.Errorf("a path is longer than the limit of %d KiB", MaxPathLength>>10)
+	}
 	if strings.HasPrefix(text, "/") {
 		return FromPointer(text), nil
 	}
@@ -71,3 +74,6 @@ func literalStep(index *gojq.Index) (Step, bool) {
 	_, err := strconv.Atoi(index.Start.Term.Number)
 	return Step{Name: index.Start.Term.Number, InList: true}, err == nil
 }
+
+// MaxPathLength is in bytes. The time to compile a jq path grows with the square of its length.
+const MaxPathLength = 16 << 10

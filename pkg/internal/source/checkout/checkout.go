@@ -33,6 +33,10 @@ type Checkout struct {
 	// edited shows in place of the disk, under paths with their links resolved.
 	edited     fstest.MapFS
 	editDigest string
+	// download is set when the files are not the user's own.
+	download Download
+	// mount opens what lies under Mounted.
+	mount func(name string) (*Checkout, error)
 }
 
 // Open finds the checkout that dir is, or lies in.

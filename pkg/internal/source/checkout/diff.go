@@ -33,7 +33,7 @@ func (c *Checkout) TryDiff(path string, after []byte) (string, error) {
 	}
 	hunks, safe := withoutLines(unified.Hunks, secretLines(before), len(slices.Collect(strings.Lines(string(before)))))
 	if !safe {
-		return "", fmt.Errorf("a diff of %s would show the Secret next to the change", path)
+		return "", fmt.Errorf("a diff of %s would show the Secret or credential next to the change", path)
 	}
 	var out strings.Builder
 	from, to := quotePath("a/"+path), quotePath("b/"+path)

@@ -30,7 +30,7 @@ func (c *Checkout) At(revision string) (*Checkout, error) {
 			cmp.Or(phrase.Revision(revision), "that Argo CD resolved"))
 	}
 	return &Checkout{dir: c.dir, head: hash.String(), remotes: c.remotes, repository: c.repository, disk: commitFS{top},
-		committed: true}, nil
+		committed: true, download: c.download}, nil
 }
 
 var fixedRevision = regexp.MustCompile(`^([0-9a-f]{7,64}|refs/tags/.*|[v=<>~^ ]*\d+\.[\dxX*].*)$`)

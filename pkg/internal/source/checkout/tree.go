@@ -12,6 +12,9 @@ type tree struct{ checkout *Checkout }
 
 // layer picks where a path is read from, and its name there.
 func (t tree) layer(name string) (fs.FS, string) {
+	if other, inside := t.checkout.Unmount(name); other != t.checkout {
+		return other.FS(), inside
+	}
 	disk, edited := t.checkout.disk, t.checkout.edited
 	if len(edited) == 0 || !fs.ValidPath(name) {
 		return disk, name

@@ -1,0 +1,103 @@
+// Package fetch downloads repositories and charts into a cache folder. Nothing else contacts a Git or chart host.
+package fetch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// Cache downloads with the user's own git and helm, and so with their credentials. It asks for each thing once.
+type Cache struct {
+	Context context.Context
+	// Dir is where downloads are kept between runs.
+	Dir string
+	// Untrusted refuses repositories on this machine, for input that may name any folder.
+	Untrusted bool
+	// Progress, if set, is told of each download.
+	Progress func(text string)
+
+	started sync.Map
+}
+
+// timeLimit is for one run of git or helm.
+const timeLimit = 5 * time.Minute
+
+// once returns the first result for a key.
+func once[T any](c *Cache, key any, get func() (T, error)) (T, error) {
+	first, _ := c.started.LoadOrStore(key, sync.OnceValues(get))
+	return first.(func() (T, error))()
+}
+
+// place names an entry of the cache, so that no URL can choose its path.
+func (c *Cache) place(sort string, parts ...string) string {
+	return filepath.Join(c.Dir, sort, fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(parts, "\n")))))
+}
+
+// fill makes an entry in a scratch folder, and moves what write returns into place only once it is whole.
+func fill(entry string, write func(scratch string) (string, error)) error {
+	if err := os.MkdirAll(filepath.Dir(entry), 0o700); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(entry), "partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	made, err := write(scratch)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(made, entry); err != nil && !exists(entry) { // another run may have been first
+		return err
+	}
+	return nil
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+func (c *Cache) announce(what string) {
+	if c.Progress != nil {
+		c.Progress("fetching " + what)
+	}
+}
+
+// run never lets a program ask a question, since nobody may be there to answer.
+func (c *Cache) run(program string, arguments ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(c.Context, timeLimit)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, arguments...)
+	// A Git hook sets these, and they would turn git to the user's own repository.
+	command.Env = slices.DeleteFunc(append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}, name)
+	})
+	command.WaitDelay = time.Second
+	output, err := command.Output()
+	if failure, ran := errors.AsType[*exec.ExitError](err); ran && ctx.Err() == nil {
+		return nil, errors.New(phrase.Clip(redact.Text(string(failure.Stderr)), 300))
+	} else if ran {
+		return nil, fmt.Errorf("%s did not finish within %s", program, timeLimit)
+	}
+	return output, err
+}
+
+var httpUser = regexp.MustCompile(`^(https?://)[^/]*@`)
+
+// withoutLogin drops credentials that a manifest or the cluster put in a URL, which are not the user's to send.
+func withoutLogin(url string) string { return httpUser.ReplaceAllString(strings.TrimSpace(url), "$1") }

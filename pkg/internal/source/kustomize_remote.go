@@ -1,0 +1,62 @@
+package source
+
+import (
+	"encoding/hex"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+)
+
+// remoteBase returns where the checkout shows a base in another repository, or false for any other entry.
+func remoteBase(entry string) (mountedAt string, isRemote bool) {
+	location, _, _ := strings.Cut(entry, "?")
+	if !remote.MatchString(entry) || slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(location)) {
+		return "", false
+	}
+	// This is the only way in to Kustomize's own reading of such a URL.
+	origin := (&resource.Origin{}).Append(entry)
+	if origin.Path == "notCloned" { // what it makes of the top of a repository
+		origin.Path = ""
+	}
+	folder := hex.EncodeToString([]byte(origin.Repo + " " + origin.Ref))
+	return path.Join(checkout.Mounted, folder, origin.Path), origin.Repo != ""
+}
+
+// openRemote fetches the repository that remoteBase has named a folder after.
+func (s Source) openRemote(folder string) (*checkout.Checkout, error) {
+	name, err := hex.DecodeString(folder)
+	if err != nil {
+		return nil, err
+	}
+	repoURL, revision, _ := strings.Cut(string(name), " ")
+	if s.downloads() == nil {
+		return nil, fmt.Errorf("it has a remote base in %s, %w", redact.Text(repoURL), ErrNeedsFetch)
+	}
+	return s.downloads().Repository(repoURL, revision)
+}
+
+// mountRemotes turns each remote base and component into a relative path.
+func (f *kustomizeFiles) mountRemotes(dir string, k *types.Kustomization) error {
+	for _, entries := range [][]string{k.Resources, k.Components} {
+		for i, entry := range entries {
+			name, isRemote := remoteBase(entry)
+			if !isRemote {
+				continue
+			}
+			folder, _, _ := strings.Cut(strings.TrimPrefix(name, checkout.Mounted+"/"), "/")
+			if _, err := f.tool.source.openRemote(folder); err != nil {
+				return err
+			}
+			entries[i], _ = filepath.Rel(mounted(dir), mounted(name)) // both are absolute
+		}
+	}
+	return nil
+}
