@@ -9,4 +9,4 @@ metadata:
 rules:
   - apiGroups: [argoproj.io]
     resources: [applications, applicationsets]
-    verbs: [get, list]
+    verbs: [get, list, watch]

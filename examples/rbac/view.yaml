@@ -8,4 +8,4 @@ metadata:
 rules:
   - apiGroups: [argoproj.io]
     resources: [applications, applicationsets, appprojects]
-    verbs: [get, list]
+    verbs: [get, list, watch]

@@ -22,12 +22,17 @@ form (deploy/api, appset/api). With none, it takes the namespace's Applications.
 			"Start from the object that you edited", "explain deploy/api -n prod",
 			"One team's Applications, grouped by cause", "explain -l team=payments",
 			"Confirm a fix, once the controllers have caught up", "explain api-prod --wait --fail-on warning",
+			"Catch a revert, a fight or a busy field as it happens", "explain api-prod --watch --timeout 5m",
 			"A hand-over note for a ticket", "explain api-prod -o markdown",
 		),
 		Args: cobra.ArbitraryArgs,
 	}
 	q := p.newQuestion(cmd, printers.Explain, manyTargets)
+	q.addWatch()
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		if q.source.watch {
+			return q.watch(targets)
+		}
 		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
 			return engine.Explain(in), nil
 		})

@@ -118,6 +118,10 @@ func (q *Query) write(out io.Writer, r *report.Report, o Options) error {
 	if err != nil {
 		return err
 	}
+	return q.run(out, data, o)
+}
+
+func (q *Query) run(out io.Writer, data io.Reader, o Options) (err error) {
 	var input any
 	decoder := json.NewDecoder(data)
 	decoder.UseNumber()

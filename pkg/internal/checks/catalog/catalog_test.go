@@ -25,7 +25,7 @@ type codeCase struct {
 }
 
 func allCases() []codeCase {
-	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, applyCases)
+	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases)
 }
 
 func TestCases(t *testing.T) {

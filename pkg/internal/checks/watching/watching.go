@@ -1,7 +1,23 @@
 // Package watching finds what only shows over time: reverts, fights and refresh storms.
 package watching
 
-import "github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+import (
+	"fmt"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/timeline"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
 
 // Checks lists the family.
-var Checks = []checks.Check{}
+var Checks = []checks.Check{reverts, storms}
+
+// rate words how often something happened.
+func rate(times int, span time.Duration) string {
+	text := fmt.Sprintf("%s in %s", phrase.Count(times, "time"), timeline.Duration(span))
+	if perMinute := float64(times) / span.Minutes(); times > 1 && perMinute >= 2 {
+		text += fmt.Sprintf(" (about %.0f a minute)", perMinute)
+	}
+	return text
+}

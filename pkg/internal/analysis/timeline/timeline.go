@@ -1,0 +1,207 @@
+// Package timeline turns the versions of objects that a watch delivers into events, and remembers the reverts and
+// the churn among them. It has no clock of its own, and its memory does not grow with the number of events.
+package timeline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// Role is why an object is followed.
+type Role int
+
+// The roles, weakest first.
+const (
+	// Resource is deployed by an Application that was asked about.
+	Resource Role = iota
+	// Owner is an Application or ApplicationSet above one.
+	Owner
+	// Subject is one itself.
+	Subject
+)
+
+// Arrival says how an update came to be known.
+type Arrival int
+
+// The arrivals.
+const (
+	// Live is one write, as it happened.
+	Live Arrival = iota
+	// Late is one write, replayed after a lost connection.
+	Late
+	// Merged is any number of writes, of which only the result was seen.
+	Merged
+	// Found is an object as it was when the watch began.
+	Found
+	// Joined and Left are an object that came to belong to the Application, or ceased to.
+	Joined
+	Left
+)
+
+// Update is two versions of an object, with credentials masked. One is nil where the object does not exist.
+type Update struct {
+	At      time.Time
+	Arrival Arrival
+	Cluster string
+	Key     object.Key
+	Role    Role
+	// App is the followed Application that the object is, owns or belongs to.
+	App           object.Key
+	Before, After object.Object
+	// WasTrackedBy and TrackedBy are the Applications whose marks are on the two versions.
+	WasTrackedBy, TrackedBy object.Key
+	// Application is the view of After, for an Application that is a subject or an owner.
+	Application *argocd.Application
+}
+
+// Timeline is what has been seen so far.
+type Timeline struct {
+	from   time.Time
+	fields map[fieldID]*field
+	apps   map[object.Key]status
+	// folding holds the runs that have changes yet to be told.
+	folding map[*run]bool
+	// updates counts the writes seen, quiet those that gave no event, and forgotten the notable fields that made room.
+	updates, quiet, forgotten int
+}
+
+// New starts a timeline.
+func New(from time.Time) *Timeline {
+	return &Timeline{
+		from: from, fields: map[fieldID]*field{}, apps: map[object.Key]status{}, folding: map[*run]bool{},
+	}
+}
+
+// Observe takes an update, and returns the events to show now.
+func (t *Timeline) Observe(u Update) (events []report.Event) {
+	w := newWrite(t, u)
+	switch {
+	case u.Arrival == Found:
+	case u.Arrival == Joined:
+		events = append(events, w.event(report.EventJoined, snapshot.Writer{}, "now belongs to "+u.App.Name))
+	case u.Arrival == Left:
+		events = append(events, w.event(report.EventLeft, snapshot.Writer{}, "no longer belongs to "+u.App.Name))
+	case u.Before == nil:
+		events = t.created(w)
+	case u.After == nil:
+		events = t.deleted(w)
+	case u.Before.Text("metadata", "uid") != u.After.Text("metadata", "uid"):
+		events = append(t.deleted(w), t.created(w)...)
+	default:
+		events = t.changed(w)
+	}
+	if u.Application != nil {
+		events = append(events, t.statusEvents(w)...)
+	} else if u.After == nil {
+		delete(t.apps, u.Key)
+	}
+	if u.Arrival < Found {
+		if t.updates++; len(events) == 0 {
+			t.quiet++
+		}
+	}
+	return events
+}
+
+func (t *Timeline) changed(w *write) (events []report.Event) {
+	for _, d := range w.differences() {
+		noise := isNoise(w.Key, d.Path)
+		if noise && !w.refreshes() {
+			continue
+		}
+		f := t.field(w, d.Path)
+		if f.count(w, d.Path); !noise {
+			events = append(events, t.fieldChanged(w, f, d)...)
+		}
+		f.touched = w.At
+	}
+	return events
+}
+
+func (t *Timeline) fieldChanged(w *write, f *field, d object.Difference) []report.Event {
+	writer, undone := f.follow(w, d, w.writerOf(d))
+	event := w.event(report.EventChanged, writer, "by "+w.name(writer))
+	if undone != nil {
+		event = w.event(report.EventReverted, writer, w.undoing(writer, undone, "the edit"))
+	}
+	if event.Path, event.Redacted = d.Path.Pointer(), redact.Hides(w.Key, d); !event.Redacted {
+		event.Before, event.After = raw(d.Left), raw(d.Right)
+	}
+	return t.fold(f, event, toldSingly)
+}
+
+func (t *Timeline) deleted(w *write) []report.Event {
+	f, message := t.field(w, nil), "by a client that left no record"
+	f.touched, f.standing, f.replaced = w.At, &edit{at: w.At, timed: w.Arrival == Live}, nil
+	if trigger, syncing := t.syncing(w.WasTrackedBy); syncing {
+		f.standing, f.replaced, message = nil, w.Before, "during "+string(trigger)
+	}
+	return t.fold(f, w.event(report.EventDeleted, snapshot.Writer{}, message), toldSingly)
+}
+
+func (t *Timeline) created(w *write) []report.Event {
+	f, writer := t.field(w, nil), w.creator()
+	deletion, replaced, message := f.standing, f.replaced, "by "+w.name(writer)
+	f.touched, f.standing, f.replaced = w.At, nil, nil
+	// A sync of a new commit, or by hand, may only be bringing back what had been taken out of Git.
+	unasked := writer.Trigger == snapshot.Generator || writer.Trigger == snapshot.AnySync
+	if deletion != nil && (writer.Trigger == snapshot.SelfHeal || (unasked && w.At.Sub(deletion.at) < prompt)) {
+		f.noteRevert(w, deletion, writer, object.Difference{})
+		message = w.undoing(writer, deletion, "its deletion")
+	}
+	events := t.fold(f, w.event(report.EventCreated, writer, message), toldSingly)
+	if replaced == nil {
+		return events
+	}
+	// A sync with Force undoes edits by deleting the object and creating it again.
+	whole := w.Update
+	whole.Before, whole.WasTrackedBy = replaced, w.TrackedBy
+	w = newWrite(t, whole)
+	for _, d := range w.differences() {
+		if edited := t.fields[idOf(w, d.Path)]; edited != nil && edited.standing != nil {
+			events = append(events, t.fieldChanged(w, edited, d)...)
+		}
+	}
+	return events
+}
+
+// Seen sums up the reverts and the churn, for the checks.
+func (t *Timeline) Seen(to time.Time) *snapshot.Watch {
+	seen := &snapshot.Watch{
+		From: t.from, To: to, Reverts: map[object.Key][]snapshot.Revert{}, Churn: map[object.Key][]snapshot.Churn{},
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(t.fields), fieldID.compare) {
+		f := t.fields[id]
+		for _, revert := range f.reverts {
+			seen.Reverts[f.app] = append(seen.Reverts[f.app], *revert)
+		}
+		// A fight is mended by ending it, and not by hiding it.
+		if f.churn.Changes >= manyChanges && len(f.reverts) == 0 {
+			seen.Churn[f.refreshes] = append(seen.Churn[f.refreshes], f.churn)
+		}
+	}
+	return seen
+}
+
+// Notices says how much was seen, and how much of it was not shown.
+func (t *Timeline) Notices(to time.Time) []string {
+	notice := fmt.Sprintf("the watch ran for %s and saw %s", Duration(to.Sub(t.from)),
+		phrase.Count(t.updates, "update"))
+	if t.quiet > 0 {
+		notice += fmt.Sprintf("; %d of them only changed status or bookkeeping, or were folded", t.quiet)
+	}
+	if t.forgotten == 0 {
+		return []string{notice}
+	}
+	return []string{notice, fmt.Sprintf("so many fields changed that the earliest %d with reverts or churn are left "+
+		"out of the findings", t.forgotten)}
+}

@@ -1,0 +1,183 @@
+package watching
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/timeline"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// withRemedy adds what would make the edit last, by who undid it.
+func (s *story) withRemedy(finding checks.Finding) checks.Finding {
+	switch {
+	case isDeletion(s.Revert):
+		return finding.WithNote("Kubernetes does not record who deletes; the audit log does").
+			WithNote("to delete it for good, take it out of %s",
+				phrase.Pick(s.Reverter.Trigger == snapshot.Generator, "the set's generators", "Git"))
+	case s.Editor.For.Name != "":
+		return s.againstApplication(finding)
+	case s.Reverter.Trigger == snapshot.Generator:
+		return s.againstSet(finding)
+	case s.Reverter.For.Name != "":
+		return s.againstSync(finding)
+	}
+	return finding.WithNote("Argo CD did not undo this: change what %s is told to keep, or stop one of the two",
+		s.name(s.Reverter))
+}
+
+func lasting(finding checks.Finding, why string) checks.Finding {
+	return finding.WithSeverity(report.Info).WithNote("the edit would last now: %s", why)
+}
+
+// ranked puts first the way out that suits the editor. A field is handed over only to a program, and at once only
+// to one that is known to want it.
+func (s *story) ranked(commit checks.Proposal, handOver ...checks.Proposal) []checks.Proposal {
+	commit = commit.WithRole(checks.KeepLive)
+	switch kind := timeline.KindOf(s.Editor); {
+	case kind == drift.Autoscaler:
+		return handOver
+	case kind == drift.Person || (kind != drift.Controller && !isFight(s.Revert)):
+		return []checks.Proposal{commit}
+	case kind == drift.Controller && isFight(s.Revert):
+		return append(handOver, commit)
+	}
+	return append([]checks.Proposal{commit}, handOver...)
+}
+
+func (s *story) againstApplication(finding checks.Finding) checks.Finding {
+	finding = finding.WithNote("both have it in Git: remove it from the source of one of the two")
+	if s.app.HasOption(syncoptions.FailOnShared) {
+		return finding
+	}
+	return finding.WithFixes(checks.ProposeOption(s.app, syncoptions.FailOnShared).WithRole(checks.Choice).
+		AsUnverifiable().WithCaution("syncs of %s then fail until the object has one owner", s.app.Key.Name))
+}
+
+// againstSync serves an object of the Application, and the Application or a layer above it that a parent syncs.
+func (s *story) againstSync(finding checks.Finding) checks.Finding {
+	model, subject := s.app.Model, checks.Subject{Key: s.Key, In: checks.InGit}
+	if s.isLayer() {
+		subject.In = checks.Owned
+	}
+	if model.App(s.Reverter.For) == nil || (s.Reverter.For != s.app.Key && !s.isLayer()) {
+		return finding.WithNote("%s has it in Git, so the change belongs there", s.Reverter.For)
+	}
+	model.ReadObject(model.App(s.Reverter.For), s.Key)
+	syncer := model.Analyze(s.Reverter.For)
+	resource := syncer.Resource(s.Key)
+	if resource == nil || resource.Presence == drift.Extra {
+		return lasting(finding, syncer.Key.Name+" no longer has the object in Git")
+	}
+	var fields []drift.Field
+	committed := resource.Target != nil && !resource.Inferred()
+	for _, edit := range s.edits() {
+		committed = committed && object.Equal(resource.Target.ValueAt(edit.Path).Data, edit.Value)
+		if !resource.Ignores(edit.Path) {
+			fields = append(fields, drift.Field{Path: edit.Path})
+		}
+	}
+	commit := checks.ProposeEdit(subject, fmt.Sprintf("put the edit to %s in Git", phrase.List(s.paths())),
+		s.edits()...)
+	handOver := checks.ProposeIgnore(syncer, resource, fields, true)
+	commit.Unverifiable = resource.Target == nil || resource.Inferred()
+	handOver.Unverifiable = commit.Unverifiable
+	switch {
+	case committed:
+		return lasting(finding, "Git has it")
+	case len(fields) == 0 && syncer.HasOption(syncoptions.Respect):
+		return lasting(finding, "a rule protects it from every sync that has the Application's own options")
+	case len(fields) == 0:
+		return finding.WithNote("a rule ignores the field, which hides it and does not protect it from a sync").
+			WithFixes(checks.ProposeOption(syncer, syncoptions.Respect), commit)
+	}
+	return finding.WithFixes(s.ranked(commit, handOver)...)
+}
+
+func (s *story) againstSet(finding checks.Finding) checks.Finding {
+	model := s.app.Model
+	app, set := model.App(s.Key), model.Set(s.Reverter.For)
+	if s.Reverter.Manager == "" {
+		finding = finding.WithNote("Kubernetes does not record who removes a field; the set is named because it " +
+			"removes whatever its template lacks")
+	}
+	if app == nil || set == nil {
+		return finding.WithNote("the change belongs in the template of %s", s.Reverter.For)
+	}
+	if keeps(model, app, s.edits()...) {
+		return lasting(finding, "the set lets it stand")
+	}
+	if strings.Contains(s.Editor.Manager, "image-updater") {
+		finding = finding.WithNote("with write-back-method git, Image Updater commits the image and leaves the " +
+			"Application alone")
+	}
+	commit := checks.ProposeEdit(checks.Subject{Key: s.Key},
+		fmt.Sprintf("make the edit to %s in %s", phrase.List(s.paths()), set.Key), s.edits()...)
+	return finding.WithFixes(s.ranked(commit, s.proposeException(app, set)...)...)
+}
+
+// keeps reports whether an Application's set lets these edits stand.
+func keeps(model *analysis.Model, app *snapshot.App, edits ...object.Edit) bool {
+	member, _ := model.Generated(app)
+	return member != nil && !slices.ContainsFunc(edits, func(edit object.Edit) bool {
+		kept, err := member.KeepsEdit(app.Doc, edit)
+		return !kept || err != nil
+	})
+}
+
+// proposeException finds the narrowest ignoreApplicationDifferences entry that holds.
+func (s *story) proposeException(app *snapshot.App, set *argocd.ApplicationSet) []checks.Proposal {
+	adding := func(paths []object.Path) object.Edit {
+		entry := argocd.IgnoreApplicationDifference{Name: app.Key.Name}
+		for _, path := range paths {
+			entry.JSONPointers = append(entry.JSONPointers, path.Pointer())
+		}
+		return object.AppendTo(argocd.PathIgnoreApplicationDifferences, entry)
+	}
+	holds := func(path object.Path, edit object.Edit) bool {
+		trial := s.app.Model.Fork()
+		doc, err := set.Doc.Apply(adding([]object.Path{path}))
+		return err == nil && trial.PutDoc(set.Key, doc) == nil && keeps(trial, app, edit)
+	}
+	var paths []object.Path
+	for _, edit := range s.edits() {
+		path := wholeList(edit.Path)
+		for len(path) > 1 && !holds(path, edit) {
+			path = path.Parent() // an exception does not protect the map around its field
+		}
+		if len(path) < 2 || slices.ContainsFunc(sourcePaths, path.Equal) {
+			return nil
+		}
+		if !slices.ContainsFunc(paths, path.Equal) {
+			paths = append(paths, path)
+		}
+	}
+	return []checks.Proposal{checks.ProposeEdit(checks.Subject{Key: set.Key},
+		fmt.Sprintf("let %s keep its own %s, with ignoreApplicationDifferences", app.Key.Name, phrase.List(paths)),
+		adding(paths)).
+		WithCaution("the template's changes to %s then no longer reach %s", phrase.List(paths), app.Key.Name)}
+}
+
+// sourcePaths are too much to give up: they hold the repository and the revision.
+var sourcePaths = []object.Path{object.At("spec", "source"), object.At("spec", "sources")}
+
+// wholeList widens a field to its list, which the controller replaces whole. The list of sources is left out.
+func wholeList(path object.Path) object.Path {
+	skipped := 0
+	if sources := sourcePaths[1]; path.HasPrefix(sources) {
+		skipped = min(len(sources)+1, len(path))
+	}
+	if list, inList := path[skipped:].FirstList(); inList {
+		path = path[:skipped+len(list)]
+	}
+	return path.Positional()
+}

@@ -1,0 +1,81 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"io"
+	"time"
+
+	jsoniter "github.com/json-iterator/go"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// Item is one version of an object, not yet decoded or masked. The items of a built-in list lack their kind.
+type Item struct {
+	metav1.TypeMeta
+	Namespace, Name, Version string
+	JSON                     []byte
+}
+
+func newItem(data []byte) *Item {
+	var metadata struct{ Namespace, Name, ResourceVersion string }
+	jsoniter.Get(data, "metadata").ToVal(&metadata)
+	return &Item{Namespace: metadata.Namespace, Name: metadata.Name, Version: metadata.ResourceVersion, JSON: data}
+}
+
+// GetResourceVersion is where a RetryWatcher goes on from.
+func (i *Item) GetResourceVersion() string { return i.Version }
+
+// DeepCopyObject shares the JSON, which nothing changes.
+func (i *Item) DeepCopyObject() runtime.Object { return new(*i) }
+
+// Happening is a sort of News.
+type Happening int
+
+// The happenings.
+const (
+	// Listed comes first, and again whenever the server can no longer tell what happened since the last news.
+	Listed Happening = iota
+	// Opened is a watch that the server has accepted, and Lost an attempt that failed and will be made again.
+	Opened
+	Lost
+	Written
+	Deleted
+)
+
+// News is what Follow has to tell.
+type News struct {
+	Happening Happening
+	At        time.Time
+	// Items is all that there are for Listed, and one for Written and Deleted.
+	Items []*Item
+	// Heard is when the server last showed that nothing had been missed, for Listed and Lost.
+	Heard time.Time
+	Err   error
+}
+
+// eventDecoder leaves each object as JSON, since most of a collection may be of no interest.
+type eventDecoder struct {
+	follower *follower
+	body     io.Closer
+	stream   *json.Decoder
+}
+
+func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	var event struct {
+		Type   watch.EventType
+		Object json.RawMessage
+	}
+	if err := d.stream.Decode(&event); err != nil {
+		return "", nil, err
+	}
+	if event.Type == watch.Error {
+		status := &metav1.Status{}
+		return event.Type, status, json.Unmarshal(event.Object, status)
+	}
+	d.follower.hear(time.Now())
+	return event.Type, newItem(event.Object), nil
+}
+
+func (d *eventDecoder) Close() { _ = d.body.Close() }
