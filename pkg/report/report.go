@@ -231,6 +231,8 @@ type Unhealthy struct {
 	Resource Ref    `json:"resource"`
 	Health   string `json:"health"`
 	Message  string `json:"message"`
+	// Via leads on from the resource to the pod, or the claim, where the cause shows.
+	Via []Ref `json:"via"`
 }
 
 // Rule is what one ignore rule does now.

@@ -34,6 +34,9 @@ type Options struct {
 	Params map[string]string
 	// AuditWrites puts every write, with the object that it leaves, in the audit log. See FollowWrites.
 	AuditWrites bool
+	// Workloads adds the scheduler, and the controllers that make pods, count quotas and bind claims. Still
+	// no pod runs.
+	Workloads bool
 }
 
 // Lab is a running cluster with Argo CD. Its exported fields are what Attach needs to find it again.
@@ -116,6 +119,11 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 	}
 	if err := l.startKubelet(ctx, install, pods); err != nil {
 		return err
+	}
+	if opts.Workloads {
+		if err := l.startWorkloadControllers(ctx); err != nil {
+			return err
+		}
 	}
 	state, err := json.Marshal(l)
 	if err != nil {

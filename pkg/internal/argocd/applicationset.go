@@ -53,6 +53,14 @@ type ApplicationSetStatus struct {
 	Resources  []struct {
 		Name string `json:"name"`
 	} `json:"resources,omitempty"`
+	Rollout []RollingSyncStatus `json:"applicationStatus,omitempty"`
+}
+
+// RollingSyncStatus is how far RollingSync has got with one Application.
+type RollingSyncStatus struct {
+	Application string `json:"application"`
+	Status      string `json:"status"`
+	Step        string `json:"step"`
 }
 
 // ApplicationSetKey identifies the ApplicationSet with this name.

@@ -8,9 +8,16 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
-// redacted also keeps only the last entry of the history, which is all that answers use.
+// redacted also shortens the history. Of all entries but the last, answers use only when which revision came, and
+// only to explain ill health.
 func (s Status) redacted() Status {
-	s.History = slices.Clone(s.History[max(len(s.History)-1, 0):])
+	earlier := max(len(s.History)-1, 0)
+	for i := range earlier {
+		s.History[i].SourceSet = SourceSet{}
+	}
+	if s.Health.OK() {
+		s.History = slices.Clone(s.History[earlier:])
+	}
 	sources := []SourceSet{s.Sync.ComparedTo.SourceSet}
 	for _, past := range s.History {
 		sources = append(sources, past.SourceSet)

@@ -85,6 +85,8 @@ type SourceSet struct {
 type RevisionHistory struct {
 	RevisionSet
 	SourceSet
+	DeployStartedAt time.Time `json:"deployStartedAt,omitzero"`
+	DeployedAt      time.Time `json:"deployedAt,omitzero"`
 }
 
 // Health is a health assessment.

@@ -84,6 +84,9 @@ type Finding struct {
 	Fixes []Proposal
 	// Fingerprint tells the finding from others with its code and object, and outlasts a shift in a list.
 	Fingerprint string
+	// RootCause words the cause for all that may have it. A report on several Applications joins the findings that
+	// share one.
+	RootCause string
 	// Reveals is set on a dead rule that was meant to hide a present difference.
 	Reveals bool
 	// Aside is set on a finding that is no reason for the Application to be OutOfSync, though its family is.

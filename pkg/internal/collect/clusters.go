@@ -67,7 +67,12 @@ func (cl *cluster) ref(key object.Key, version string) (apiserver.Ref, error) {
 }
 
 // get returns a live object. A Secret comes unmasked, to be masked together with its target.
-func (cl *cluster) get(key object.Key, version string) (live object.Object, err error) {
+func (cl *cluster) get(key object.Key, version string) (object.Object, error) {
+	live, err := cl.getUnmasked(key, version)
+	return maskKeys(live), err
+}
+
+func (cl *cluster) getUnmasked(key object.Key, version string) (live object.Object, err error) {
 	ref, err := cl.ref(key, version)
 	if err == nil {
 		err = cl.client.Get(ref, &live)
@@ -78,7 +83,7 @@ func (cl *cluster) get(key object.Key, version string) (live object.Object, err 
 	if err != nil {
 		return nil, err
 	}
-	return maskKeys(live), nil
+	return live, nil
 }
 
 func (c *collector) spoke(context string) *cluster {

@@ -89,10 +89,11 @@ func (c *collector) useComparison(read *appRead, evidence report.Evidence, compa
 	if !matchesStatus(entries, statuses) {
 		return errStale
 	}
-	healths, current := healthsIn(tree), read.app.Compared()
+	nodes, healths := readTree(tree)
+	current := read.app.Compared()
 	var resources []snapshot.Resource
 	for _, e := range entries {
-		if !read.keeps(e, statuses[e.Key]) {
+		if !read.keeps(e, statuses[e.Key], healths) {
 			continue
 		}
 		r, err := e.resource(current)
@@ -105,18 +106,17 @@ func (c *collector) useComparison(read *appRead, evidence report.Evidence, compa
 		c.refresh(read, resources)
 	}
 	for i, r := range resources {
-		resources[i].Health = healthOf(statuses[r.Key], healths[r.Key], r.Live)
+		resources[i].Health = read.healthOf(statuses[r.Key], healths, r.Live)
 	}
 	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
-	if len(resources) < len(entries) {
-		read.app = withHealths(read.app, healths)
-	}
+	read.tree = ailingPart(read.app, nodes, healths)
 	read.evidence, read.reason, read.resources = evidence, "", resources
 	return nil
 }
 
-func (read *appRead) keeps(e entry, status argocd.ResourceStatus) bool {
-	return read.depth > differing || e.differs() || status.Status != argocd.Synced || read.aimsAt(e.Key)
+func (read *appRead) keeps(e entry, status argocd.ResourceStatus, healths map[object.Key]argocd.Health) bool {
+	return read.depth > differing || e.differs() || status.Status != argocd.Synced || read.aimsAt(e.Key) ||
+		!status.Health.OK() || !healths[e.Key].OK() || (healths == nil && read.mayAil(status))
 }
 
 // resource decodes an entry. current is false when the spec has changed since Argo CD compared.

@@ -31,6 +31,7 @@ func (c *collector) readDetail(need snapshot.Need, read func(*cluster, snapshot.
 	maps.Copy(known.Schemas, found.Schemas)
 	known.Autoscalers, known.Uses = append(known.Autoscalers, found.Autoscalers...), append(known.Uses, found.Uses...)
 	known.Objects = append(known.Objects, found.Objects...)
+	known.Dependents = append(known.Dependents, found.Dependents...)
 	known.KubeVersion = cmp.Or(found.KubeVersion, known.KubeVersion)
 	if found.Mutators != nil {
 		known.Mutators = found.Mutators
@@ -45,6 +46,7 @@ func (c *collector) detailsOf(server string) *snapshot.Cluster {
 		return cmp.Or(a.Used.Compare(b.Used), a.User.Compare(b.User))
 	})
 	slices.SortFunc(known.Objects, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
+	slices.SortFunc(known.Dependents, func(a, b snapshot.Dependents) int { return a.Of.Compare(b.Of) })
 	return &known
 }
 

@@ -42,7 +42,7 @@ func (c *collector) readObjects(reads []*appRead) error {
 		read.cluster = c.cluster(c.destination(read.app))
 		byInstall[read.install] = append(byInstall[read.install], read)
 		if c.readsAfresh(read) {
-			go c.prefetchLive(read.cluster, c.wantedLive(read))
+			go c.prefetchLive(read.cluster, c.wantedLive(read, true))
 		}
 	}
 	var mu sync.Mutex
@@ -159,7 +159,7 @@ func (c *collector) readBatches(session *redisSession, reads []*appRead, finishe
 	for some := range slices.Chunk(reads, batch) {
 		var keys []rediscache.Key
 		for _, read := range some {
-			if keys = append(keys, rediscache.Comparison(instance(read))); read.wantsHealth() {
+			if keys = append(keys, rediscache.Comparison(instance(read))); read.wantsTree() {
 				keys = append(keys, rediscache.Tree(instance(read)))
 			}
 		}
@@ -216,7 +216,7 @@ func (c *collector) fromServer(read *appRead) {
 			return err
 		}
 		var tree []byte
-		if read.wantsHealth() {
+		if read.wantsTree() {
 			tree, _ = client.Tree(c.ctx, read.app.Key) // without it, health is worked out here
 		}
 		if err := c.useComparison(read, report.EvidenceServer, comparison, tree); err != nil {

@@ -25,8 +25,9 @@ import (
 // install is one Argo CD, with what it takes to read more of it.
 type install struct {
 	*argocd.Install
-	globalRules []ignorediff.Rule
-	redis       redisSettings
+	globalRules  []ignorediff.Rule
+	redis        redisSettings
+	healthChecks luaChecks
 	// The failures to read argocd-cm and the controllers. They count only if the install is used.
 	settingsErr, controllersErr error
 
@@ -83,7 +84,7 @@ func (c *collector) install(namespace string) *install {
 		if in.settingsErr == nil {
 			in.ConfigMap, in.Operator = storedSettings(namespace, settings), c.operatorOf(settings)
 		}
-		in.Params, in.redis = controllers.params(), controllers.redis()
+		in.Params, in.redis, in.healthChecks = controllers.params(), controllers.redis(), newLuaChecks(settings)
 		if in.Version = controllers.version(settings); !in.Version.Known() {
 			in.Version = versionBySchema(client)
 			in.VersionFromCRDs = in.Version.Known()

@@ -16,10 +16,11 @@ import (
 // fewObjects is the size up to which all of an Application's live objects are read.
 const fewObjects = 60
 
-// wantedLive lists the objects that are worth a request each.
-func (c *collector) wantedLive(read *appRead) []argocd.ResourceStatus {
+// wantedLive lists the objects that are worth a request each. Without a resource tree, those are all that may ail.
+func (c *collector) wantedLive(read *appRead, hasTree bool) []argocd.ResourceStatus {
 	return slices.DeleteFunc(slices.Clone(read.app.Status.Resources), func(r argocd.ResourceStatus) bool {
-		return r.Hook || (!c.isWhole(read) && r.Status == argocd.Synced && r.Health.OK() && !read.aimsAt(r.Key))
+		return r.Hook || (!c.isWhole(read) && r.Status == argocd.Synced && r.Health.OK() && !read.aimsAt(r.Key) &&
+			(hasTree || !read.mayAil(r)))
 	})
 }
 
@@ -55,17 +56,23 @@ func (c *collector) prefetchLive(cl *cluster, wanted []argocd.ResourceStatus) {
 
 // liveResources is the whole of inferred evidence.
 func (c *collector) liveResources(read *appRead) (resources []snapshot.Resource) {
-	wanted := c.wantedLive(read)
+	wanted := c.wantedLive(read, false)
+	c.prefetchLive(read.cluster, wanted)
 	lives, errs := mapEach(wanted, func(status argocd.ResourceStatus) (object.Object, error) {
-		return read.cluster.get(status.Key, status.Version)
+		return read.cluster.getUnmasked(status.Key, status.Version)
 	})
 	for i, status := range wanted {
 		if errs[i] != nil && !errors.Is(errs[i], apiserver.ErrNotFound) {
 			c.noteUnread(read, status.Kind, status.QualifiedName(), errs[i].Error(), read.ruled(status.Key))
 			continue
 		}
-		resource := liveResource(status.Key, lives[i])
-		resource.Health = healthOf(status, argocd.Health{}, resource.Live)
+		// The check of a child Application reads the status that masking drops.
+		var verdict argocd.Health
+		if !status.IsSecret() {
+			verdict = read.healthOf(status, nil, lives[i])
+		}
+		resource := liveResource(status.Key, maskKeys(lives[i]))
+		resource.Health = verdict
 		resources = append(resources, resource)
 	}
 	slices.SortFunc(resources, func(a, b snapshot.Resource) int { return a.Compare(b.Key) })
@@ -78,7 +85,7 @@ func (c *collector) refresh(read *appRead, resources []snapshot.Resource) {
 	for i, r := range resources {
 		byKey[r.Key] = &resources[i]
 	}
-	each(c.wantedLive(read), func(status argocd.ResourceStatus) {
+	each(c.wantedLive(read, true), func(status argocd.ResourceStatus) {
 		r := byKey[status.Key]
 		if r == nil {
 			return

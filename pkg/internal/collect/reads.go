@@ -48,6 +48,7 @@ type appRead struct {
 	evidence  report.Evidence
 	reason    string
 	resources []snapshot.Resource
+	tree      []snapshot.Node
 }
 
 // ruled reports whether a rule selects an object, or one of the Application's own seems meant to.
@@ -66,7 +67,7 @@ func (c *collector) noteUnread(read *appRead, what, name, reason string, isEssen
 }
 
 func (read *appRead) aimsAt(key object.Key) bool {
-	return slices.Contains(read.asked, key) || read.ruled(key)
+	return slices.Contains(read.asked, key) || read.ruled(key) || read.app.Deleting()
 }
 
 // worthReading leaves out the Applications of a fleet that have nothing to explain.
@@ -78,7 +79,7 @@ func (c *collector) worthReading(reads []*appRead) (worth []*appRead) {
 	for _, read := range reads {
 		read.reason = "it is Synced, and among many Applications only those with something to explain are read in depth"
 		switch {
-		case read.app.Status.Sync.Status != argocd.Synced || len(read.asked) > 0:
+		case read.app.Status.Sync.Status != argocd.Synced || len(read.asked) > 0 || read.app.Troubled():
 			worth = append(worth, read)
 		case len(read.app.Spec.IgnoreDifferences) > 0:
 			ruled = append(ruled, read)

@@ -78,7 +78,7 @@ func (s *Session) Snapshot() *snapshot.Snapshot {
 	for key, read := range c.reads {
 		app := *c.kept[key]
 		app.Application, app.Evidence, app.EvidenceReason = read.app, read.evidence, read.reason
-		app.Resources, app.Whole = read.resources, c.isWhole(read)
+		app.Resources, app.Tree, app.Whole = read.resources, read.tree, c.isWhole(read)
 		c.kept[key] = &app
 	}
 	taken := &snapshot.Snapshot{
@@ -104,7 +104,8 @@ func (s *Session) Read(needs []snapshot.Need) (*snapshot.Snapshot, error) {
 		}
 	}
 	var err error
-	together(func() { err = c.readObjects(reads) }, func() { each(needs, c.meet) })
+	together(func() { err = c.readObjects(reads) }, func() { each(needs, c.meet) },
+		func() { c.readDependents(needs) })
 	if err = cmp.Or(c.ctx.Err(), err); err != nil {
 		return nil, err
 	}

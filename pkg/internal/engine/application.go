@@ -28,7 +28,7 @@ func (q *request) describe(s subject, findings []checks.Finding) report.Applicat
 		AutoSync:        s.Forecast.AutoSync(),
 		TargetRevisions: []string{}, Conditions: []report.Condition{},
 		Origin: []report.Ref{}, Fields: fieldsOf(s.App), Actions: []report.Action{},
-		Unhealthy: []report.Unhealthy{}, Rules: []report.Rule{}, Options: []report.Option{},
+		Unhealthy: describeUnhealthy(s.App), Rules: []report.Rule{}, Options: []report.Option{},
 	}
 	for _, source := range s.Sources() {
 		described.TargetRevisions = append(described.TargetRevisions, source.TargetRevision())
@@ -36,12 +36,6 @@ func (q *request) describe(s subject, findings []checks.Finding) report.Applicat
 	for _, condition := range s.Status.Conditions {
 		described.Conditions = append(described.Conditions,
 			report.Condition{Type: condition.Type, Message: condition.Message})
-	}
-	for _, resource := range unhealthy(s.App) {
-		described.Unhealthy = append(described.Unhealthy, report.Unhealthy{
-			Resource: owners.ResourceRef(s.App.App, resource.Key, nil), Health: resource.Health.Status,
-			Message: resource.Health.Message,
-		})
 	}
 	return described
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -28,6 +30,8 @@ type sharedFinding struct {
 	place owners.Place
 	apps  []string
 	offer fix.Offer
+	// messages holds each Application's own words for a root cause that they share.
+	messages map[string]string
 }
 
 // findingSet joins findings that have one cause, such as a fault in a template.
@@ -55,6 +59,9 @@ func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
 	ofInstall, ofSet := map[*argocd.Install][]checks.Finding{}, map[*argocd.ApplicationSet][]checks.Finding{}
 	each := make([][]checks.Finding, len(q.subjects))
 	apps := make([]*analysis.App, len(q.subjects))
+	if keep(checks.Finding{Code: &checks.Code{Family: checks.Health}}) {
+		q.readHealth()
+	}
 	for i, s := range q.subjects {
 		apps[i] = s.App
 		_, seen := ofInstall[s.Install]
@@ -66,7 +73,8 @@ func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
 		}
 		// The rules of argocd-cm read the same for every Application whose objects were not read.
 		found := catalog.OfApp(s.App, !seen || s.Evidence != report.EvidenceNone)
-		each[i] = l.add(s.App, slices.Concat(found, ofInstall[s.Install], ofSet[s.Set]))
+		each[i] = append(l.add(s.App, slices.Concat(found, ofInstall[s.Install], ofSet[s.Set])),
+			l.addFromBelow(s.App)...)
 	}
 	for _, set := range q.sets {
 		if _, seen := ofSet[set]; !seen {
@@ -93,12 +101,21 @@ func (l *findingSet) add(app *analysis.App, findings []checks.Finding) []checks.
 		}
 		occurrences[shared]++
 		shared.occurrence = occurrences[shared]
+		joined := finding.RootCause != "" && len(l.subjects) > 1
+		if joined {
+			shared = cause{code: finding.Code, fingerprint: finding.RootCause}
+		}
 		entry := l.byCause[shared]
 		if entry == nil {
-			entry = &sharedFinding{Finding: finding, app: app, place: place, apps: []string{}}
+			entry = &sharedFinding{
+				Finding: finding, app: app, place: place, apps: []string{}, messages: map[string]string{},
+			}
 			l.byCause[shared], l.entries = entry, append(l.entries, entry)
 		} else if !entry.Severity.AtLeast(finding.Severity) || (finding.Reveals && !entry.Reveals) {
-			entry.Finding, entry.app = finding, app
+			entry.Finding, entry.app, entry.place = finding, app, place
+		}
+		if joined {
+			entry.messages[app.Key.QualifiedName()] = finding.Message
 		}
 		for _, key := range finding.Apps {
 			entry.apps = append(entry.apps, key.QualifiedName())
@@ -133,6 +150,13 @@ func (q *request) ref(app *analysis.App, subject checks.Subject) report.Ref {
 }
 
 func (l *findingSet) publish() {
+	for _, entry := range l.entries {
+		seen := sets.New[string]()
+		entry.apps = slices.DeleteFunc(entry.apps, func(app string) bool {
+			defer seen.Insert(app)
+			return seen.Has(app)
+		})
+	}
 	slices.SortStableFunc(l.entries, func(a, b *sharedFinding) int {
 		return cmp.Or(worseFirst(a.Severity, b.Severity), len(b.apps)-len(a.apps))
 	})
@@ -140,6 +164,7 @@ func (l *findingSet) publish() {
 		return
 	}
 	l.offerFixes()
+	l.joinRootCauses()
 	for _, entry := range l.entries {
 		finding := report.Finding{
 			Code: entry.Code.Name, Severity: entry.Severity, Message: entry.Message,

@@ -56,6 +56,7 @@ func Fix(in Input, keep string, destructive bool) *report.Report {
 			})
 		}
 	}
+	q.deferBelow()
 	q.report.Summary = q.planned(flags)
 	return q.report
 }

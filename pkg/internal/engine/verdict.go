@@ -32,6 +32,8 @@ func verdict(s subject, findings []checks.Finding) string {
 		status = "not compared yet"
 	case status == argocd.Synced && health.Status != "":
 		status += phrase.Pick(health.OK(), " and ", " but ") + health.Status
+	case health.Status == argocd.Degraded:
+		status += " and " + health.Status
 	}
 	sentence := name + " " + status
 	if cause, past := mainCause(s, findings); cause != "" {
@@ -62,8 +64,11 @@ func mainCause(s subject, findings []checks.Finding) (cause string, past bool) {
 		return cause, false
 	}
 	stuck := cmp.Or(
-		named("deletion-blocked", "sync-retries-old-revision"),
-		first(func(f checks.Finding) bool { return f.Code.Family == checks.Syncs && f.Severity == report.Error }),
+		first(func(f checks.Finding) bool { return f.Code.Name == deletionBlocked && f.IsProblem() }),
+		first(func(f checks.Finding) bool { return f.Code.Name == deletionBlocked && s.Deleting() }),
+		named("sync-retries-old-revision"),
+		illHealth(s, findings),
+		first(failsSync),
 		named("prune-awaits-confirmation", "sync-waiting"))
 	if stuck != "" {
 		return stuck, false
@@ -81,6 +86,31 @@ func mainCause(s subject, findings []checks.Finding) (cause string, past bool) {
 				"the findings that would say why are suppressed, or its objects were not read")), false
 	}
 	return whileSynced(s, named("self-heal-reverted", "auto-sync-reverted"), first(checks.Finding.IsProblem))
+}
+
+const deletionBlocked = "deletion-blocked"
+
+func failsSync(f checks.Finding) bool {
+	return f.Code.Family == checks.Syncs && f.Severity == report.Error
+}
+
+// illHealth words the gravest cause of ill health, or is "". Asked about one object, it takes only that one's.
+func illHealth(s subject, findings []checks.Finding) string {
+	ill := slices.DeleteFunc(slices.Clone(findings), func(f checks.Finding) bool {
+		return f.Code.Family != checks.Health || !f.IsProblem() || (len(s.via) > 0 && f.Subject.Key != s.via[0])
+	})
+	if len(ill) == 0 {
+		return ""
+	}
+	slices.SortStableFunc(ill, func(a, b checks.Finding) int { return worseFirst(a.Severity, b.Severity) })
+	cause := phrase.Clip(ill[0].Message, 240) +
+		phrase.Pick(len(ill) > 1, " (and "+phrase.Count(len(ill)-1, "other cause")+")", "")
+	for _, f := range findings {
+		if failsSync(f) && f.Subject.Key != ill[0].Subject.Key {
+			return cause + "; also, " + f.Message
+		}
+	}
+	return cause
 }
 
 // explainsStatus tells a reason for being out of sync from a risk, or from a remark on an object that does not count.
@@ -150,6 +180,10 @@ func (q *request) overall() string {
 		}
 	}
 	found := countBySeverity(q.report.Findings)
-	return fmt.Sprintf("%s: %s%s.", phrase.Count(len(apps), "Application"), phrase.List(counts),
+	degraded := len(slices.DeleteFunc(slices.Clone(apps), func(a report.Application) bool {
+		return a.Health != argocd.Degraded
+	}))
+	return fmt.Sprintf("%s: %s%s%s.", phrase.Count(len(apps), "Application"), phrase.List(counts),
+		phrase.Pick(degraded == 0, "", fmt.Sprintf("; %d Degraded", degraded)),
 		phrase.Pick(found == "", "", "; "+found))
 }

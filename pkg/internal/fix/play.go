@@ -154,6 +154,7 @@ func (p *player) deliver(steps []step, before *analysis.Model) {
 	}
 	switch w := last.write; {
 	case last.Wait != nil || last.Command == "" || w.kind == terminate:
+	case p.base.App(p.app) != nil && p.base.App(p.app).Deleting(): // it may be gone before anyone looks
 	case w.Layer == checks.OnLive:
 		last.Wait = seen(hub, p.app)
 	case argocd.IsApplication(w.Key) && p.sim.Model.App(w.Key) != nil &&

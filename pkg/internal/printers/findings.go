@@ -37,7 +37,9 @@ func (p *page) findings(r *report.Report) {
 			twin = printed[fixKey(finding.Fixes[0])]
 		}
 		for _, note := range finding.Notes {
-			if !slices.Contains(twin.Notes, note) {
+			if isCommand(note) {
+				next = append(next, Visible(note))
+			} else if !slices.Contains(twin.Notes, note) {
 				p.labelled(indent, dim, "note:", note)
 			}
 		}
@@ -136,3 +138,6 @@ func (p *page) diff(at, diff string) {
 	}
 	p.more(at, more, "line")
 }
+
+// isCommand is true of a note that is a whole command, which must stay on one line to be pasted.
+func isCommand(note string) bool { return strings.HasPrefix(note, "kubectl ") }

@@ -64,6 +64,10 @@ func (p *page) causes(heading string, causes []cause, limit int) {
 	shown, more := first(p, causes, limit)
 	for _, c := range shown {
 		names := p.list(shortNames(c.applications), 2)
+		if strings.HasPrefix(c.message, phrase.Count(len(c.applications), "Application")+": ") {
+			p.wrap(indent, indent+indent, plain, p.clip(c.message, messageLength)+" "+bracketed(names))
+			continue
+		}
 		if strings.HasPrefix(c.message, names+" ") {
 			names = ""
 		}

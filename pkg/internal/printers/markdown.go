@@ -178,7 +178,11 @@ func (n note) finding(finding report.Finding, printed map[string]bool) {
 	n.item("Where", mdCode(place(finding.Subject)))
 	n.item("Applications", mdText(n.names(finding.Applications)))
 	for _, text := range finding.Notes {
-		n.item("Note", mdText(text))
+		if isCommand(text) {
+			n.item("Next", mdCode(text))
+		} else {
+			n.item("Note", mdText(text))
+		}
 	}
 	if len(finding.Fixes) == 0 || n.View.plans() {
 		return

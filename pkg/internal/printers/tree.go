@@ -96,6 +96,10 @@ func (p *page) tree(app report.Application) {
 		if p.View != Trace {
 			owner := self.under(sick.Resource)
 			owner.unhealthy = append(owner.unhealthy, sick)
+			for _, ref := range sick.Via {
+				ref.Cluster = "" // the object above has said it
+				owner = owner.under(ref)
+			}
 		}
 	}
 	root := top.children[0]

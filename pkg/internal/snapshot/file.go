@@ -115,11 +115,13 @@ type storedApp struct {
 	Evidence       report.Evidence     `json:"evidence"`
 	EvidenceReason string              `json:"evidenceReason,omitempty"`
 	Resources      []Resource          `json:"resources,omitempty"`
+	Tree           []Node              `json:"tree,omitempty"`
 }
 
 // MarshalJSON writes the Application under its own key.
 func (a *App) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedApp{a.Application, a.Install, a.Cluster, a.Evidence, a.EvidenceReason, a.Resources})
+	return json.Marshal(storedApp{a.Application, a.Install, a.Cluster, a.Evidence, a.EvidenceReason,
+		a.Resources, a.Tree})
 }
 
 // UnmarshalJSON is the reverse of MarshalJSON.
@@ -134,6 +136,7 @@ func (a *App) UnmarshalJSON(data []byte) error {
 	*a = App{
 		Application: stored.Application, Install: stored.Install, Cluster: stored.Cluster,
 		Evidence: stored.Evidence, EvidenceReason: stored.EvidenceReason, Resources: stored.Resources,
+		Tree: stored.Tree,
 	}
 	return nil
 }

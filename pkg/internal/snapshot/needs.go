@@ -42,6 +42,8 @@ const (
 	NeedMutators
 	// NeedKubeVersion is the version of a cluster.
 	NeedKubeVersion
+	// NeedDependents is the pods and the events under one object of an Application.
+	NeedDependents
 )
 
 // Needs collects what an analysis lacks. A nil Needs belongs to a snapshot that cannot grow.

@@ -62,6 +62,8 @@ type App struct {
 	Evidence       report.Evidence
 	EvidenceReason string
 	Resources      []Resource
+	// Tree is the part of Argo CD's resource tree that lies under unhealthy objects and hooks.
+	Tree []Node
 	// Whole is set when a session has no more of its objects to give.
 	Whole bool
 	// JustCommitted is set in a simulation, from a commit under its manifest-generate-paths until the next sync.
@@ -106,6 +108,8 @@ type Cluster struct {
 	Uses        []Use                    `json:"uses,omitempty"`
 	// Objects holds live objects that no Application lists. One without a live side does not exist.
 	Objects []Resource `json:"objects,omitempty"`
+	// Dependents is in the order of its keys.
+	Dependents []Dependents `json:"dependents,omitempty"`
 	// Mutators is nil when they were not read.
 	Mutators []admission.Mutator `json:"mutators,omitzero"`
 }

@@ -20,9 +20,9 @@ var failedComparison = checks.Check{Codes: []*checks.Code{comparisonFailed}, App
 func checkFailedComparison(app *analysis.App) []checks.Finding {
 	subject := checks.ConditionSubject(app)
 	if condition, failing := app.Status.ComparisonError(); failing {
-		finding := comparisonFailed.At(subject, "Argo CD cannot compare it: %s",
-			phrase.Clip(rpcNoise.ReplaceAllString(condition.Message, ""), 600))
-		return []checks.Finding{withRefusalOfCheckout(app, finding)}
+		message := rpcNoise.ReplaceAllString(condition.Message, "")
+		finding := comparisonFailed.At(subject, "Argo CD cannot compare it: %s", phrase.Clip(message, 600))
+		return []checks.Finding{withRefusalOfCheckout(app, withUsualCause(app, finding, message))}
 	}
 	if app.Status.Sync.Status == argocd.Unknown {
 		return []checks.Finding{comparisonFailed.At(subject, "Argo CD cannot compare it, and gives no reason").

@@ -12,7 +12,6 @@ var Checks = []checks.Check{
 	staleRetry,
 	autoSyncRevert,
 	failedComparison,
-	blockedDeletion,
 	otherConditions,
 	checkoutStep,
 }

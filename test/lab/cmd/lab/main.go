@@ -21,6 +21,7 @@ func main() {
 	flag.StringVar(&opts.Version, "argocd", lab.DefaultVersion, "Argo CD `version`")
 	flag.BoolVar(&opts.NoControllers, "no-controllers", false,
 		"leave out the application and ApplicationSet controllers")
+	flag.BoolVar(&opts.Workloads, "workloads", false, "add the scheduler, and the controllers that make pods")
 	flag.Func("param", "`KEY=VALUE` for argocd-cmd-params-cm; repeatable", func(param string) error {
 		key, value, ok := strings.Cut(param, "=")
 		if !ok {

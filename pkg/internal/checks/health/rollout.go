@@ -1,0 +1,170 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	diagnosis "github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/health"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// withRollout adds whether anything still serves, what changed and who changed it, and the way back.
+func (a ailment) withRollout(f checks.Finding) checks.Finding {
+	r := a.Rollout()
+	switch available, wanted, known := a.Serving(); {
+	case r != nil && r.Previous.Available > 0:
+		f = f.WithNote("the old version still serves: %s has %s available", release(r.Previous),
+			phrase.Count(r.Previous.Available, "pod"))
+	case known && available == 0 && wanted > 0:
+		f = f.WithNote("none of its pods is available, so nothing serves")
+	case known && wanted > 0:
+		f = f.WithNote("it still serves, with %d of %s available", available, phrase.Count(wanted, "pod"))
+	}
+	switch {
+	case r == nil || a.Resource == nil || a.Outdated(a.cause.At):
+		return f
+	case r.Settled:
+		return f.WithNote(
+			"its pod template has not changed since %s and rolled out then, so the cause is probably not in it",
+			r.Current.Created.Format(time.RFC3339))
+	case len(r.Changes) == 0 && len(r.Revisions) > 0:
+		return f.WithNote("it came with revision %s", phrase.Revisions(r.Revisions))
+	case len(r.Changes) == 0:
+		return f
+	}
+	suspect := f.Subject.Path
+	if len(r.Changes) == 1 && (r.Changes[0].Path.HasPrefix(suspect) || a.runs()) {
+		f.Subject.Path = r.Changes[0].Path
+	}
+	what := fmt.Sprintf("since %s%s", phrase.Pick(r.Previous.Available > 0, "", "the previous "), release(r.Previous))
+	if editor, edited := a.editor(r.Changes); edited {
+		return f.WithNote("%s, %s changed %s in the cluster, and not in Git", what, editor, describeChanges(r.Changes))
+	}
+	f = f.WithNote("%s, %s changed %s", what,
+		phrase.Pick(len(r.Revisions) == 0, "a sync", "revision "+phrase.Revisions(r.Revisions)),
+		describeChanges(r.Changes))
+	if slices.ContainsFunc(a.Resource.Caused(drift.GitAhead), func(field drift.Field) bool {
+		return field.Path.HasPrefix(diagnosis.PathTemplate)
+	}) {
+		return f.WithNote("Git has changed the pod template again, at revision %s, which is not synced yet",
+			phrase.Revisions(a.app.Status.Sync.All()))
+	}
+	return a.withUndo(a.withRevert(f, r, suspect), r)
+}
+
+// runs reports whether the new pods got as far as running their program, which any change can break.
+func (a ailment) runs() bool {
+	return a.cause.Problem == diagnosis.CrashLoop || a.cause.Problem == diagnosis.ProbeFails
+}
+
+func release(r diagnosis.Release) string { return r.Kind + " " + r.Name }
+
+// editor returns who, other than Argo CD, made any of the changes.
+func (a ailment) editor(changes []object.Difference) (string, bool) {
+	for _, change := range changes {
+		if writer := a.Resource.WriterOf(change.Path); writer.IsForeign() {
+			return writer.String() + phrase.Pick(writer.At.IsZero(), "", " at "+writer.At.UTC().Format(time.RFC3339)),
+				true
+		}
+		// Nobody is on record for a field that was removed.
+		if slices.ContainsFunc(a.Resource.In(report.Drifted), func(field drift.Field) bool {
+			return field.Path.Overlaps(change.Path) && !field.Cause.FromGit() && !field.Cause.Recurs()
+		}) {
+			return "someone", true
+		}
+	}
+	return "", false
+}
+
+func describeChanges(changes []object.Difference) string {
+	show := func(value object.Value) string {
+		return phrase.Pick(value.Present, phrase.Clip(object.JSON(value.Data), 80), "nothing")
+	}
+	clauses := make([]string, len(changes))
+	for i, change := range changes {
+		clauses[i] = fieldName(change.Path)
+		if !redact.Masked(change.Left.Data) && !redact.Masked(change.Right.Data) {
+			clauses[i] += fmt.Sprintf(" from %s to %s", show(change.Left), show(change.Right))
+		}
+	}
+	return phrase.Clauses(clauses)
+}
+
+// fieldName writes a path from the pod template down, with each list item by its name.
+func fieldName(path object.Path) string {
+	return strings.TrimPrefix(path[min(len(path), len(diagnosis.PathTemplate)):].JQ(func(step object.Step) string {
+		name, _ := step.Identity["name"].(string)
+		return "[" + cmp.Or(name, step.Name) + "]"
+	}), ".spec")
+}
+
+// withRevert proposes that Git go back to the previous pod template. A plan takes that only where it is known to be
+// both the cure and safe: the old version serves, the new one never ran, no hook ran for it, and the one
+// change is at fault.
+func (a ailment) withRevert(f checks.Finding, r *diagnosis.Rollout, suspect object.Path) checks.Finding {
+	var edits []object.Edit
+	var names []string
+	for _, change := range r.Changes {
+		switch {
+		case a.Resource.Target == nil:
+			return f
+		case change.Right.Present && !a.Resource.Target.Has(change.Path): // a default, which follows another field
+		case redact.Masked(change.Left.Data):
+			return f.WithNote("the earlier value of %s is masked here, so revert it with git", fieldName(change.Path))
+		default:
+			edits, names = append(edits, object.Become(change.Path, change.Left)), append(names, fieldName(change.Path))
+		}
+	}
+	if len(edits) == 0 {
+		return f
+	}
+	revert := checks.ProposeEdit(checks.Subject{Key: a.Key, In: checks.InGit},
+		fmt.Sprintf("put %s back in Git, as %s has it", phrase.List(names), release(r.Previous)), edits...)
+	revert.Releases = true
+	neverRan := a.cause.Problem <= diagnosis.CannotStart && r.Current.Available == 0
+	atFault := len(edits) == 1 && len(suspect) > len(a.inPodSpec()) && edits[0].Path.Overlaps(suspect)
+	if r.Previous.Available == 0 || !neverRan || !atFault || len(a.app.Hooks()) > 0 {
+		revert = revert.WithRole(checks.Choice).
+			WithCaution("this is a rollback: make sure that the old version works with any data or schema that the " +
+				"new release changed")
+	}
+	if a.app.HasOperation() {
+		revert = revert.WithCaution(
+			"the commit is synced only once the running sync ends; argocd app terminate-op ends it")
+	}
+	if a.Key.GroupKind() == kinds.StatefulSet {
+		revert = revert.WithCaution("a StatefulSet replaces no pod that is not ready, so delete %s afterwards",
+			a.cause.At)
+	}
+	return f.WithFixes(revert)
+}
+
+// withUndo says how long kubectl rollout undo would last.
+func (a ailment) withUndo(f checks.Finding, r *diagnosis.Rollout) checks.Finding {
+	forecast := a.app.Forecast
+	switch {
+	case a.Key.Group != "apps":
+		return f
+	case forecast.SelfHeal:
+		return f.WithNote("`kubectl rollout undo` would not last: self-heal puts Git's version back, so change Git")
+	case forecast.Automated:
+		f = f.WithNote(
+			"`kubectl rollout undo` lasts only until the next commit, whose automated sync puts Git's version back")
+	default:
+		f = f.WithNote("`kubectl rollout undo` lasts only until the next sync puts Git's version back")
+	}
+	if r.Previous.Available > 0 {
+		return f
+	}
+	return withKubectl(f, a.app.Cluster, a.Key.Namespace, "rollout", "undo", strings.ToLower(a.Key.Kind)+"/"+a.Key.Name,
+		fmt.Sprint("--to-revision=", r.Previous.Revision))
+}

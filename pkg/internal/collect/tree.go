@@ -1,0 +1,85 @@
+package collect
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+)
+
+// treeNode is Argo CD's ResourceNode.
+type treeNode struct {
+	object.Key
+	ParentRefs []object.Key
+	Info       []struct{ Name, Value string }
+	Images     []string
+	Health     argocd.Health
+	CreatedAt  time.Time
+}
+
+// ownWords matches those messages of a pod that Kubernetes wrote. Any other may be the end of a container's log.
+var ownWords = regexp.MustCompile(`^(Init:)?(ErrImage\w+|\w+BackOff|CreateContainer\w*Error|Evicted)$`)
+
+var exitWords = regexp.MustCompile(`^container "[^"]+" failed with exit code \d+$`)
+
+// readTree parses the shards of Argo CD's resource tree, whose verdicts include its Lua checks. Without one,
+// both results are nil.
+func readTree(shards [][]byte) (nodes []snapshot.Node, healths map[object.Key]argocd.Health) {
+	for _, shard := range shards {
+		var parsed struct{ Nodes []treeNode }
+		if json.Unmarshal(shard, &parsed) != nil {
+			continue
+		}
+		if healths == nil {
+			healths = map[object.Key]argocd.Health{}
+		}
+		for _, n := range parsed.Nodes {
+			node := n.stored()
+			nodes, healths[n.Key] = append(nodes, node), node.Health
+		}
+	}
+	slices.SortFunc(nodes, func(a, b snapshot.Node) int { return a.Compare(b.Key) })
+	return nodes, healths
+}
+
+func (n treeNode) stored() snapshot.Node {
+	node := snapshot.Node{Key: n.Key, Created: n.CreatedAt, Health: n.Health}
+	if len(n.ParentRefs) > 0 {
+		node.Owner = n.ParentRefs[0]
+	}
+	for _, info := range n.Info {
+		switch info.Name {
+		case "Status Reason":
+			node.Reason, node.Images = info.Value, n.Images
+		case "Revision":
+			node.Revision, _ = strconv.Atoi(strings.TrimPrefix(info.Value, "Rev:")) // anything else is no revision
+		}
+	}
+	if n.GroupKind() == kinds.Pod && !ownWords.MatchString(node.Reason) && !exitWords.MatchString(n.Health.Message) {
+		node.Health.Message = ""
+	}
+	node.Health.Message = redact.Message(node.Health.Message)
+	return node
+}
+
+// ailingPart keeps, of a tree, the unhealthy objects and the hooks, with all that lies under them.
+func ailingPart(app *argocd.Application, nodes []snapshot.Node, healths map[object.Key]argocd.Health) []snapshot.Node {
+	if !app.Troubled() {
+		return nil
+	}
+	roots := app.Hooks()
+	for _, r := range app.Status.Resources {
+		if r.Health.Ailing() || healths[r.Key].Ailing() {
+			roots = append(roots, r.Key)
+		}
+	}
+	return snapshot.Under(nodes, roots...)
+}
