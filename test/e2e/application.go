@@ -16,19 +16,32 @@ import (
 const refreshAnnotation = "argocd.argoproj.io/refresh"
 
 // Refresh has Argo CD compare the Application with the newest commit, and returns the result.
-func (s *Story) Refresh(app string) (refreshed *unstructured.Unstructured) {
+func (s *Story) Refresh(app string) *unstructured.Unstructured {
+	s.Helper()
+	return s.refresh(app, "normal")
+}
+
+// RendersAnew has Argo CD render the same commit again, until that makes the Application OutOfSync. A reconcile
+// that is under way can clear a request for a hard refresh without acting on it.
+func (s *Story) RendersAnew(app string) {
+	s.Helper()
+	test := s.predicate(`.status.sync.status == "OutOfSync"`)
+	s.await(func() error { return test(s.refresh(app, "hard")) })
+}
+
+func (s *Story) refresh(app, how string) (refreshed *unstructured.Unstructured) {
 	s.Helper()
 	annotate := func(value any) error {
 		return s.patchApp(app,
 			map[string]any{"metadata": map[string]any{"annotations": map[string]any{refreshAnnotation: value}}})
 	}
-	s.await(func() error { return annotate("normal") })
+	s.await(func() error { return annotate(how) })
 	asked := time.Now()
 	s.await(func() (err error) {
 		if refreshed, err = s.getApp(app); err == nil && refreshed.GetAnnotations()[refreshAnnotation] != "" {
 			// The controller misses a request that lands just as it clears the one before.
 			if time.Since(asked) > 20*time.Second {
-				s.check(errors.Join(annotate(nil), annotate("normal")))
+				s.check(errors.Join(annotate(nil), annotate(how)))
 				asked = time.Now()
 			}
 			return errors.New("the controller has not refreshed " + refreshed.GetName())

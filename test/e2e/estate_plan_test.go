@@ -53,7 +53,7 @@ func (e *estate) askForPlan(args []string) []report.Fix {
 	e.Helper()
 	result := e.ask(append(slices.Clip(args), "--namespace", "argocd", "--repo", e.Repo))
 	if strings.Contains(result.Stderr, "\ngoroutine ") || (result.Status != 0 && args[0] == "fix" &&
-		!strings.Contains(result.Stderr, "not found")) {
+		!strings.Contains(result.Stderr, "there is no Application")) {
 		e.Fatalf("argo-why ended with status %d:\n%s", result.Status, result.Stderr)
 	}
 	if result.Status != 0 {
@@ -67,7 +67,9 @@ func (e *estate) askForPlan(args []string) []report.Fix {
 	}
 	for _, fix := range answer.Fixes {
 		e.logf("fix: %s; cautions: %q", fix.Title, fix.Cautions)
-		if slices.ContainsFunc(fix.Steps, func(s report.Step) bool { return s.Command == "" && s.Diff == "" }) {
+		// Nobody would go on with a plan that says that it cannot arrive.
+		if slices.ContainsFunc(fix.Steps, func(s report.Step) bool { return s.Command == "" && s.Diff == "" }) ||
+			slices.ContainsFunc(fix.Cautions, func(c string) bool { return strings.Contains(c, "no commit reaches") }) {
 			return nil
 		}
 	}

@@ -21,7 +21,7 @@ func TestSchemaAgreesWithInstalledCRDs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		documents, _, err := manifests.Read([]string{install}, nil)
+		documents, _, err := manifests.Read([]string{install}, nil, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -3,25 +3,19 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // check is a question that can also be put to files, and that must not pass on what it did not see.
 type check struct {
 	*question
-	files        []string
-	version      string
-	discover     bool
+	files        fileFlags
 	allowPartial bool
 	// missed is what a check needed and could not read.
 	missed []report.Unread
@@ -32,7 +26,8 @@ func (p *program) checkCommand() *cobra.Command {
 		Use:   "check [TARGET...] [-A] [-f PATH...]",
 		Short: "Find ignore rules and sync options that are dead or dangerous",
 		Long: `Finds ignore rules and sync options that do nothing or do harm, and shows what
-each rule selects and hides. With -f it reads manifests, and needs no cluster.
+each rule selects and hides. With -f it reads manifests, needs no cluster, and
+also finds those that cannot work; --repo lets it look for their paths.
 
 It exits with 1 on an error finding. It exits with 2 when it could not read
 what a check needs, so that CI never passes blind.
@@ -43,21 +38,17 @@ ApplicationSet does for that object what --suppress does for all.`,
 			"What do this Application's rules select and hide?", "check api-prod",
 			"The whole cluster, with every pause", "check -A",
 			"A folder, for the Argo CD that you run", "check -f apps/ --argocd-version 2.14",
+			"A whole repository, and the paths that it names", "check -f . --repo . --exclude 'docs/**'",
 			"Rendered manifests on standard input, in GitHub Actions", "check -f - -o github < rendered.yaml",
 		),
 		Args: cobra.ArbitraryArgs,
 	}
 	c := check{question: p.newQuestion(cmd, printers.Check, manyTargets)}
-	flags := cmd.Flags()
-	flags.StringArrayVarP(&c.files, "filename", "f", nil,
-		"a file or folder `PATH`, or - for standard input; further arguments are paths too")
-	flags.StringVar(&c.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argocd.Newest.Release()+
-		" by default")
-	flags.BoolVar(&c.discover, "discover", false, "with -f, ask the cluster which kinds it serves")
-	flags.BoolVar(&c.allowPartial, "allow-partial", false, "do not exit with 2 when something could not be read")
+	c.files.add(cmd)
+	cmd.Flags().BoolVar(&c.allowPartial, "allow-partial", false, "do not exit with 2 when something could not be read")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		run := c.cluster
-		if len(c.files) > 0 {
+		if len(c.files.paths) > 0 {
 			run = c.manifests
 		}
 		err := run(args)
@@ -72,8 +63,8 @@ ApplicationSet does for that object what --suppress does for all.`,
 }
 
 func (c *check) cluster(targets []string) error {
-	if stray := changed(c.cmd, "argocd-version", "discover"); stray != "" {
-		return usageError(c.cmd, "--%s goes with -f; a cluster says that for itself", stray)
+	if err := c.files.refuseWithoutFiles(c.cmd); err != nil {
+		return err
 	}
 	return c.ask(targets, func(in engine.Input) (*report.Report, error) {
 		c.missed = nil
@@ -86,31 +77,10 @@ func (c *check) cluster(targets []string) error {
 	})
 }
 
-// manifests takes the arguments for more paths, as a shell's expansion of -f *.yaml leaves them.
 func (c *check) manifests(more []string) error {
-	others := slices.Concat(clusterFlags, []string{"all-namespaces", "selector", "argocd-namespace", "from", "repo"})
-	if stray := changed(c.cmd, others...); stray != "" {
-		return usageError(c.cmd, "--%s does not go with -f, which reads only files", stray)
-	}
-	options, err := c.printOptions()
+	in, options, err := c.readFiles(c.files, more)
 	if err != nil {
 		return err
-	}
-	in := engine.FilesInput{Version: argocd.Newest, Suppress: c.suppress}
-	if c.cmd.Flags().Changed("argocd-version") {
-		if in.Version, err = argocd.ParseVersion(c.version); err != nil {
-			return err
-		}
-	}
-	if in.Documents, in.Problems, err = manifests.Read(slices.Concat(c.files, more), c.In); err != nil {
-		return err
-	}
-	if c.discover {
-		catalog, err := collect.Discover(c.cmd.Context(), c.kube)
-		if err != nil {
-			return err
-		}
-		in.Catalog = &catalog
 	}
 	r, err := engine.Files(in)
 	if err != nil {

@@ -16,6 +16,9 @@ import (
 
 // noteSecretForm keeps how a Secret was last written, which masking hides.
 func noteSecretForm(r *snapshot.Resource, unmasked object.Object) {
+	if unmasked == nil {
+		return
+	}
 	data := unmasked.LastApplied().ValueAt(object.At("data"))
 	r.StringData, r.NullData = stringDataKeys(unmasked), data.Present && data.Data == nil
 }

@@ -73,7 +73,7 @@ func TestADamagedSnapshotNeverPanics(t *testing.T) {
 		_, _ = Trace(in, object.At("spec", "destination", "namespace"))
 		_, _ = Impact(in, false)
 		_, _ = Impact(in, true)
-		_, _ = Set(in, []string{".spec.source.path=other"}, false)
+		_, _ = Set(in, Values{Assignments: []string{".spec.source.path=other"}})
 		_, _ = Pause(in, "test", time.Time{})
 		return true
 	})

@@ -4,19 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
-	"golang.org/x/text/unicode/norm"
-
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -25,184 +27,138 @@ import (
 type FilesInput struct {
 	Documents []manifests.Document
 	Problems  []manifests.Problem
-	Version   argocd.Version
-	// Catalog is nil unless a cluster was asked what it serves.
+	// Paths are what the user named, and Homes the checkouts that those lie in.
+	Paths   []string
+	Homes   []*checkout.Checkout
+	Version argocd.Version
+	// Catalog and Projects are nil unless a cluster was asked for them.
 	Catalog  *kinds.Catalog
-	Suppress []string
+	Projects []object.Object
+	// Checkouts hold what the manifests refer to.
+	Checkouts []*checkout.Checkout
+	Renderer  source.Renderer
+	Suppress  []string
 }
 
 // Files is Check for manifests. Each is checked alone, since overlays repeat the same names.
 func Files(in FilesInput) (*report.Report, error) {
-	r := newReport()
-	for _, problem := range in.Problems {
-		where := problem.File + phrase.Pick(problem.Line > 0, fmt.Sprintf(":%d", problem.Line), "")
-		if problem.Skipped {
-			r.Notices = append(r.Notices, fmt.Sprintf("skipped %s: %s", where, problem.Reason))
-		} else {
-			r.Unread = append(r.Unread, report.Unread{What: where, Reason: problem.Reason})
-		}
+	r, err := eachManifest(in, func(q *request, _ int) { q.check() })
+	if err == nil {
+		r.Summary = checked(r, phrase.Count(len(in.Documents), "manifest"))
 	}
+	return r, err
+}
+
+// FixFiles is Fix for manifests.
+func FixFiles(in FilesInput, destructive bool) (*report.Report, error) {
+	plans, flags := make([]fix.InFile, len(in.Documents)), make([][]string, len(in.Documents))
+	r, err := eachManifest(in, func(q *request, at int) {
+		flags[at] = q.plan(q.runChecks(configuration), fix.Preferences{Destructive: destructive})
+		plans[at] = fix.InFile{Document: in.Documents[at], Fixes: q.report.Fixes}
+	})
+	if err == nil {
+		r.Fixes = append(r.Fixes, fix.WithDiffs(plans, slices.Concat(in.Checkouts, in.Homes))...)
+		r.Summary = planSummary(r, slices.Compact(slices.Concat(flags...)))
+	}
+	return r, err
+}
+
+// eachManifest puts a question to every manifest that has something to check, side by side, and joins the reports.
+func eachManifest(in FilesInput, ask func(q *request, at int)) (*report.Report, error) {
+	r := reportProblems(in.Problems)
 	if len(in.Documents) == 0 && len(r.Unread) == 0 {
-		return nil, errors.New("no manifests were found" +
-			phrase.Pick(len(r.Notices) == 0, "", "; "+phrase.List(r.Notices)))
+		return nil, errors.New(strings.Join(append([]string{"no manifests were found"}, r.Notices...), "; "))
 	}
-	var defined []kinds.Kind
-	for _, document := range in.Documents {
-		if kind, defines := kinds.DefinedBy(document.Object); defines {
-			defined = append(defined, kind)
+	snapshots := newOfflineSnapshots(in)
+	graphs, failures := make([]*owners.Graph, len(in.Documents)), make([]error, len(in.Documents))
+	sideBySide(len(graphs), func(_ *analysis.Cache, at int) {
+		graphs[at], failures[at] = snapshots.graphOf(in.Documents[at])
+	})
+	for at, document := range in.Documents {
+		if failures[at] != nil {
+			r.Unread, graphs[at] = append(r.Unread, unreadManifest(document, failures[at])), nil
+		} else if graphs[at] != nil {
+			snapshots.declare(document, graphs[at])
 		}
 	}
-	snapshots := offlineSnapshots{
-		version:   cmp.Or(in.Version, argocd.Newest),
-		elsewhere: &snapshot.Cluster{Catalog: kinds.BuiltIn().With(defined...)},
-	}
-	snapshots.here = &snapshot.Cluster{Server: argocd.InCluster, Catalog: snapshots.elsewhere.Catalog}
-	if in.Catalog != nil {
-		snapshots.here.Catalog = in.Catalog.With(defined...)
-	}
-	for _, document := range in.Documents {
-		graph, err := snapshots.graphOf(document)
-		if err != nil {
-			at := object.At("kind")
-			if mismatch := argocd.Schema(document.Object.Key().Kind).
-				TypeMismatch(map[string]any(document.Object)); mismatch != nil {
-				at = mismatch.Path
-			}
-			r.Unread = append(r.Unread, report.Unread{
-				What: fmt.Sprintf("%s:%d", document.File, document.Line(at)), Reason: err.Error(),
-			})
-		} else if graph != nil {
-			newRequestOn(graph, nil, in.Suppress, r).check()
+	parts := make([]*report.Report, len(graphs))
+	sideBySide(len(graphs), func(cache *analysis.Cache, at int) {
+		if graphs[at] != nil {
+			parts[at] = newReport()
+			q := newRequestOn(graphs[at], cache, in.Suppress, parts[at])
+			ask(q, at)
+			q.noteUnfetched()
+		}
+	})
+	for _, part := range parts {
+		if part != nil {
+			r.Applications, r.Findings = append(r.Applications, part.Applications...),
+				append(r.Findings, part.Findings...)
+			r.Deferred, r.Unread = append(r.Deferred, part.Deferred...), append(r.Unread, part.Unread...)
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
 		return cmp.Or(worseFirst(a.Severity, b.Severity), strings.Compare(a.Subject.File, b.Subject.File),
 			a.Subject.Line-b.Subject.Line)
 	})
-	r.Summary = checked(r, phrase.Count(len(in.Documents), "manifest"))
 	return r, nil
 }
 
-// offlineSnapshots makes a snapshot of one manifest.
-type offlineSnapshots struct {
-	version argocd.Version
-	// here is Argo CD's own cluster, the only one that --discover can speak for.
-	here, elsewhere *snapshot.Cluster
-}
-
-// graphOf returns nil for a manifest with nothing to check.
-func (s offlineSnapshots) graphOf(document manifests.Document) (*owners.Graph, error) {
-	key := document.Object.Key()
-	settings := key.Group == "" && key.Kind == "ConfigMap" && key.Name == argocd.SettingsName
-	annotated := slices.ContainsFunc(slices.Collect(maps.Keys(document.Object.Map("metadata", "annotations"))),
-		func(name string) bool {
-			return name == argocd.AnnotationSyncOptions || name == argocd.AnnotationCompareOptions ||
-				name == argocd.AnnotationIgnoreDifferences
+// sideBySide works through positions on every core. Each worker has a cache of its own.
+func sideBySide(count int, work func(cache *analysis.Cache, at int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			cache := analysis.NewCache()
+			for at := next.Add(1) - 1; at < int64(count); at = next.Add(1) - 1 {
+				work(cache, int(at))
+			}
 		})
-	if meant := misspeltType(document.Object); meant != "" {
-		return nil, fmt.Errorf("apiVersion %q with kind %q is no type of Argo CD's; it should be %s",
-			document.Object.Text("apiVersion"), key.Kind, meant)
 	}
-	if !argocd.IsApplication(key) && !argocd.IsApplicationSet(key) && !settings && !annotated {
-		return nil, nil
-	}
-	doc := redact.Copy(document.Object)
-	if key.Name == "" {
-		key.Name = cmp.Or(doc.Text("metadata", "generateName"), "unnamed")
-		doc.Unstructured().SetName(key.Name)
-	}
-	install := &argocd.Install{Namespace: key.Namespace, Version: s.version}
-	read := &snapshot.Snapshot{Installs: []*argocd.Install{install}, Clusters: []*snapshot.Cluster{s.here, s.elsewhere}}
-	graph := func() *owners.Graph {
-		g := owners.New(read, nil, nil)
-		g.Files = map[object.Key]manifests.Document{key: document}
-		return g
-	}
-	var err error
-	switch {
-	case argocd.IsApplicationSet(key):
-		return s.withSet(doc, read, graph)
-	case argocd.IsApplication(key):
-		_, err = s.add(read, doc)
-	default:
-		// Checks run on an Application, so one with no name stands in for whichever deploys this.
-		standIn, _ := s.add(read, object.Object{
-			"apiVersion": argocd.Group + "/v1alpha1", "kind": argocd.KindApplication,
-			"metadata": map[string]any{"namespace": key.Namespace},
-		})
-		if settings {
-			install.ConfigMap = doc
-			break
-		}
-		if key.IsSecret() {
-			doc, _ = redact.Secret(doc, nil)
-		}
-		standIn.Evidence, standIn.Resources = report.EvidenceCache, []snapshot.Resource{{Key: key, Target: doc}}
-	}
-	return graph(), err
+	workers.Wait()
 }
 
-// misspeltType returns the type that a manifest nearly has, which would otherwise pass unchecked as
-// some other kind.
-func misspeltType(manifest object.Object) string {
-	const apiVersion = argocd.Group + "/v1alpha1"
-	nearly := func(key, right string) bool {
-		written := norm.NFKC.String(manifest.Text(key))
-		return written == right || len(phrase.Near(written, []string{right})) > 0
-	}
-	for _, kind := range []string{argocd.KindApplication, argocd.KindApplicationSet} {
-		exact := manifest.Text("apiVersion") == apiVersion && manifest.Text("kind") == kind
-		if !exact && nearly("kind", kind) &&
-			(nearly("apiVersion", apiVersion) || manifest.GVK().Group == argocd.Group) {
-			return apiVersion + " " + kind
+// reportProblems starts a report with what could not be read, and one line for all that was skipped.
+func reportProblems(problems []manifests.Problem) *report.Report {
+	r := newReport()
+	var skipped []string
+	for _, problem := range problems {
+		if problem.Skipped {
+			skipped = append(skipped, problem.File)
+		} else {
+			where := problem.File + phrase.Pick(problem.Line > 0, fmt.Sprintf(":%d", problem.Line), "")
+			r.Unread = append(r.Unread, report.Unread{What: where, Reason: problem.Reason})
 		}
 	}
-	return ""
+	if skipped = slices.Compact(skipped); len(skipped) > 0 {
+		r.Notices = append(r.Notices,
+			fmt.Sprintf("skipped %s, as unrendered templates or not Argo CD's: %s; for a chart, "+
+				"check the output of `helm template`", phrase.Count(len(skipped), "file"), phrase.List(skipped)))
+	}
+	return r
 }
 
-func (s offlineSnapshots) add(read *snapshot.Snapshot, doc object.Object) (*snapshot.App, error) {
-	application, err := argocd.NewApplication(doc, argocd.Status{})
-	if err != nil {
-		return nil, err
+func unreadManifest(document manifests.Document, err error) report.Unread {
+	at := object.At("kind")
+	if mismatch := argocd.Schema(document.Object.Key().Kind).
+		TypeMismatch(map[string]any(document.Object)); mismatch != nil {
+		at = mismatch.Path
 	}
-	app := &snapshot.App{Application: application, Install: read.Installs[0].Namespace, Evidence: report.EvidenceNone}
-	if application.Spec.Destination.IsInCluster() {
-		app.Cluster = argocd.InCluster
-	}
-	read.Apps, read.Targets = append(read.Apps, app), append(read.Targets, snapshot.Target{Owner: app.Key})
-	return app, nil
+	return report.Unread{What: fmt.Sprintf("%s:%d", document.File, document.Line(at)), Reason: err.Error()}
 }
 
-// withSet adds the Applications that a set generates, and its bare template for each generator that
-// cannot be run.
-func (s offlineSnapshots) withSet(
-	doc object.Object, read *snapshot.Snapshot, graph func() *owners.Graph,
-) (*owners.Graph, error) {
-	set, err := argocd.NewApplicationSet(doc, argocd.ApplicationSetStatus{})
-	if err != nil {
-		return nil, err
+// noteUnfetched lists the repositories that --fetch did not get, whose paths therefore went unchecked.
+func (q *request) noteUnfetched() {
+	if !q.model.Fetches() {
+		return
 	}
-	read.Sets = []*argocd.ApplicationSet{set}
-	rendering := graph().Rendering(set)
-	seen := map[string]bool{}
-	for _, member := range rendering.WithPlaceholders() {
-		app, err := member.Render()
-		if err != nil || seen[member.Name] {
-			continue // appset-stalled reports the error
-		}
-		seen[member.Name] = true
-		owner := map[string]any{
-			"apiVersion": argocd.Group + "/v1alpha1", "kind": argocd.KindApplicationSet, "name": set.Key.Name,
-		}
-		app, err = app.Apply(object.SetTo(object.At("metadata", "name"), member.Name),
-			object.AppendTo(object.At("metadata", "ownerReferences"), owner))
-		if err == nil {
-			_, err = s.add(read, app)
-		}
-		if err != nil && !argocd.Templated(app) {
-			return nil, err
+	for _, s := range q.subjects {
+		if sources := q.model.Sources(s.App.App); len(sources) > 0 && sources[0].Files.FetchFailure != nil &&
+			!argocd.Templated(s.Doc["spec"]) {
+			q.report.Unread = append(q.report.Unread, report.Unread{
+				What: "the sources of " + s.Key.Name, Reason: sources[0].Files.FetchFailure.Error(),
+			})
 		}
 	}
-	read.Targets = []snapshot.Target{{Owner: set.Key}}
-	return graph(), nil
 }

@@ -200,7 +200,7 @@ func (l *findingSet) offerFixes() {
 		map[*analysis.App]map[checks.ID][]*sharedFinding{}, map[*checks.Code]int{}
 	for _, entry := range l.entries {
 		if tried[entry.Code]++; len(entry.Fixes) == 0 || entry.app == nil ||
-			(l.fleet() && tried[entry.Code] > fixesPerCode) {
+			(l.fleet() && !l.everyFix && tried[entry.Code] > fixesPerCode) {
 			continue
 		}
 		if entries[entry.app] == nil {

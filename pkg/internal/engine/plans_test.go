@@ -41,7 +41,8 @@ func TestTurningPruneOnSaysWhenNothingWouldGo(t *testing.T) {
 		if extra {
 			scene.LeaveGit()
 		}
-		r, err := Set(Input{Snapshot: scene.Snapshot}, []string{".spec.syncPolicy.automated.prune=true"}, false)
+		r, err := Set(Input{Snapshot: scene.Snapshot},
+			Values{Assignments: []string{".spec.syncPolicy.automated.prune=true"}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -41,6 +41,8 @@ type request struct {
 	sets     []*argocd.ApplicationSet
 	suppress []string
 	report   *report.Report
+	// everyFix lifts the limit on how many findings of a fleet get their fixes tried.
+	everyFix bool
 }
 
 // subject is an Application that was asked about, perhaps by way of one of its objects.

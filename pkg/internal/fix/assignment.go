@@ -2,13 +2,16 @@ package fix
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
@@ -18,6 +21,64 @@ var assignment = regexp.MustCompile(`(?s)^((?:[^="]|"(?:[^"\\]|\\.)*")+?)(:?=)(.
 
 // ParseAssignment reads PATH=VALUE, whose type the schema decides, or PATH:=JSON, where null removes.
 func ParseAssignment(text string, app object.Object, version argocd.Version) (object.Edit, error) {
+	var field *argocd.Field
+	edit, err := parseAssignment(text, app, func(path object.Path, _ string) (_ argocd.Shape, err error) {
+		if field, err = ApplicationField(path, version); err != nil {
+			return argocd.Free, err
+		}
+		if !Settable(path) {
+			err = fmt.Errorf("%s cannot be set; only the spec, labels, annotations and finalizers can", path)
+		}
+		return field.Shape, err
+	})
+	if err == nil && edit.Verb == object.Set {
+		if err = field.Check(edit.Value); err != nil {
+			err = fmt.Errorf("%s: %w", edit.Path, err)
+		}
+	}
+	return edit, err
+}
+
+// ParseFieldAssignment is ParseAssignment for an object that an Application deploys.
+func ParseFieldAssignment(text string, resource *drift.Resource) (object.Edit, error) {
+	o := resource.Live
+	if o == nil {
+		o = resource.Target
+	}
+	edit, err := parseAssignment(text, o, func(path object.Path, value string) (argocd.Shape, error) {
+		samples := kinds.Samples(o, resource.Schema(), path)
+		takes := func(sample any) bool {
+			return slices.ContainsFunc(samples, func(s any) bool { return reflect.TypeOf(s) == reflect.TypeOf(sample) })
+		}
+		_, notNumber := strconv.Atoi(value)
+		switch {
+		case path[0].Name == "status" || kinds.IsServerOwned(resource.Key, path, o.ValueAt(path).Data) ||
+			(path[0].Name == "metadata" && !Settable(path)):
+			return argocd.Free, fmt.Errorf("%s of %s cannot be set from Git", path, resource.Key)
+		case len(samples) == 0 && !o.Has(path):
+			return argocd.Free, fmt.Errorf("%s has no field %s", resource.Key, path)
+		case path[0].Name == "metadata" && len(path) == 3:
+			return argocd.String, nil
+		case len(samples) == 0 || (takes("") && takes(true)): // the schema does not say
+			return argocd.Free, nil
+		case takes(int64(0)) && (notNumber == nil || !takes("")):
+			return argocd.Integer, nil
+		case takes(true):
+			return argocd.Boolean, nil
+		case takes(""):
+			return argocd.String, nil
+		case takes([]any{}):
+			return argocd.List, nil
+		}
+		return argocd.Map, nil
+	})
+	edit.Path = edit.Path.Within(o)
+	return edit, err
+}
+
+func parseAssignment(
+	text string, in object.Object, shapeOf func(path object.Path, value string) (argocd.Shape, error),
+) (object.Edit, error) {
 	parts := assignment.FindStringSubmatch(text)
 	if parts == nil {
 		return object.Edit{}, fmt.Errorf("%q is not PATH=VALUE or PATH:=JSON", text)
@@ -26,21 +87,15 @@ func ParseAssignment(text string, app object.Object, version argocd.Version) (ob
 	if err != nil {
 		return object.Edit{}, err
 	}
-	field, err := ApplicationField(path, version)
+	shape, err := shapeOf(path, parts[3])
 	if err != nil {
 		return object.Edit{}, err
 	}
-	if !Settable(path) {
-		return object.Edit{},
-			fmt.Errorf("%s cannot be set; only the spec, labels, annotations and finalizers can", path)
-	}
 	var value any
 	if parts[2] == "=" {
-		value, err = typed(parts[3], field.Shape, app.ValueAt(path).Data)
+		value, err = typed(parts[3], shape, in.ValueAt(path).Data)
 	} else if err = kjson.Unmarshal([]byte(parts[3]), &value); err == nil && value == nil {
 		return object.RemoveAt(path), nil
-	} else if err == nil {
-		err = field.Check(value)
 	}
 	if err != nil {
 		return object.Edit{}, fmt.Errorf("%s: %w", path, err)

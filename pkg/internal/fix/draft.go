@@ -29,6 +29,10 @@ type draft struct {
 	destructive bool
 	// inCheckout is set when a checkout turned out to hold a change already.
 	inCheckout bool
+	// readers are the other Applications that read a file which the fix changes.
+	readers []object.Key
+	// superseded lists generated objects that get a new name, so that pruning the old one is no harm.
+	superseded []object.Key
 	// blocker is why the steps cannot simply be run, if they cannot.
 	blocker error
 }
@@ -41,6 +45,8 @@ type write struct {
 	// sync is set for startSync, and file for editFile.
 	sync checks.Sync
 	file *step
+	// parameter is set for editSource.
+	parameter *Parameter
 	// afterCommit is set on a patch that must not overtake the commit before it.
 	afterCommit bool
 }
@@ -51,6 +57,8 @@ const (
 	patch writeKind = iota
 	// repeatablePatch is sent as a merge patch with no tests, so that sending it twice does no harm.
 	repeatablePatch
+	// editSource sets a Helm value or a Kustomize image, wherever that is written.
+	editSource
 	// editFile changes a file that a generator reads.
 	editFile
 	startSync

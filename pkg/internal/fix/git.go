@@ -21,14 +21,25 @@ import (
 // gitSteps finds the change in the source of the Application that manages the object.
 func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 	w := s.write
-	var change source.Change
-	from, err := d.model.InSource(owner, func(files source.Source) (err error) {
-		change, err = files.Edit(w.Key, w.Edits...)
-		return err
-	})
-	s.Target = from.Annotate(s.Target)
-	s.commit = &simulate.Commit{
-		App: owner.Key, Source: from.Source, Changes: []simulate.ObjectChange{{Key: w.Key, Edits: w.Edits}},
+	from, change, err := d.findChange(owner, w)
+	if w.kind == editSource && err != nil && !errors.Is(err, source.ErrNoCheckout) {
+		return nil, err
+	}
+	s.Target, s.commit = from.Annotate(s.Target), &simulate.Commit{App: owner.Key, Source: from.Source}
+	if change.Renamed {
+		d.superseded = append(slices.Clip(d.superseded), w.Key)
+		d.caution("%s gets a new name with its new content, so the pods that use it restart", w.Key)
+	} else if w.kind != editSource {
+		s.commit.Changes = []simulate.ObjectChange{{Key: w.Key, Edits: w.Edits}}
+	}
+	if from.IsChart() { // a commit can only be to its values
+		if at := slices.IndexFunc(owner.Sources(),
+			func(s argocd.Source) bool { return s.Spec.Text("ref") != "" }); at >= 0 {
+			s.commit.Source = owner.Sources()[at]
+		}
+		if errors.Is(err, source.ErrNoCheckout) {
+			s.Target = owners.GitSource{Source: s.commit.Source}.Annotate(s.Target)
+		}
 	}
 	if from.Spec == nil && len(owner.Sources()) > 0 {
 		s.commit.Source = owner.Sources()[0]
@@ -48,27 +59,26 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 	for _, caution := range change.Cautions {
 		d.caution("%s", caution)
 	}
-	if len(change.AlsoChanges) > 0 {
+	if len(change.AlsoChanges) > 0 && !change.Renamed {
 		d.caution("the same change alters %s", phrase.List(change.AlsoChanges))
 	}
 	d.unverified = d.unverified || !change.Verified
 	d.inCheckout = d.inCheckout || len(change.Files)+len(change.SpecEdits) == 0
 	var steps []step
 	for _, file := range change.Files {
+		holder := from.Holder(owner, file.Checkout) // a value file may be in another source than the chart
+		s.Target, s.commit.Source = holder.Annotate(s.Target), holder.Source
 		s.Target.File, s.Target.Line, s.Target.Note = file.Path, 0, ""
 		if file.Path == change.Place.File {
 			s.Target.Line, s.Target.Note = change.Place.Line, change.Place.Note
 		}
-		s.Checkout, s.Diff = file.Checkout.Dir(), file.Checkout.Diff(file.Path, file.After)
+		s.Checkout, s.Diff = file.Checkout.WorkTree(), file.Checkout.Diff(file.Path, file.After)
 		if redact.Text(s.Diff) != s.Diff {
 			s.Checkout, s.Diff = "", ""
 			s.Step = d.withoutDiff(s.Step, from, errors.New("the diff would show a credential in a URL"))
 		}
-		// A value file may be in another source than the chart.
-		if at := slices.IndexFunc(owner.Sources(),
-			func(other argocd.Source) bool { return file.Checkout.Serves(other.RepoURL()) }); at >= 0 &&
-			!file.Checkout.Serves(from.RepoURL()) {
-			s.commit.Source = owner.Sources()[at]
+		if w.Layer == checks.InGit {
+			d.noteReaders(owner, file)
 		}
 		if revision := s.commit.Source.TargetRevision(); file.Checkout.IsPinned(revision) {
 			d.block(fmt.Errorf("%s is pinned to %s, so no commit reaches it until its targetRevision moves",
@@ -82,11 +92,44 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 	for i := range change.SpecEdits {
 		change.SpecEdits[i].Path = from.Path.Join(change.SpecEdits[i].Path)
 	}
+	// What one Application renders is not for its siblings to get too.
+	if d.model.SetOf(owner) != nil && w.Layer == checks.InGit && len(change.SpecEdits) > 0 {
+		alone, err := d.fork().setEachAlone(change.SpecEdits)
+		if err == nil {
+			*d = *alone
+		}
+		return steps, err
+	}
 	return steps, d.change(checks.Change{Key: owner.Key, Edits: change.SpecEdits})
+}
+
+func (d *draft) findChange(owner *snapshot.App, w write) (from owners.GitSource, change source.Change, err error) {
+	if w.kind == editSource {
+		return w.parameter.change(d.model.Sources(owner))
+	}
+	from, err = d.model.InSource(owner, func(files source.Source) (err error) {
+		change, err = files.Edit(w.Key, w.Edits...)
+		return err
+	})
+	return from, change, err
+}
+
+func (d *draft) noteReaders(owner *snapshot.App, file source.FileChange) {
+	var names []string
+	for _, reader := range d.model.Readers(owner, file.Checkout, file.Path) {
+		d.readers, names = append(slices.Clip(d.readers), reader), append(names, reader.Name)
+	}
+	if len(names) > 0 {
+		d.caution("%s has no file of its own for this, and %s is also read by %s", owner.Key.Name, file.Path,
+			phrase.List(names))
+	}
 }
 
 func (d *draft) putFile(in *checkout.Checkout, name string, text []byte) {
 	at := slices.IndexFunc(d.model.Checkouts, func(c *checkout.Checkout) bool { return c.Dir() == in.Dir() })
+	if at < 0 { // it was downloaded
+		at, d.model.Checkouts = len(d.model.Checkouts), append(d.model.Checkouts, in)
+	}
 	d.model.Checkouts[at] = d.model.Checkouts[at].With(map[string][]byte{name: text})
 }
 
@@ -100,13 +143,12 @@ func (d *draft) withoutDiff(step report.Step, from owners.GitSource, err error) 
 		d.caution("which Helm value sets this is unproven; Helm takes values from these, and the first wins: %s",
 			strings.Join(values, ", "))
 	}
-	if errors.Is(err, source.ErrNoCheckout) && !from.IsChart() {
+	if errors.Is(err, source.ErrNoCheckout) {
 		err = fmt.Errorf(
-			"the value is in Git, in %s under %s; edit it there, or pass --repo with a checkout to get a diff",
+			"the value is in Git, in %s under %s; edit it there, or pass --repo with a checkout, or --fetch, "+
+				"to get a diff",
 			phrase.Pick(step.Target.RepoURL == "", "one of the sources", step.Target.RepoURL),
 			phrase.Pick(step.Target.SourcePath == "", ".", step.Target.SourcePath))
-	} else if from.IsChart() {
-		err = fmt.Errorf("the value is in the packaged chart %s", step.Target.SourcePath)
 	}
 	d.block(err)
 	return step

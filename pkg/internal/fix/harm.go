@@ -70,7 +70,8 @@ func (d *draft) harms(sim *simulate.Simulation, wanted intent) []harm {
 	j := &judge{intent: wanted, base: d.base, app: d.app}
 	anyway := writesAnyway(d.base, sim)
 	for _, write := range sim.Writes {
-		if !anyway[writeID{write.Verb, write.Cluster, write.Key}] {
+		superseded := write.Verb == simulate.Delete && slices.Contains(d.superseded, write.Key)
+		if !anyway[writeID{write.Verb, write.Cluster, write.Key}] && !superseded {
 			j.write(write)
 		}
 	}

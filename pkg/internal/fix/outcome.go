@@ -64,6 +64,11 @@ func (d *draft) conclude(title string, wanted intent, selective bool) (Simulatio
 			affected[write.By] = true
 		}
 	}
+	for _, unknown := range sim.Unknowns {
+		if slices.Contains(d.readers, unknown.App) {
+			affected[unknown.App], affected[d.app] = true, true
+		}
+	}
 	d.dropParents(affected, steps)
 	d.addSettingsUsers(affected, steps)
 	fix := d.describe(title, steps, affected)

@@ -227,7 +227,8 @@ func indexOf(doc object.Object, addition pause.Addition) int {
 // additionsOnRecord lists what the pauses of all Applications but one have added.
 func additionsOnRecord(model *analysis.Model, but object.Key) []pause.Addition {
 	var additions []pause.Addition
-	for _, app := range model.AllApps() {
+	model.AllApps() // all are read, and then taken as the plan has left them so far
+	for _, app := range model.Apps() {
 		if record, _ := pause.Read(app.Doc); record != nil && app.Key != but {
 			additions = append(additions, record.Additions...)
 		}

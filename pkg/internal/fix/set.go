@@ -44,19 +44,27 @@ func Set(app *analysis.App, edits []object.Edit, siblings bool) (Simulation, err
 		if err != nil {
 			return Simulation{}, err
 		}
-		titles = append(titles, phrase.Pick(edit.Verb == object.Remove, "remove "+edit.Path.String(),
-			fmt.Sprintf("set %s to %s", edit.Path, object.JSON(edit.Value))))
+		titles = append(titles, titleOf(edit))
 	}
-	after := d.model.Analyze(d.app)
-	if after.Forecast.Automated && !app.Forecast.Automated {
+	if d.model.Analyze(d.app).Forecast.Automated && !app.Forecast.Automated {
 		d.caution("this turns automated sync on")
 	}
+	return d.concludeSet(app, titles)
+}
+
+func titleOf(edit object.Edit) string {
+	return phrase.Pick(edit.Verb == object.Remove, "remove "+edit.Path.String(),
+		fmt.Sprintf("set %s to %s", edit.Path, object.JSON(edit.Value)))
+}
+
+func (d *draft) concludeSet(app *analysis.App, titles []string) (Simulation, error) {
 	// A change of source is meant to be synced, and the siblings were asked for or are untouched.
 	result, err := d.conclude(phrase.List(titles), intent{release: true, siblings: true}, false)
 	if err == nil {
 		baseline := NewBaseline(app)
 		result.Fix.Cautions = append(result.Fix.Cautions, slices.Concat(
-			newProblems(countFindings(baseline.Findings), catalog.Related(after), ""), baseline.newInOthers(result))...)
+			newProblems(countFindings(baseline.Findings), catalog.Related(d.model.Analyze(d.app)), ""),
+			baseline.newInOthers(result))...)
 	}
 	return result, err
 }
@@ -165,13 +173,13 @@ func (d *draft) setAlone(edit object.Edit) (*draft, error) {
 // writeGeneratorFile changes a value in a file that a git generator reads.
 func (d *draft) writeGeneratorFile(member *appset.Generated, input newInput) error {
 	set, file := d.model.SetOf(d.model.App(d.app)), input.File
-	tree := d.model.Checkout(file.RepoURL)
+	tree, _ := d.model.Tree(file.RepoURL, file.Revision) // the generator has read it
 	text, err := file.With(input.to)
 	if err != nil {
 		return err
 	}
 	edit := report.Step{
-		Target: owners.FileRef(set.Key, member, file), Checkout: tree.Dir(), Diff: tree.Diff(file.Name, text),
+		Target: owners.FileRef(set.Key, member, file), Checkout: tree.WorkTree(), Diff: tree.Diff(file.Name, text),
 	}
 	if edit.Diff == "" || redact.Text(edit.Diff) != edit.Diff {
 		return errCredential

@@ -101,6 +101,10 @@ func (d *draft) stepsFor(w write) ([]step, error) {
 	switch w.kind {
 	case editFile:
 		return []step{*w.file}, nil
+	case editSource:
+		return d.gitSteps(d.model.App(d.app), step{
+			Step: report.Step{Target: owners.Ref(w.Key, nil), Patch: []report.Operation{}}, write: w,
+		})
 	case startSync, terminate, deleteLive:
 		return []step{{write: w}}, nil // these are written when the simulation gets to them
 	}

@@ -179,9 +179,9 @@ func (b Baseline) Offers(group Alike) []Offer {
 
 // withoutDiffs returns the baseline without its checkouts, when only the verdict on many edits is wanted.
 func (b Baseline) withoutDiffs(wanted bool) Baseline {
-	if wanted && len(b.App.Model.Checkouts) > 0 {
+	if wanted && b.App.Model.HasFiles() {
 		bare := b.App.Model.Fork()
-		bare.Checkouts = nil
+		bare.Checkouts, bare.Renderer = nil, nil
 		b.App = bare.Analyze(b.App.Key)
 	}
 	return b
@@ -190,7 +190,7 @@ func (b Baseline) withoutDiffs(wanted bool) Baseline {
 func (b Baseline) isCostly(proposal checks.Proposal) bool {
 	return slices.ContainsFunc(proposal.Changes, func(c checks.Change) bool {
 		return c.Layer == checks.Owned || c.Layer == checks.Direct ||
-			(c.Layer == checks.InGit && len(b.App.Model.Checkouts) > 0)
+			(c.Layer == checks.InGit && b.App.Model.HasFiles())
 	})
 }
 

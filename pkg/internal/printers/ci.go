@@ -1,9 +1,11 @@
 package printers
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +96,7 @@ type (
 		Text string `json:"text"`
 	}
 	sarifLocation struct {
-		Physical sarifFile   `json:"physicalLocation,omitzero"`
+		Physical sarifFile   `json:"physicalLocation"`
 		Logical  []sarifName `json:"logicalLocations,omitempty"`
 	}
 	sarifFile struct {
@@ -103,7 +105,7 @@ type (
 		} `json:"artifactLocation"`
 		Region struct {
 			StartLine int `json:"startLine"`
-		} `json:"region,omitzero"`
+		} `json:"region"`
 	}
 	sarifName struct {
 		Name string `json:"fullyQualifiedName"`
@@ -143,17 +145,17 @@ func writeSARIF(out io.Writer, r *report.Report, o Options) error {
 	return err
 }
 
+// sarifLocations always names a file and a line, without which GitHub rejects the whole upload. For an object in a
+// cluster, its identity stands in.
 func sarifLocations(ref report.Ref) []sarifLocation {
 	var location sarifLocation
 	if name := fieldName(ref); name != "" {
 		location.Logical = []sarifName{{name}}
 	}
-	if ref.File != "" {
-		uri := url.URL{Path: filepath.ToSlash(ref.File)}
-		if filepath.IsAbs(ref.File) {
-			uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
-		}
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), ref.Line
+	uri := url.URL{Path: cmp.Or(filepath.ToSlash(ref.File), path.Join("cluster", ref.Namespace, ref.Kind, ref.Name))}
+	if filepath.IsAbs(ref.File) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), max(ref.Line, 1)
 	return []sarifLocation{location}
 }

@@ -20,7 +20,7 @@ func asDiff(r *report.Report) string {
 					s.comment(instruction)
 				}
 			case step.Diff != "":
-				s.comment("For `git apply` in " + step.Checkout)
+				s.comment("For `git apply` in " + workTree(step))
 				s.WriteString(step.Diff)
 			default:
 				s.comment("In the cluster, where `git apply` does not reach:")

@@ -1,6 +1,7 @@
 package printers
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ func (p *page) badge(severity report.Severity, code string) string {
 func (p *page) findings(r *report.Report) {
 	printed := map[string]report.Finding{}
 	wasBrief := false
-	for _, finding := range r.Findings {
+	for _, alike := range p.identical(r.Findings) {
+		finding := alike[0]
 		next := p.nextCommands(r, finding)
 		brief := finding.Severity == report.Info && !p.Verbose && len(next) == 0
 		if !brief || !wasBrief {
@@ -24,11 +26,18 @@ func (p *page) findings(r *report.Report) {
 		wasBrief = brief
 		badge := p.badge(finding.Severity, finding.Code) + ": "
 		if brief {
-			p.wrap(badge, indent, plain, join(" ", finding.Message, bracketed(p.whereabouts(r, finding))))
+			p.wrap(badge, indent, plain,
+				join(" ", finding.Message,
+					bracketed(p.list(each(alike, func(f report.Finding) string { return p.whereabouts(r, f) }),
+						listedPlaces))))
 			continue
 		}
 		p.wrap(badge, indent, bold, finding.Message)
 		p.subject(finding.Subject)
+		if len(alike) > 1 {
+			p.labelled(indent, dim, "also:",
+				p.list(each(alike[1:], func(f report.Finding) string { return written(f.Subject) }), listedPlaces))
+		}
 		if len(r.Applications) > 1 && p.View != Files {
 			p.labelled(indent, dim, "in:", p.names(shortNames(finding.Applications)))
 		}
@@ -48,6 +57,20 @@ func (p *page) findings(r *report.Report) {
 			p.line(indent + pad(p.paint(green, phrase.Pick(i == 0, "next:", "")), labelWidth) + p.paint(cyan, command))
 		}
 	}
+}
+
+const listedPlaces = 5
+
+// identical groups the findings of files that differ only in where they are.
+func (p *page) identical(findings []report.Finding) [][]report.Finding {
+	if p.View != Files {
+		return slices.Collect(slices.Chunk(findings, 1))
+	}
+	return grouped(findings, func(f report.Finding) string {
+		return fmt.Sprint(f.Severity, f.Code, f.Message, f.Notes, each(f.Fixes, func(fix report.Fix) string {
+			return fix.Title
+		}))
+	})
 }
 
 // whereabouts places a finding that gets one line, where the rest of the screen does not.
@@ -108,7 +131,7 @@ func (p *page) steps(at string, steps []report.Step) {
 			// A command is never wrapped or shortened, so that it can be pasted.
 			p.line(at + p.paint(cyan, Visible(step.Command)))
 		case step.Diff != "":
-			p.say(at, plain, "in "+step.Checkout+", apply and commit:")
+			p.say(at, plain, "in "+workTree(step)+", apply and commit:")
 			p.diff(at+indent, step.Diff)
 		default:
 			under := at

@@ -57,6 +57,8 @@ func howToApply(fixes []report.Fix) string {
 		return ""
 	case slices.ContainsFunc(steps, manual):
 		return "Make the edits above; with --repo DIR, those in Git come as diffs."
+	case slices.ContainsFunc(steps, func(step report.Step) bool { return step.Diff != "" && step.Checkout == "" }):
+		return "Add `-o diff | git apply` in your clone, then commit and push."
 	case slices.ContainsFunc(steps, func(step report.Step) bool { return step.Diff != "" }):
 		return "Add `-o script | sh` to take every step, or `-o diff` for the diffs alone; commit and push."
 	}

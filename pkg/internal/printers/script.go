@@ -102,6 +102,8 @@ func (s *script) step(step report.Step, rest []report.Step) {
 	switch instructions := byHand(step); {
 	case instructions != nil:
 		s.stop(append(instructions, each(s.unpushed, pushReminder)...)...)
+	case step.Diff != "" && step.Checkout == "":
+		s.stop("A diff is for " + workTree(step) + ": name one with --repo, or take the diff from -o diff.")
 	case step.Diff != "":
 		apply := `printf '%s' ` + shellescape.Quote(step.Diff) + " | git -C " +
 			shellescape.Quote(step.Checkout) + " apply"

@@ -224,3 +224,8 @@ func destination(generated report.Generated) string {
 func element(generated report.Generated) string {
 	return cmp.Or(generated.Element.Note, jqPath(generated.Element.Path))
 }
+
+// workTree says where a diff applies. One from a download has no checkout of the user's.
+func workTree(step report.Step) string {
+	return cmp.Or(step.Checkout, "a clone of "+step.Target.RepoURL)
+}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/testutil/remotes"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
+	"github.com/argo-why/kubectl-argo-why/test/remotes"
 )
 
 func packaged(version string) remotes.Chart {
@@ -22,7 +23,8 @@ func packaged(version string) remotes.Chart {
 }
 
 func fetching(t *testing.T, s Source) Source {
-	s.Renderer = NewCache(Tools{Fetch: remotes.Cache(t)})
+	remotes.UseHelm(t)
+	s.Renderer = NewCache(Tools{Fetch: &fetch.Cache{Context: t.Context(), Dir: t.TempDir()}})
 	return s
 }
 

@@ -21,6 +21,8 @@ type Graph struct {
 	Renderer  source.Renderer
 	// Files holds the objects that were read from files, and not from a cluster.
 	Files map[object.Key]manifests.Document
+	// FileSet is nil for a cluster.
+	FileSet *FileSet
 
 	renderings map[*argocd.ApplicationSet]*appset.Rendering
 }

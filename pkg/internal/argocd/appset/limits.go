@@ -32,7 +32,7 @@ const (
 )
 
 // ErrPastLimit is the start of every refusal.
-var ErrPastLimit = errors.New("the template is past a limit")
+var ErrPastLimit = errors.New("it is past a limit")
 
 // plainLookups matches a text whose actions only print parameters.
 var plainLookups = regexp.MustCompile(`^(?:[^{]|\{[^{]|\{\{-?\s*\.[\w.]*\s*-?\}\})*$`)
@@ -92,7 +92,7 @@ func newMeter() *meter {
 	}
 	m.functions["step"] = func() string {
 		m.steps++
-		m.require(m.steps <= MaxTemplateSteps, "it loops more than %d times", MaxTemplateSteps)
+		m.require(m.steps <= MaxTemplateSteps, "more than %d rounds of loops", MaxTemplateSteps)
 		return ""
 	}
 	return m
@@ -111,11 +111,11 @@ func (m *meter) require(within bool, format string, args ...any) {
 	}
 }
 
-const tooLarge = "%s makes more than %d MiB"
+const tooLarge = "more than %[2]d MiB from %[1]s"
 
 func (m *meter) Write(output []byte) (int, error) {
 	if m.written += len(output); m.written > MaxTemplateValue {
-		m.passed = fmt.Errorf("%w: "+tooLarge, ErrPastLimit, "it", MaxTemplateValue>>20)
+		m.passed = fmt.Errorf("%w: more than %d MiB of output", ErrPastLimit, MaxTemplateValue>>20)
 	}
 	return len(output), m.passed
 }
@@ -139,7 +139,7 @@ func (m *meter) metered(name string, function reflect.Value) any {
 			results = function.Call(arguments)
 		}
 		m.require(size(results[0], 0) <= MaxTemplateValue, tooLarge, name, MaxTemplateValue>>20)
-		m.require(time.Now().Before(m.deadline), "it runs for more than %s", MaxTemplateTime)
+		m.require(time.Now().Before(m.deadline), "more than %s", MaxTemplateTime)
 		return results
 	}).Interface()
 }

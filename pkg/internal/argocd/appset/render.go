@@ -29,7 +29,8 @@ type Rendering struct {
 	inputs Inputs
 	byName map[string]*Generated
 	// unnamed holds those whose name does not render.
-	unnamed []*Generated
+	unnamed  []*Generated
+	repeated []string
 }
 
 // Generated is one Application of a set.
@@ -71,6 +72,9 @@ func Render(set *argocd.ApplicationSet, inputs Inputs) *Rendering {
 				if app, err := member.Render(); err == nil {
 					member.Name = app.Key().Name
 				}
+			}
+			if r.byName[member.Name] != nil {
+				r.repeated = append(r.repeated, member.Name)
 			}
 			r.Applications, r.byName[member.Name] = append(r.Applications, member), member
 		}
@@ -274,38 +278,6 @@ func (r *Rendering) WithPlaceholders() []*Generated {
 		})
 	}
 	return members
-}
-
-// Failure returns the first error in generating or rendering, which stalls the whole set.
-func (r *Rendering) Failure() error {
-	for _, member := range r.Applications {
-		if _, err := member.Render(); err != nil {
-			return err
-		}
-	}
-	return r.Err
-}
-
-// BrokenTemplate finds the first template expression that fails, with the parameters of any Application.
-func (r *Rendering) BrokenTemplate() (at object.Path, err error) {
-	for _, member := range append(r.WithPlaceholders(), r.unnamed...) {
-		for _, part := range []object.Path{argocd.PathTemplate, r.generatorPath(member.Generator).Child("template"),
-			argocd.PathTemplatePatch} {
-			object.Walk(r.Set.Doc.ValueAt(part).Data, func(below object.Path, value any) {
-				overridden := part.Equal(argocd.PathTemplate) &&
-					!object.Equal(r.template(member.Generator).ValueAt(below).Data, value)
-				if text, isText := value.(string); isText && err == nil && !overridden {
-					if _, failure := member.expand(text); failure != nil && !errors.Is(failure, errNotInferred) {
-						at, err = part.Join(below), failure
-					}
-				}
-			})
-		}
-		if _, failure := member.Patch(); err == nil && failure != nil && !member.Inferred {
-			at, err = argocd.PathTemplatePatch, errors.New("what the templatePatch renders is not a YAML map")
-		}
-	}
-	return at, err
 }
 
 // Named returns the Application with this name, of those from the generators that could be run, or nil.

@@ -17,7 +17,9 @@ import (
 type codeCase struct {
 	name, code string
 	scene      func(*testing.T) *testutil.Scene
-	quiet      bool
+	// manifests takes the place of the scene, for check -f.
+	manifests string
+	quiet     bool
 	// severity is the code's usual one when empty.
 	severity report.Severity
 	// subject is the finding's path, and patch a piece of its best fix, when they are given.
@@ -25,15 +27,13 @@ type codeCase struct {
 }
 
 func allCases() []codeCase {
-	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases)
+	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases, fileCases)
 }
 
 func TestCases(t *testing.T) {
 	for _, c := range allCases() {
 		t.Run(c.code+"/"+c.name, func(t *testing.T) {
-			scene := c.scene(t)
-			findings := engine.Explain(engine.Input{Snapshot: scene.Snapshot, Checkouts: scene.Checkouts,
-				Renderer: source.Tools{}}).Findings
+			findings := c.findings(t)
 			at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == c.code })
 			if c.quiet {
 				if at >= 0 {
@@ -47,6 +47,15 @@ func TestCases(t *testing.T) {
 			c.verify(t, findings[at])
 		})
 	}
+}
+
+func (c codeCase) findings(t *testing.T) []report.Finding {
+	if c.manifests != "" {
+		return checkManifests(t, c.manifests)
+	}
+	scene := c.scene(t)
+	return engine.Explain(engine.Input{Snapshot: scene.Snapshot, Checkouts: scene.Checkouts, Renderer: source.Tools{}}).
+		Findings
 }
 
 func (c codeCase) verify(t *testing.T, found report.Finding) {

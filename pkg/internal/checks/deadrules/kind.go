@@ -31,6 +31,8 @@ var kindMismatch = &checks.Code{
 "deployment", "deployments" and "deploy", match nothing.`,
 }
 
+const emptyCoreGroup = `the rule's group %q matches nothing: the core group is written as an empty string, group: ""`
+
 var ruleKind = reviewStep{codes: []*checks.Code{groupMismatch, kindMismatch}, run: reviewKind}
 
 func reviewKind(r *review) {
@@ -92,7 +94,10 @@ func reviewUnmatchedKind(r *review, catalog kinds.Catalog) {
 		return
 	}
 	r.repaired.Group, r.repaired.Kind = right.Group, right.Kind
-	if right.Group != rule.Group {
+	if right.Group == "" && impossibleGroup(rule.Group) {
+		r.reportRepaired(r.fault(groupMismatch, groupPart(rule), emptyCoreGroup, rule.Group), "%s",
+			howToRegroup(rule, right))
+	} else if right.Group != rule.Group {
 		r.reportRepaired(r.fault(groupMismatch, groupPart(rule), "the rule selects %s in %s; %s it in %s", rule.Kind,
 			groupName(rule.Group),
 			phrase.Pick(catalog.Discovered, "this cluster serves", "Kubernetes serves"), groupName(right.Group)), "%s",
@@ -109,6 +114,10 @@ func reviewUnknownKind(r *review, catalog kinds.Catalog) {
 	rule := r.repaired
 	switch bare := bareGroup(rule.Group); {
 	case ignorediff.IsGlob(rule.Group):
+	case bare == "" && rule.Group != "":
+		r.repaired.Group = bare
+		r.reportRepaired(r.fault(groupMismatch, groupPart(rule), emptyCoreGroup, rule.Group), "%s",
+			howToRegroup(rule, r.repaired))
 	case bare != rule.Group:
 		r.repaired.Group = bare
 		r.reportRepaired(r.fault(groupMismatch, groupPart(rule), "the rule's group %q matches nothing; it should be %s",

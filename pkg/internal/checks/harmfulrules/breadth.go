@@ -27,10 +27,7 @@ var ruleBreadth = checks.Check{Codes: []*checks.Code{tooBroad}, Rule: checkRuleB
 
 func checkRuleBreadth(app *analysis.App, rule ignorediff.Rule) []checks.Finding {
 	selected := app.Selected(rule)
-	// Git has no say in the data of a named Secret that it declares empty.
-	injected := rule.Name != "" && len(selected) == 1 && selected[0].Key.IsSecret() && selected[0].Target != nil &&
-		len(selected[0].Target.Map("data")) == 0
-	if injected || (len(selected) == 0 && !app.Model.Offline()) {
+	if len(selected) == 0 && !app.Model.Offline() {
 		return nil
 	}
 	lists := map[string][]string{
@@ -40,7 +37,7 @@ func checkRuleBreadth(app *analysis.App, rule ignorediff.Rule) []checks.Finding 
 		for i, text := range lists[key] {
 			path, err := object.ParsePath(text)
 			if err == nil && (text[0] == '/') == (key == ignorediff.KeyPointers) &&
-				slices.ContainsFunc(wholeMaps, path.Equal) {
+				slices.ContainsFunc(wholeMaps, path.Equal) && !isInjected(rule, path, selected) {
 				finding := checks.RuleFinding(tooBroad, rule, object.At(key).
 					Item(i), "the rule hides all of %s on %s",
 					path, checks.Selection(rule.IgnoreRule))
@@ -49,6 +46,14 @@ func checkRuleBreadth(app *analysis.App, rule ignorediff.Rule) []checks.Finding 
 		}
 	}
 	return hiddenEdits(rule, selected)
+}
+
+// isInjected is true of the data of one named Secret, unless Git gives it values and no controller writes it.
+func isInjected(rule ignorediff.Rule, path object.Path, selected []*drift.Resource) bool {
+	fromGit := func(r *drift.Resource) bool {
+		return len(r.Target.Map("data")) > 0 && !slices.ContainsFunc(r.HiddenByRule(rule), ownedElsewhere)
+	}
+	return rule.Kind == "Secret" && rule.Name != "" && path.Last() == "data" && !slices.ContainsFunc(selected, fromGit)
 }
 
 // narrowed proposes the fields that a controller really changes in place of the whole map.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/testutil/remotes"
+	"github.com/argo-why/kubectl-argo-why/test/remotes"
 )
 
 func chart(version string) remotes.Chart {
@@ -25,10 +25,15 @@ func wantFile(t *testing.T, tree *checkout.Checkout, err error, name, want strin
 	}
 }
 
+func emptyCache(t *testing.T) *fetch.Cache {
+	remotes.UseHelm(t)
+	return &fetch.Cache{Context: t.Context(), Dir: t.TempDir()}
+}
+
 func nextRun(c *fetch.Cache) *fetch.Cache { return &fetch.Cache{Context: c.Context, Dir: c.Dir} }
 
 func TestCharts(t *testing.T) {
-	cache, host := remotes.Cache(t), remotes.Serve(t, chart("1.0.0"), chart("1.1.0"))
+	cache, host := emptyCache(t), remotes.Serve(t, chart("1.0.0"), chart("1.1.0"))
 	registry := strings.TrimPrefix(host.URL, "http://") + "/charts"
 	for _, c := range []struct{ repoURL, version, want string }{
 		{host.URL, "1.0.0", "1.0.0"}, {host.URL + "/", "1.*", "1.1.0"}, {registry, "1.1.0", "1.1.0"},
@@ -54,7 +59,7 @@ func TestCharts(t *testing.T) {
 }
 
 func TestAChartIsFetchedWithTheUsersCredentials(t *testing.T) {
-	cache, host := remotes.Cache(t), remotes.Serve(t, chart("1.0.0"))
+	cache, host := emptyCache(t), remotes.Serve(t, chart("1.0.0"))
 	host.Password = "hunter2"
 	wanted := checkout.Download{RepoURL: host.URL, Chart: "app", Revision: "1.0.0"}
 	if _, err := cache.Chart(wanted); err == nil || !strings.Contains(err.Error(), "401") {
@@ -72,7 +77,7 @@ func TestAChartIsFetchedWithTheUsersCredentials(t *testing.T) {
 }
 
 func TestRepositories(t *testing.T) {
-	cache, dir := remotes.Cache(t), t.TempDir()
+	cache, dir := emptyCache(t), t.TempDir()
 	url := remotes.Commit(t, dir, map[string]string{"a": "one"})
 	first, err := cache.Repository(url, "")
 	wantFile(t, first, err, "a", "one")

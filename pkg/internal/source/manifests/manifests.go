@@ -25,6 +25,8 @@ type Document struct {
 	// Within leads to the object inside a List, and is nil otherwise.
 	Within object.Path
 
+	// Kustomized is set for a file with a kustomization beside or above it, which may patch what it says.
+	Kustomized bool
 	// outline is parsed on first use, since few documents are ever asked for a line.
 	outline func() yamledit.Outline
 }
@@ -42,7 +44,7 @@ type Problem struct {
 	File   string
 	Line   int
 	Reason string
-	// Skipped marks a notice, such as an unrendered Helm template, rather than a failure.
+	// Skipped marks a template, or a file that cannot hold an Application, and so no failure.
 	Skipped bool
 }
 
@@ -164,6 +166,7 @@ var (
 	// helmAction matches an action that reads one of Helm's own objects or templates.
 	helmAction = regexp.MustCompile(
 		`\{\{[^}]*([\s($|{]\.(Values|Release|Chart|Capabilities|Files)\b|\b(include|template|define) ")`)
+	jinjaStatement = regexp.MustCompile(`\{%-?\s*(if|for|set|include|raw|macro|block)\b`)
 	// lineAction matches a line that starts with an action.
 	lineAction = regexp.MustCompile(`(?m)^[ \t]*\{\{`)
 	// bareAction matches an action that starts a value without quotes.
@@ -174,9 +177,9 @@ var (
 // templateLine returns the line that shows a broken document to be a template, or 0. An
 // ApplicationSet has actions of its own, so only Helm's excuse it.
 func templateLine(document []byte) int {
-	signs := []*regexp.Regexp{helmAction, lineAction, bareAction}
+	signs := []*regexp.Regexp{helmAction, jinjaStatement, lineAction, bareAction}
 	if setKind.Match(document) {
-		signs = signs[:1]
+		signs = signs[:2]
 	}
 	for _, sign := range signs {
 		if at := sign.FindIndex(document); at != nil {
@@ -189,10 +192,13 @@ func templateLine(document []byte) int {
 func unrendered(name string, line int) Problem {
 	return Problem{
 		File: name, Line: line, Skipped: true,
-		Reason: "an unrendered Helm template; check the output of `helm template` instead",
+		Reason: "an unrendered template",
 	}
 }
 
 func tooLarge(name string) Problem {
 	return Problem{File: name, Reason: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxFileSize>>20)}
 }
+
+// NeedsHelm reports whether a text holds an action that only Helm can fill in.
+func NeedsHelm(text string) bool { return helmAction.MatchString(text) }

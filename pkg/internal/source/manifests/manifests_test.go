@@ -92,8 +92,8 @@ func TestOneBadDocumentLeavesTheOthers(t *testing.T) {
 		{bomb, "aliases expand", 26, false},
 		{strings.Repeat("[", MaxDepth+2) + strings.Repeat("]", MaxDepth+2) + "\n", "nested deeper", 6, false},
 		{strings.Repeat("[", 20000) + "\n", "nested deeper", 6, false},
-		{"a: 1\nb: {{ .Values.b }}\n", "Helm", 7, true},
-		{"{{- if .on }}\na: 1\n{{- end }}\n", "Helm", 6, true},
+		{"a: 1\nb: {{ .Values.b }}\n", "template", 7, true},
+		{"{{- if .on }}\na: 1\n{{- end }}\n", "template", 6, true},
 		{"kind: ApplicationSet\nname: {{.env}}\n", "quote a value", 7, false},
 	} {
 		got, problems := Parse("f", []byte(manifest("a")+"---\n"+c.text+"---\n"+manifest("b")))
@@ -124,7 +124,7 @@ func TestRead(t *testing.T) {
 	must(os.Symlink("..", "a/loop"))
 	must(os.Truncate("huge.json", MaxFileSize+1))
 
-	got, problems, err := Read([]string{".", "b.YML", "-", "-"}, strings.NewReader(manifest("piped")))
+	got, problems, err := Read([]string{".", "b.YML", "-", "-"}, nil, strings.NewReader(manifest("piped")))
 	must(err)
 	if !slices.Equal(names(got), []string{"a", "b", "{{.env}}", "piped"}) || got[3].File != "<stdin>" {
 		t.Errorf("got %v", got)
@@ -132,7 +132,7 @@ func TestRead(t *testing.T) {
 	if len(problems) != 2 || !problems[0].Skipped || !strings.Contains(problems[1].Reason, "larger than") {
 		t.Errorf("got %+v", problems)
 	}
-	if _, _, err := Read([]string{"absent"}, nil); err == nil || !strings.Contains(err.Error(), "absent") {
+	if _, _, err := Read([]string{"absent"}, nil, nil); err == nil || !strings.Contains(err.Error(), "absent") {
 		t.Errorf("a missing path gave %v", err)
 	}
 }

@@ -1,14 +1,21 @@
 package manifests
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/kustomize/api/konfig"
 )
 
 // StandardInput is the file name given to what "-" reads.
@@ -19,14 +26,19 @@ var (
 	skippedFolders = []string{".git", ".hg", ".svn", ".jj", ".terraform", ".venv", ".idea", ".vscode", "node_modules"}
 )
 
-// Read parses files, folders and, for "-", standard input. Each file is read once. Only a path
-// that cannot be found is an error.
-func Read(paths []string, stdin io.Reader) ([]Document, []Problem, error) {
-	r := reader{seen: map[string]bool{}}
+// Read parses files, folders and, for "-", standard input, as Argo CD would: the last of duplicate keys wins. Each
+// file is read once. Only a path that cannot be found is an error.
+func Read(paths, excluded []string, stdin io.Reader) (documents []Document, problems []Problem, err error) {
+	for _, pattern := range excluded {
+		if !doublestar.ValidatePattern(pattern) {
+			return nil, nil, fmt.Errorf("%q is not a glob", pattern)
+		}
+	}
+	r := reader{excluded: excluded, seen: map[string]bool{}}
 	for _, path := range paths {
 		if path == "-" {
 			if stdin != nil && !r.seen[path] {
-				r.stream(StandardInput, stdin, false)
+				r.files = append(r.files, &file{name: StandardInput, stdin: stdin})
 			}
 			r.seen[path] = true
 			continue
@@ -35,52 +47,84 @@ func Read(paths []string, stdin io.Reader) ([]Document, []Problem, error) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("cannot read %s: %w", path, cause(err))
 		}
-		r.visit(path, info)
+		r.root = path
+		r.visit(file{name: path, resolved: canonical(path), kustomized: !info.IsDir() &&
+			hasKustomization(filepath.Dir(path))}, info)
 	}
-	return r.documents, r.problems, nil
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, f := range r.files {
+		group.Go(f.read)
+	}
+	_ = group.Wait() // each file keeps its own problems
+	for _, f := range r.files {
+		documents, problems = append(documents, f.documents...), append(problems, f.problems...)
+	}
+	return documents, problems, nil
 }
 
+// reader finds the files.
 type reader struct {
-	documents []Document
-	problems  []Problem
+	root     string
+	excluded []string
+	files    []*file
 	// seen holds paths with their links resolved, which also ends loops.
 	seen map[string]bool
 }
 
-func (r *reader) visit(path string, info fs.FileInfo) {
-	resolved := canonical(path)
-	if r.seen[resolved] {
-		return
-	}
-	r.seen[resolved] = true
-	switch {
-	case info.IsDir():
-		r.folder(path)
-	case info.Size() > MaxFileSize:
-		r.problems = append(r.problems, tooLarge(path))
-	default:
-		file, err := os.Open(path)
-		if err != nil {
-			r.fail(path, err)
-			return
-		}
-		defer func() { _ = file.Close() }()
-		r.stream(path, file, inChartTemplates(resolved))
-	}
+// file is one to read, and then what it held.
+type file struct {
+	name, resolved string
+	stdin          io.Reader
+	kustomized     bool
+	documents      []Document
+	problems       []Problem
 }
 
-func (r *reader) folder(path string) {
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		r.fail(path, err)
+// isExcluded matches a path as it is printed, as it is under its -f, and by its last part.
+func (r *reader) isExcluded(path string) bool {
+	return slices.ContainsFunc(r.excluded, func(pattern string) bool {
+		below, _ := filepath.Rel(r.root, path) // the path starts with the root
+		return slices.ContainsFunc([]string{filepath.Clean(path), below, filepath.Base(path)}, func(name string) bool {
+			return doublestar.MatchUnvalidated(filepath.ToSlash(filepath.Clean(pattern)), filepath.ToSlash(name))
+		})
+	})
+}
+
+func (r *reader) visit(f file, info fs.FileInfo) {
+	if r.seen[f.resolved] || (f.name != "." && r.isExcluded(f.name)) {
+		return
 	}
+	r.seen[f.resolved] = true
+	if info.IsDir() {
+		r.folder(f)
+		return
+	}
+	if info.Size() > MaxFileSize {
+		f.problems = []Problem{tooLarge(f.name)}
+	}
+	r.files = append(r.files, &f)
+}
+
+func (r *reader) folder(dir file) {
+	entries, err := os.ReadDir(dir.name)
+	if err != nil {
+		r.files = append(r.files, dir.failed(err))
+	}
+	kustomized := dir.kustomized || hasKustomization(dir.name)
 	for _, entry := range entries {
-		child := filepath.Join(path, entry.Name())
-		wanted := slices.Contains(extensions, strings.ToLower(filepath.Ext(child)))
-		switch info, err := os.Stat(child); {
+		child := file{
+			name: filepath.Join(dir.name, entry.Name()), resolved: filepath.Join(dir.resolved, entry.Name()),
+			kustomized: kustomized,
+		}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			child.resolved = canonical(child.name)
+		}
+		wanted := slices.Contains(extensions, strings.ToLower(filepath.Ext(child.name)))
+		switch info, err := os.Stat(child.name); {
 		case err != nil:
-			if wanted {
-				r.fail(child, err)
+			if wanted && !r.isExcluded(child.name) {
+				r.files = append(r.files, child.failed(err))
 			}
 		case info.IsDir() && !slices.Contains(skippedFolders, entry.Name()), wanted && info.Mode().IsRegular():
 			r.visit(child, info)
@@ -88,18 +132,47 @@ func (r *reader) folder(path string) {
 	}
 }
 
-func (r *reader) stream(name string, from io.Reader, inChart bool) {
-	data, err := io.ReadAll(io.LimitReader(from, MaxFileSize+1))
-	if err != nil {
-		r.fail(name, err)
-		return
-	}
-	documents, problems := parse(name, data, options{inChart: inChart})
-	r.documents, r.problems = append(r.documents, documents...), append(r.problems, problems...)
+func hasKustomization(dir string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
 }
 
-func (r *reader) fail(name string, err error) {
-	r.problems = append(r.problems, Problem{File: name, Reason: "cannot be read: " + cause(err).Error()})
+// argoCDManifest matches what a file must say somewhere, however broken, to hold what is checked.
+var argoCDManifest = regexp.MustCompile(
+	`kind["']?\s*:\s*["']?App(lication|licationSet|Project)\b|` +
+		`argoproj\.io/v1alpha1[\s\S]*repoURL|name["']?\s*:\s*["']?argocd-cm\b`)
+
+func (f *file) read() error {
+	if f.problems != nil {
+		return nil
+	}
+	var data []byte
+	var err error
+	if f.stdin != nil {
+		data, err = io.ReadAll(io.LimitReader(f.stdin, MaxFileSize+1))
+	} else {
+		data, err = os.ReadFile(f.name)
+	}
+	if err != nil {
+		f.failed(err)
+		return err
+	}
+	f.documents, f.problems = parse(f.name, data, options{inChart: inChartTemplates(f.resolved), allowDuplicates: true})
+	for i := range f.documents {
+		f.documents[i].Kustomized = f.kustomized
+	}
+	// What is piped in is meant to be checked. UTF-16 has a zero beside each letter.
+	if len(f.problems) > 0 && f.stdin == nil && !argoCDManifest.Match(bytes.ReplaceAll(data, []byte{0}, nil)) {
+		f.problems = []Problem{{File: f.name, Reason: "it holds no Application", Skipped: true}}
+	}
+	return nil
+}
+
+func (f *file) failed(err error) *file {
+	f.problems = []Problem{{File: f.name, Reason: "cannot be read: " + cause(err).Error()}}
+	return f
 }
 
 // cause drops the operation and path that the caller's message already has.

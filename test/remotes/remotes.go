@@ -19,8 +19,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
 )
 
 // Chart is a chart's files, without its Chart.yaml.
@@ -127,12 +125,11 @@ func Commit(t testing.TB, dir string, files map[string]string) string {
 	return "file://" + filepath.ToSlash(dir)
 }
 
-// Cache returns an empty download cache, and gives helm settings of its own. It skips the test without helm.
-func Cache(t testing.TB) *fetch.Cache {
+// UseHelm gives helm settings of its own, and skips the test without helm.
+func UseHelm(t testing.TB) {
 	if _, err := exec.LookPath("helm"); err != nil {
 		t.Skip("helm is not installed")
 	}
 	t.Setenv("HELM_CONFIG_HOME", t.TempDir())
 	t.Setenv("HELM_CACHE_HOME", t.TempDir())
-	return &fetch.Cache{Context: t.Context(), Dir: t.TempDir()}
 }

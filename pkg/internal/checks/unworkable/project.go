@@ -1,0 +1,92 @@
+package unworkable
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+var projectMissing = &checks.Code{
+	Name: "app-project-missing", Family: checks.Unworkable, Severity: report.Error,
+	Summary: "The Application's project is neither among the files nor in the cluster.",
+	Explanation: `Argo CD does not compare or sync an Application whose project does not exist. A project may be defined
+elsewhere, so this is found only by check -f with --discover.`,
+}
+
+var notPermitted = &checks.Code{
+	Name: "app-not-permitted", Family: checks.Unworkable, Severity: report.Error,
+	Summary: "The Application's project forbids its source or its destination.",
+	Explanation: `A repository must match the project's sourceRepos, and the cluster and namespace one of its
+destinations. Global projects, and the Secrets of project-scoped repositories and clusters, add to those lists; where
+the files show one, or a list is empty, nothing is claimed.`,
+}
+
+var projects = checks.Check{Codes: []*checks.Code{projectMissing, notPermitted}, App: inFiles(checkProject)}
+
+func checkProject(app *analysis.App) (found []checks.Finding) {
+	files, name := app.Model.FileSet, app.Spec.Project
+	if len(files.Projects[name]) == 0 && files.AllProjects && !isUnfilled(name) {
+		finding := projectMissing.At(checks.OnApp(app, object.At("spec", "project")), "there is no project %s", name)
+		if near := phrase.Guesses(name, slices.Collect(maps.Keys(files.Projects))); len(near) > 0 {
+			finding = finding.WithClause("; there is %s", near[0])
+		}
+		return []checks.Finding{finding}
+	}
+	if len(files.Projects[name]) == 0 || slices.Contains(files.Widened, name) || slices.Contains(files.Widened, "*") {
+		return nil
+	}
+	// One project may be written once for each environment.
+	forbids := func(permits func(v1alpha1.AppProject) bool) bool {
+		return !slices.ContainsFunc(files.Projects[name], func(doc object.Object) bool {
+			var project v1alpha1.AppProject
+			return object.Into(doc["spec"], &project.Spec) != nil || permits(project)
+		})
+	}
+	for _, source := range app.Sources() {
+		if forbids(func(p v1alpha1.AppProject) bool { return permitsSource(p, source.RepoURL()) }) {
+			found = append(found, notPermitted.At(checks.OnApp(app, source.Path.Child("repoURL")),
+				"project %s does not permit the repository %s", name, source.RepoURL()).
+				WithNote("add it to the project's sourceRepos, unless a global project or a repository's Secret does"))
+		}
+	}
+	if to := app.Spec.Destination; forbids(func(p v1alpha1.AppProject) bool { return permitsDestination(p, to) }) {
+		found = append(found, notPermitted.At(checks.OnApp(app, object.At("spec", "destination")),
+			"project %s does not permit namespace %q on %s", name, to.Namespace, cmp.Or(to.Server, to.Name)).
+			WithNote("add it to the project's destinations, unless a global project or a cluster's Secret does"))
+	}
+	return found
+}
+
+func permitsSource(project v1alpha1.AppProject, repoURL string) bool {
+	listed := project.Spec.SourceRepos
+	return len(listed) == 0 || repoURL == "" || isUnfilled(listed...) || isUnfilled(repoURL) ||
+		project.IsSourcePermitted(v1alpha1.ApplicationSource{RepoURL: repoURL})
+}
+
+func permitsDestination(project v1alpha1.AppProject, to argocd.Destination) bool {
+	if len(project.Spec.Destinations) == 0 || to.Server+to.Name == "" || isUnfilled(to.Server, to.Name, to.Namespace) {
+		return true
+	}
+	// Only a cluster's Secret says which name goes with which server, so an entry by the other one may be for it.
+	for i, entry := range project.Spec.Destinations {
+		if isUnfilled(entry.Server, entry.Name, entry.Namespace) {
+			return true
+		}
+		if (to.Server == "" && entry.Server != "") || (to.Name == "" && entry.Name != "") {
+			project.Spec.Destinations[i].Server, project.Spec.Destinations[i].Name = "*", "*"
+		}
+	}
+	project.Spec.PermitOnlyProjectScopedClusters = false
+	permitted, err := project.IsDestinationPermitted(
+		v1alpha1.ApplicationDestination{Server: to.Server, Name: to.Name, Namespace: to.Namespace}, nil)
+	return permitted || err != nil
+}
