@@ -34,7 +34,7 @@ func inLab(t *testing.T, file StoryFile, argoCD string) script {
 	l := SharedLab(t, argoCD)
 	return script{
 		StoryFile: file,
-		commands:  commands(gitWords, manifestWords, clusterWords, pluginWords, reportWords),
+		commands:  commands(gitWords, manifestWords, clusterWords, pluginWords, reportWords, watchWords),
 		condition: func(condition string) (bool, error) {
 			if condition == "lab" {
 				return true, nil

@@ -36,6 +36,7 @@ type Story struct {
 	ctx       context.Context
 	exclusive bool
 	report    []byte
+	watcher   *exec.Cmd
 	// runPlugin is where a recording or a replay steps in. Its arguments are expanded already.
 	runPlugin func(args []string) Result
 }
