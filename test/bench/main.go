@@ -69,7 +69,7 @@ func run(ctx context.Context) (err error) {
 	b := &bench{
 		ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
 	}
-	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.manyEdits, b.fleet} {
+	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.manyEdits, b.watch, b.fleet} {
 		if err = step(); err != nil {
 			break
 		}
@@ -85,7 +85,7 @@ func run(ctx context.Context) (err error) {
 }
 
 func (b *bench) row(work, unit string, ours float64, peer string, theirs, target float64) {
-	format := map[string]string{"s": "%.2f s", "MiB": "%.0f MiB"}[unit]
+	format := map[string]string{"s": "%.2f s", "ms": "%.1f ms", "MiB": "%.0f MiB"}[unit]
 	verdict := map[bool]string{true: "met", false: "missed"}[ours/theirs <= target]
 	row := fmt.Sprintf("| %s | "+format+" | %s, "+format+" | %.2f | %g | %s |", work, ours, peer, theirs, ours/theirs,
 		target, verdict)

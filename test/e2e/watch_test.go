@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -138,6 +139,46 @@ func TestIdleWatchMakesNoRequests(t *testing.T) {
 		t.Errorf("it made %d requests", made)
 	}
 	s.Interrupt()
+}
+
+func TestWatchNarrowsWhereAWideWatchIsForbidden(t *testing.T) {
+	t.Parallel()
+	s := NewStory(t, SharedLab(t, suite.versions[0]))
+	manifests := []string{s.Fixture("configmap")}
+	for n := range 9 {
+		s.Namespace(fmt.Sprint("$NAME-", n))
+		manifests = append(manifests,
+			fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: far, namespace: $NAME-%d}", n),
+			fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: near-%d}", n))
+	}
+	s.Put("app/all.yaml", manifests...)
+	s.Create(App{Spec: []string{"syncPolicy: {automated: {}}"}}.YAML())
+	s.Synced("")
+	var mu sync.Mutex
+	var watches []string
+	s.through(t, `/configmaps$`, func(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
+		if query := r.URL.Query(); query.Has("watch") {
+			mu.Lock()
+			watches = append(watches, r.URL.Path+"?"+query.Get("fieldSelector"))
+			mu.Unlock()
+			if r.URL.Path == "/api/v1/configmaps" {
+				answer(http.StatusForbidden)(w, r, apiServer)
+				return
+			}
+		}
+		apiServer.ServeHTTP(w, r)
+	})
+	s.Watch("$NAME", "--evidence", "inferred")
+	s.setKey("two")
+	s.Saw(`.after == "two"`)
+	s.Live("--namespace", "$NAME-3", "label", "configmap/far", "seen=yes")
+	s.Saw(`.after == "yes"`)
+	s.Interrupt()
+	s.Says(`.unread == []`)
+	mu.Lock()
+	defer mu.Unlock()
+	s.check(s.predicate(`unique | length == 11 and (map(select(endswith("?"))) == ` +
+		`["/api/v1/configmaps?", "/api/v1/namespaces/$NAME/configmaps?"])`)(watches))
 }
 
 func TestWatchEndsAtItsTimeoutAsText(t *testing.T) {

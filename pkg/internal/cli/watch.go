@@ -56,7 +56,12 @@ func (q *question) watch(targets []string) error {
 		return err
 	}
 	session.Close()
-	end := time.Now()
+	end, opening := time.Now(), in.Snapshot
+	// The checkouts are opened again, since the user may have committed meanwhile.
+	if in, _, err = q.prepare(targets); err != nil {
+		return err
+	}
+	in.Snapshot = opening
 	r := q.reportWatch(targets, watched.Remaining, in, s.timeline.Seen(end))
 	r.Unread, r.Notices = slices.Insert(r.Unread, 0, watched.Unread...), append(r.Notices, s.timeline.Notices(end)...)
 	if options.At = end; s.printed {

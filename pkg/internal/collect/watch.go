@@ -76,6 +76,7 @@ func (s *Session) Watch(ctx context.Context, taken *snapshot.Snapshot, observer 
 			w.receive(d)
 		case now := <-ticker.C:
 			w.dropLeavers(now)
+			w.noteSilence(now)
 			w.tellBlindSpots()
 			w.Tick(now)
 		}
@@ -220,13 +221,18 @@ func (w *watch) introduce(m *member, at time.Time) {
 }
 
 func (w *watch) pass(m *member, before, after *apiserver.Item, at time.Time, arrival timeline.Arrival) {
-	u := timeline.Update{At: at, Arrival: arrival, Cluster: m.cluster, Key: m.key, Role: m.role, App: m.app}
+	u := timeline.Update{
+		At: at, Arrival: arrival, Cluster: m.cluster, Key: m.key, Role: m.role, App: m.app, Hook: m.hook,
+	}
 	if arrival != timeline.Found {
 		u.Before, u.After = m.stream.decode(before), m.stream.decode(after)
 	}
 	u.WasTrackedBy, u.TrackedBy = m.trackedBy(u.Before), m.trackedBy(u.After)
 	if m.role > timeline.Resource && argocd.IsApplication(m.key) {
 		u.Application = applicationIn(after)
+	}
+	if _, leaving := w.leaving[m]; leaving {
+		w.leaving[m] = at
 	}
 	w.Update(u)
 	if m.role == timeline.Subject && (after == nil || u.Application != nil) {

@@ -82,3 +82,13 @@ func (w *watch) anyLost(server string) bool {
 }
 
 func clock(t time.Time) string { return t.UTC().Format("15:04:05 UTC") }
+
+// noteSilence counts a watch that is never answered as lost. Some proxies hold a response until it is whole.
+func (w *watch) noteSilence(now time.Time) {
+	const patience = 15 * time.Second
+	for _, s := range w.streams {
+		if !s.answered && now.Sub(s.heard) > patience {
+			w.lost(s, apiserver.News{Heard: s.heard, Err: apiserver.Timeout(patience)})
+		}
+	}
+}

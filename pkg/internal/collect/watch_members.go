@@ -40,6 +40,7 @@ type member struct {
 	late, introduced bool
 	// unserved is set while the cluster lacks its kind, which it has by the time that Argo CD calls it synced.
 	unserved, synced bool
+	hook             bool
 }
 
 func (m *member) trackedBy(o object.Object) object.Key {
@@ -134,7 +135,9 @@ func (w *watch) followObjects(subject *member, app *argocd.Application) {
 		server := w.destination(app)
 		for _, resource := range app.Status.Resources {
 			m := w.follow(memberID{server, resource.Key}, timeline.Resource, app.Key, subject.install)
-			m.version, subject.lists[m] = resource.Version, true
+			m.version, m.hook, subject.lists[m] = resource.Version, resource.Hook, true
+			// What an Application had when it came to be followed has not joined it.
+			m.late = m.late && was != nil
 			if m.synced = resource.Status == argocd.Synced; m.unserved && m.synced {
 				m.unserved, m.late, w.unbound = false, true, append(w.unbound, m)
 			}
@@ -160,14 +163,15 @@ func (w *watch) followObjects(subject *member, app *argocd.Application) {
 	}
 }
 
-// dropLeavers stops following what has left its Application, but sees a deletion through.
+// dropLeavers stops following what has left its Application, but sees a deletion through. A hook comes and
+// goes from the list while a sync runs.
 func (w *watch) dropLeavers(now time.Time) {
 	for m, since := range w.leaving {
 		if now.Sub(since) < linger {
 			continue
 		}
 		if s := m.stream; s != nil && s.items[m.key] != nil {
-			if s.decode(s.items[m.key]).Text("metadata", "deletionTimestamp") != "" {
+			if m.hook || s.decode(s.items[m.key]).Text("metadata", "deletionTimestamp") != "" {
 				continue
 			}
 			w.pass(m, nil, s.items[m.key], now, timeline.Left)

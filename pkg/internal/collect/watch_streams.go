@@ -134,7 +134,7 @@ func (w *watch) open(of scope, version string) *stream {
 		return s
 	}
 	ctx, stop := context.WithCancel(w.ctx)
-	s, cl := &stream{scope: of, stop: stop, members: map[*member]bool{}}, w.cluster(of.cluster)
+	s, cl := &stream{scope: of, stop: stop, heard: time.Now(), members: map[*member]bool{}}, w.cluster(of.cluster)
 	w.streams[of] = s
 	send := func(d delivery) {
 		d.stream = s

@@ -78,7 +78,7 @@ func eventSubject(e report.Event, several bool) string {
 }
 
 func eventRemark(e report.Event) string {
-	return e.Message + phrase.Pick(e.Count > 1, fmt.Sprintf(" (the last of %d more like it)", e.Count), "")
+	return e.Message + phrase.Pick(e.Count > 1, fmt.Sprintf(" (%d such changes, folded)", e.Count), "")
 }
 
 // transition is a field's two values. Long ones start near where they differ.

@@ -28,7 +28,7 @@ func TestEvent(t *testing.T) {
 		"a Secret": {
 			change: func(e *report.Event) { e.Before, e.Redacted = nil, true }, want: ": (value hidden), by script",
 		},
-		"folded": {change: func(e *report.Event) { e.Count = 7 }, want: "by script (the last of 7 more like it)"},
+		"folded": {change: func(e *report.Event) { e.Count = 7 }, want: "by script (7 such changes, folded)"},
 		"long values start near their difference": {
 			change: func(e *report.Event) { e.Before, e.After = []byte(`"`+long+`a"`), []byte(`"`+long+`b"`) },
 			want:   `: …xxxxxxxxxxxxa" → …xxxxxxxxxxxxb", by`,

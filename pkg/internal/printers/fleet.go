@@ -26,6 +26,15 @@ func (p *page) fleet(r *report.Report) {
 				explained[application] = explained[application] || head.Severity != report.Info
 			}
 		}
+		// Asking again about one Application would not bring back what a watch saw.
+		if strings.HasPrefix(head.Code, "watch-") {
+			seen := *r
+			shown, more := first(p, findings, listedCauses)
+			seen.Findings = shown
+			p.findings(&seen)
+			p.more("", more, head.Code+" finding")
+			continue
+		}
 		limit := listedCauses
 		if strings.HasPrefix(head.Code, "pause-") { // a pause that nobody sees is never resumed
 			limit = len(causes)
@@ -40,7 +49,9 @@ func (p *page) fleet(r *report.Report) {
 	}
 	p.causes(p.paint(bold, "not Synced or not Healthy, with no warning"), others, listedCauses)
 	p.remarks(r)
-	if at := slices.IndexFunc(r.Findings, func(f report.Finding) bool { return len(f.Applications) > 0 }); at >= 0 {
+	if at := slices.IndexFunc(r.Findings, func(f report.Finding) bool {
+		return len(f.Applications) > 0 && !strings.HasPrefix(f.Code, "watch-")
+	}); at >= 0 {
 		p.paragraph()
 		p.say("", plain, "For the details and the fix, ask about one:")
 		p.line(indent +

@@ -2,6 +2,7 @@ package printers
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -12,6 +13,7 @@ var pauseCommand = []string{"pause", "--reason", "TEXT"}
 var followUps = map[string][][]string{
 	"drift-manual-edit":  {{"fix", "--keep", "git"}, {"fix", "--keep", "live", "--repo", "DIR"}},
 	"self-heal-reverted": {pauseCommand},
+	"watch-reverted":     {pauseCommand},
 	"pause-active":       {{"resume"}},
 	"pause-expired":      {{"resume"}},
 }
@@ -25,6 +27,9 @@ func (p *page) nextCommands(r *report.Report, finding report.Finding) []string {
 	if finding.Code == "self-heal-reverted" &&
 		(!app.AutoSync.SelfHeal || finding.Subject.Name != app.Name || finding.Severity != report.Info) {
 		return nil // it is paused already, or a pause would only hide a fight
+	}
+	if finding.Code == "watch-reverted" && !pauseKeeps(app, finding) {
+		return nil
 	}
 	return each(followUps[finding.Code], func(words []string) string {
 		return p.hint(words[0], qualified(app), words[1:]...)
@@ -41,4 +46,17 @@ func (p *page) offerPause(app report.Application) {
 	p.paragraph()
 	p.say("", plain, "To make an edit last, commit it. To keep one for a while, pause first:")
 	p.line(indent + p.paint(cyan, p.hint(pauseCommand[0], qualified(app), pauseCommand[1:]...)))
+}
+
+// pauseKeeps reports whether a pause would keep a reverted edit: one to an object, or the attempt at a pause itself.
+func pauseKeeps(app report.Application, finding report.Finding) bool {
+	if finding.Severity == report.Info || len(finding.Fixes) == 0 && finding.Subject.Kind != "Secret" {
+		return false
+	}
+	if slices.ContainsFunc(app.Chain, func(link report.Ref) bool {
+		return identity(link) == identity(finding.Subject)
+	}) {
+		return finding.Subject.Name == app.Name && strings.HasPrefix(finding.Subject.Path, "/spec/syncPolicy/automated")
+	}
+	return app.AutoSync.SelfHeal
 }

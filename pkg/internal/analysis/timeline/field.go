@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/argoproj/argo-cd/v2/common"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -92,7 +93,9 @@ func (t *Timeline) forget() {
 
 // count notes a change that makes Argo CD reconcile, unless a rule says otherwise.
 func (f *field) count(w *write, path object.Path) {
-	if !w.refreshes() {
+	// These follow a rollout, which ends by itself or has a cause of its own.
+	if rollout := w.Key.Group == "apps" && (path[0].Name == "status" || path.Equal(rolloutCount)); rollout ||
+		!w.refreshes() {
 		return
 	}
 	churn := &f.churn
@@ -107,10 +110,12 @@ func (f *field) count(w *write, path object.Path) {
 }
 
 var (
-	bookkeeping = []object.Path{
-		object.At("status"), argocd.AnnotationPath(object.LastApplied),
-		argocd.AnnotationPath("deployment.kubernetes.io/revision"),
-		argocd.AnnotationPath("notified.notifications.argoproj.io"),
+	deletionTimestamp = object.At("metadata", "deletionTimestamp")
+	rolloutCount      = argocd.AnnotationPath("deployment.kubernetes.io/revision")
+	bookkeeping       = []object.Path{
+		object.At("status"), object.At("metadata", "deletionGracePeriodSeconds"),
+		argocd.AnnotationPath(object.LastApplied),
+		rolloutCount, argocd.AnnotationPath("notified.notifications.argoproj.io"),
 	}
 	// requests are how clients ask things of Argo CD, which removes them when it has acted.
 	requests = []object.Path{
@@ -121,7 +126,18 @@ var (
 )
 
 // isNoise reports whether a field is one that controllers keep for themselves.
-func isNoise(key object.Key, path object.Path) bool {
+func (w *write) isNoise(d object.Difference) bool {
+	path := d.Path
+	switch {
+	case argocd.IsApplication(w.Key) && !d.Right.Present && object.Equal(d.Left.Data, map[string]any{}):
+		return !path.Equal(argocd.PathAutomated) // the controller drops the other empty maps
+	case path.Equal(deletionTimestamp):
+		// The garbage collector holds an object only for as long as its dependents take to go.
+		return w.Hook ||
+			slices.Equal(w.After.Unstructured().GetFinalizers(), []string{metav1.FinalizerDeleteDependents})
+	case path.HasPrefix(object.At("metadata", "finalizers")):
+		return w.Hook || w.After.Has(deletionTimestamp)
+	}
 	return slices.ContainsFunc(bookkeeping, path.HasPrefix) ||
-		(key.Group == argocd.Group && slices.ContainsFunc(requests, path.HasPrefix))
+		(w.Key.Group == argocd.Group && slices.ContainsFunc(requests, path.HasPrefix))
 }

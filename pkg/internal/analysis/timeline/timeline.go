@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
@@ -54,6 +55,8 @@ type Update struct {
 	Cluster string
 	Key     object.Key
 	Role    Role
+	// Hook is set for an object that every full sync replaces.
+	Hook bool
 	// App is the followed Application that the object is, owns or belongs to.
 	App           object.Key
 	Before, After object.Object
@@ -86,6 +89,8 @@ func (t *Timeline) Observe(u Update) (events []report.Event) {
 	w := newWrite(t, u)
 	switch {
 	case u.Arrival == Found:
+	case u.Arrival == Joined && u.Role == Subject:
+		events = append(events, w.event(report.EventJoined, snapshot.Writer{}, "is now among those asked about"))
 	case u.Arrival == Joined:
 		events = append(events, w.event(report.EventJoined, snapshot.Writer{}, "now belongs to "+u.App.Name))
 	case u.Arrival == Left:
@@ -114,7 +119,7 @@ func (t *Timeline) Observe(u Update) (events []report.Event) {
 
 func (t *Timeline) changed(w *write) (events []report.Event) {
 	for _, d := range w.differences() {
-		noise := isNoise(w.Key, d.Path)
+		noise := w.isNoise(d)
 		if noise && !w.refreshes() {
 			continue
 		}
@@ -128,7 +133,10 @@ func (t *Timeline) changed(w *write) (events []report.Event) {
 }
 
 func (t *Timeline) fieldChanged(w *write, f *field, d object.Difference) []report.Event {
-	writer, undone := f.follow(w, d, w.writerOf(d))
+	writer, undone := w.writerOf(d), (*edit)(nil)
+	if !w.Hook && !d.Path.Equal(deletionTimestamp) {
+		writer, undone = f.follow(w, d, writer)
+	}
 	event := w.event(report.EventChanged, writer, "by "+w.name(writer))
 	if undone != nil {
 		event = w.event(report.EventReverted, writer, w.undoing(writer, undone, "the edit"))
@@ -144,6 +152,9 @@ func (t *Timeline) deleted(w *write) []report.Event {
 	f.touched, f.standing, f.replaced = w.At, &edit{at: w.At, timed: w.Arrival == Live}, nil
 	if trigger, syncing := t.syncing(w.WasTrackedBy); syncing {
 		f.standing, f.replaced, message = nil, w.Before, "during "+string(trigger)
+	}
+	if w.Hook {
+		f.standing, f.replaced = nil, nil
 	}
 	return t.fold(f, w.event(report.EventDeleted, snapshot.Writer{}, message), toldSingly)
 }
@@ -162,12 +173,14 @@ func (t *Timeline) created(w *write) []report.Event {
 	if replaced == nil {
 		return events
 	}
-	// A sync with Force undoes edits by deleting the object and creating it again.
+	// A sync with Force undoes edits by deleting the object and creating it again. What controllers had added, they
+	// add again.
 	whole := w.Update
 	whole.Before, whole.WasTrackedBy = replaced, w.TrackedBy
 	w = newWrite(t, whole)
 	for _, d := range w.differences() {
-		if edited := t.fields[idOf(w, d.Path)]; edited != nil && edited.standing != nil {
+		if edited := t.fields[idOf(w, d.Path)]; edited != nil && edited.standing != nil &&
+			(d.Right.Present || KindOf(edited.standing.writer) == drift.Person) {
 			events = append(events, t.fieldChanged(w, edited, d)...)
 		}
 	}
@@ -184,8 +197,8 @@ func (t *Timeline) Seen(to time.Time) *snapshot.Watch {
 		for _, revert := range f.reverts {
 			seen.Reverts[f.app] = append(seen.Reverts[f.app], *revert)
 		}
-		// A fight is mended by ending it, and not by hiding it.
-		if f.churn.Changes >= manyChanges && len(f.reverts) == 0 {
+		// A fight is mended by ending it, and not by hiding it. Nor are Argo CD's own writes to be hidden.
+		if f.churn.Changes >= manyChanges && len(f.reverts) == 0 && f.churn.Writer.For.Name == "" {
 			seen.Churn[f.refreshes] = append(seen.Churn[f.refreshes], f.churn)
 		}
 	}

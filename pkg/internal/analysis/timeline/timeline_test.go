@@ -34,6 +34,7 @@ type play struct {
 	key     object.Key
 	tracker object.Key
 	arrival Arrival
+	hook    bool
 	values  map[string]string
 	owners  map[string]string
 	last    object.Object
@@ -73,7 +74,7 @@ func (p *play) observe(after object.Object, trackedBy object.Key) *play {
 	p.now = p.now.Add(time.Second)
 	p.events = append(p.events, p.Observe(Update{
 		At: p.now, Arrival: p.arrival, Cluster: argocd.InCluster, Key: p.key, App: api, Before: p.last, After: after,
-		WasTrackedBy: p.tracker, TrackedBy: trackedBy,
+		WasTrackedBy: p.tracker, TrackedBy: trackedBy, Hook: p.hook,
 	})...)
 	p.last, p.tracker = after, trackedBy
 	return p
@@ -261,6 +262,23 @@ func TestChurnIsFoldedAndCounted(t *testing.T) {
 	if len(churn) != 2 || churn[0].Writer.Manager != "elector" || churn[1].Path.Pointer() != "/status/seen" ||
 		churn[1].Changes != 12 {
 		t.Errorf("churn is %+v", churn)
+	}
+}
+
+func TestWhatNeverCountsAsChurnOrAsAnEdit(t *testing.T) {
+	rollout := newPlay(t)
+	rollout.key = object.Key{Group: "apps", Kind: "Deployment", Name: "api"}
+	hook := newPlay(t)
+	hook.hook = true
+	for n := range 2 * manyChanges {
+		rollout.put("controller", "/status/readyReplicas", fmt.Sprint(n)).sync(release, fmt.Sprint(n))
+		hook.put("collector", "/metadata/deletionTimestamp", "now").write("job", "done").observe(nil, api).
+			put("", "/metadata/deletionTimestamp", "").write(argo, "one")
+	}
+	for _, p := range []*play{rollout, hook} {
+		if seen := p.Seen(p.now); len(seen.Churn)+len(seen.Reverts) > 0 {
+			t.Errorf("it saw %+v", seen)
+		}
 	}
 }
 

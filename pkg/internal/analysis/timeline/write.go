@@ -46,8 +46,9 @@ func unversioned(o object.Object) object.Object {
 	return bare
 }
 
-// refreshes reports whether Argo CD would reconcile an Application for a change to the object.
-func (w *write) refreshes() bool { return w.TrackedBy.Name != "" && w.TrackedBy != w.Key }
+// refreshes reports whether Argo CD would reconcile an Application for a change to the object. A hook is left
+// out, since it changes only while a sync runs.
+func (w *write) refreshes() bool { return w.TrackedBy.Name != "" && w.TrackedBy != w.Key && !w.Hook }
 
 // writerOf tells who changed a field. Kubernetes records nobody for a removal, but one write has one author, who
 // may show in another field.

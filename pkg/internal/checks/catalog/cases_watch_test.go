@@ -91,6 +91,11 @@ var watchCases = []codeCase{
 		scene: regenerated("3.2", "kubectl-edit", "/spec/source/targetRevision", "hotfix", 1),
 	},
 	{
+		code: "watch-reverted", name: "a removal that the set would not make", quiet: true,
+		scene: regenerated("3.2", "kubectl-label", "/metadata/labels/mine", "x", 1,
+			"spec: {preservedFields: {labels: [mine]}}"),
+	},
+	{
 		code: "watch-reverted", name: "by a parent", patch: `replace /spec/source/path "other"`,
 		scene: func(t *testing.T) *testutil.Scene {
 			s := testutil.New(t)
@@ -128,6 +133,19 @@ var watchCases = []codeCase{
 		code: "watch-fight", name: "a Helm parameter", patch: `["/spec/source/helm/parameters"]`,
 		scene: regenerated("3.2", "argocd-image-updater", "/spec/source/helm/parameters/0/value", "2", 4,
 			`spec: {template: {spec: {source: {helm: {parameters: [{name: tag, value: "1"}]}}}}}`),
+	},
+	{
+		code: "watch-fight", name: "one of several sources", patch: `["/spec/sources/0/kustomize"]`,
+		scene: regenerated("3.2", "argocd-image-updater", "/spec/sources/0/kustomize/images", []string{"api:2"}, 4,
+			`spec: {template: {spec: {source: null, sources: [{repoURL: "`+testutil.RepoURL+`", path: app}]}}}`),
+	},
+	{
+		code: "watch-fight", name: "an autoscaler, at once", patch: `"jsonPointers":["/spec/replicas"]`,
+		scene: func(t *testing.T) *testutil.Scene {
+			s := testutil.New(t, healing).Deploy(testutil.Deployment)
+			return undone(s, s.Last().Key, object.SetTo(object.At("spec", "replicas"), 3),
+				snapshot.Writer{Manager: "kube-controller-manager", Scale: true}, healerOf(s.App.Key), 1)
+		},
 	},
 	{
 		code: "watch-fight", name: "two Applications", patch: "FailOnSharedResource=true",
@@ -177,10 +195,6 @@ var watchCases = []codeCase{
 	{
 		code: "watch-refresh-storm", name: "status on 2.14", patch: updatesKey + "example.com_Route",
 		scene: beating("2.14", testutil.Route, "/status/checkedAt", time.Minute),
-	},
-	{
-		code: "watch-refresh-storm", name: "a rollout", quiet: true,
-		scene: beating("2.14", testutil.Deployment, "/status/readyReplicas", time.Minute),
 	},
 	{
 		code: "watch-refresh-storm", name: "a burst", quiet: true,

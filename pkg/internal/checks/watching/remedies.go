@@ -21,9 +21,8 @@ import (
 func (s *story) withRemedy(finding checks.Finding) checks.Finding {
 	switch {
 	case isDeletion(s.Revert):
-		return finding.WithNote("Kubernetes does not record who deletes; the audit log does").
-			WithNote("to delete it for good, take it out of %s",
-				phrase.Pick(s.Reverter.Trigger == snapshot.Generator, "the set's generators", "Git"))
+		return finding.WithNote("to delete it for good, take it out of %s",
+			phrase.Pick(s.Reverter.Trigger == snapshot.Generator, "the set's generators", "Git"))
 	case s.Editor.For.Name != "":
 		return s.againstApplication(finding)
 	case s.Reverter.Trigger == snapshot.Generator:
@@ -42,7 +41,10 @@ func lasting(finding checks.Finding, why string) checks.Finding {
 // ranked puts first the way out that suits the editor. A field is handed over only to a program, and at once only
 // to one that is known to want it.
 func (s *story) ranked(commit checks.Proposal, handOver ...checks.Proposal) []checks.Proposal {
-	commit = commit.WithRole(checks.KeepLive)
+	// An edit to a set was meant for all that it generates, as the repair of a rule in its template is.
+	if commit = commit.WithRole(checks.KeepLive); argocd.IsApplicationSet(s.Key) {
+		commit = commit.WithRole(checks.Repair)
+	}
 	switch kind := timeline.KindOf(s.Editor); {
 	case kind == drift.Autoscaler:
 		return handOver
@@ -154,7 +156,7 @@ func (s *story) proposeException(app *snapshot.App, set *argocd.ApplicationSet) 
 		for len(path) > 1 && !holds(path, edit) {
 			path = path.Parent() // an exception does not protect the map around its field
 		}
-		if len(path) < 2 || slices.ContainsFunc(sourcePaths, path.Equal) {
+		if len(path) < 2 || holdsSource(path) {
 			return nil
 		}
 		if !slices.ContainsFunc(paths, path.Equal) {
@@ -167,13 +169,17 @@ func (s *story) proposeException(app *snapshot.App, set *argocd.ApplicationSet) 
 		WithCaution("the template's changes to %s then no longer reach %s", phrase.List(paths), app.Key.Name)}
 }
 
-// sourcePaths are too much to give up: they hold the repository and the revision.
-var sourcePaths = []object.Path{object.At("spec", "source"), object.At("spec", "sources")}
+var sources = object.At("spec", "sources")
+
+// holdsSource is true of what is too much to give up, since it has the repository and the revision in it.
+func holdsSource(path object.Path) bool {
+	return path.Equal(object.At("spec", "source")) || (path.HasPrefix(sources) && len(path) <= len(sources)+1)
+}
 
 // wholeList widens a field to its list, which the controller replaces whole. The list of sources is left out.
 func wholeList(path object.Path) object.Path {
 	skipped := 0
-	if sources := sourcePaths[1]; path.HasPrefix(sources) {
+	if path.HasPrefix(sources) {
 		skipped = min(len(sources)+1, len(path))
 	}
 	if list, inList := path[skipped:].FirstList(); inList {

@@ -1,6 +1,7 @@
 package watching
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,8 +31,8 @@ protects it.`,
 var fight = &checks.Code{
 	Name: "watch-fight", Family: checks.Watching, Severity: report.Warning,
 	Summary: "Two writers take turns on one field.",
-	Explanation: `A controller wrote a field again after it was undone, a person's edit was undone three times, or two
-Applications took an object from each other. Each turn can start a sync or a rollout.
+	Explanation: `A controller wrote a field again after it was undone, a person's edit was undone three times, or
+self-heal undid an autoscaler or another Application. Each turn can start a sync or a rollout.
 
 One of the two must give the field up. Against self-heal, that is an ignore rule with RespectIgnoreDifferences=true;
 against an ApplicationSet, an ignoreApplicationDifferences entry. Or let Git hold the value that the other writer
@@ -63,8 +64,11 @@ func checkReverts(app *analysis.App) (found []checks.Finding) {
 			stories[at].Revert = revert
 		}
 	}
+	slices.SortStableFunc(stories, func(a, b *story) int { return cmp.Or(b.Edits-a.Edits, b.At.Compare(a.At)) })
 	for _, s := range stories {
-		found = append(found, s.finding(watch))
+		if !s.isDisproved() {
+			found = append(found, s.finding(watch))
+		}
 	}
 	return found
 }
@@ -78,15 +82,21 @@ func (s *story) takes(r snapshot.Revert) bool {
 func isFight(r snapshot.Revert) bool {
 	const byPerson, byProgram = 3, 2
 	switch kind := timeline.KindOf(r.Editor); {
-	case r.Editor.For.Name != "":
+	case r.Editor.For.Name != "" || kind == drift.Autoscaler: // these are sure to come back
 		return r.Edits >= byProgram || r.Reverter.Trigger == snapshot.SelfHeal
-	case kind == drift.Controller || kind == drift.Autoscaler:
+	case kind == drift.Controller:
 		return r.Edits >= byProgram
 	}
 	return r.Edits >= byPerson
 }
 
 func isDeletion(r snapshot.Revert) bool { return len(r.Edit.Path) == 0 }
+
+// isDisproved is true where a set was taken to have removed a field that it leaves alone.
+func (s *story) isDisproved() bool {
+	app := s.app.Model.App(s.Key)
+	return s.Reverter.Manager == "" && app != nil && keeps(s.app.Model, app, s.edits()...)
+}
 
 // edits lists each once: fields that went with their map share one.
 func (s *story) edits() (edits []object.Edit) {
@@ -121,6 +131,10 @@ func (s *story) finding(watch *snapshot.Watch) checks.Finding {
 	}
 	if values := s.values(); len(values) > 0 {
 		finding = finding.WithNote("%s", phrase.Clauses(values))
+	}
+	if s.Editor == (snapshot.Writer{}) {
+		finding = finding.WithNote("Kubernetes does not record who deletes, removes a field or scales to zero; the " +
+			"audit log does")
 	}
 	finding = finding.WithFingerprint(s.Editor.Manager + s.Reverter.For.String() + s.Edit.Path.Pointer())
 	return s.withRemedy(finding.WithNote("the %srevert was at %s", phrase.Pick(s.Reverts > 1, "last ", ""),
@@ -159,14 +173,16 @@ func (s *story) name(writer snapshot.Writer) string {
 
 // values says what each side wanted, where that may be printed.
 func (s *story) values() (clauses []string) {
-	show := func(value any, present bool) string {
-		return phrase.Pick(present, phrase.Clip(redact.Text(object.JSON(value)), 60), "absent")
+	made := func(value any, present bool) string {
+		return phrase.Pick(present, "wrote "+phrase.Clip(redact.Text(object.JSON(value)), 60), "removed it")
 	}
+	// Where fields went with their map, what came back is only part of it.
+	whole := len(s.edits()) == len(s.fields)
 	for _, field := range s.fields {
-		if !field.Redacted && !isDeletion(field) && (field.Edit.Verb == object.Set || len(s.edits()) == len(s.fields)) {
-			clauses = append(clauses, fmt.Sprintf("the edit made %s %s, and the revert %s", field.Edit.Path,
-				show(field.Edit.Value, field.Edit.Verb == object.Set),
-				show(field.Restored.Data, field.Restored.Present)))
+		if sets := field.Edit.Verb == object.Set; !field.Redacted && !isDeletion(field) && (sets || whole) {
+			clauses = append(clauses, fmt.Sprintf("%sthe edit %s, and the revert %s",
+				phrase.Pick(len(s.fields) > 1, "at "+field.Edit.Path.String()+" ", ""), made(field.Edit.Value, sets),
+				made(field.Restored.Data, field.Restored.Present)))
 		}
 	}
 	return clauses

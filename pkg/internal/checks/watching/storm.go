@@ -24,8 +24,8 @@ again, even when the field never shows as a difference. An ignoreResourceUpdates
 changes no sync status: a difference in the field still shows, at the next refresh. A change of health always causes
 one.
 
-A field counts from eight changes, at one a minute or more, that go on for a minute or a quarter of the watch. The
-status of a Deployment, StatefulSet or DaemonSet does not, since it follows a rollout.`,
+A field counts from eight changes, at one a minute or more, unless they were a short burst that is over. The status of a
+Deployment, StatefulSet or DaemonSet does not count, since it follows a rollout.`,
 }
 
 var storms = checks.Check{Codes: []*checks.Code{refreshStorm}, App: checkStorms}
@@ -47,13 +47,15 @@ func checkStorms(app *analysis.App) (found []checks.Finding) {
 	return found
 }
 
+// isStorm tells a field that keeps changing from a burst that is over.
 func isStorm(watch *snapshot.Watch, churn snapshot.Churn) bool {
+	const shortest, longEnough = 5 * time.Second, 30 * time.Second
 	span := churn.Last.Sub(churn.First)
-	rollout := churn.Key.Group == "apps" && churn.Path[0].Name == "status"
+	interval := span / time.Duration(churn.Changes-1)
+	goesOn := span >= shortest && watch.To.Sub(churn.Last) <= max(3*interval, shortest)
 	// Mirrors skipAppRequeuing in controller/cache/cache.go.
 	skipped := churn.Key.Group == "" && churn.Key.Kind == "Endpoints"
-	return !rollout && !skipped && span >= min(watch.To.Sub(watch.From)/4, time.Minute) &&
-		span <= time.Duration(churn.Changes)*time.Minute
+	return !skipped && interval <= time.Minute && (goesOn || span >= min(watch.To.Sub(watch.From)/5, longEnough))
 }
 
 // isCovered tries the rules on a change that was seen. Mirrors generateManifestHash in controller/cache/info.go.
@@ -133,12 +135,20 @@ func proposeIgnoring(app *analysis.App, key object.Key, paths []object.Path, alo
 	edit, err := ignorediff.IgnoreUpdates(app.Install, rule)
 	proposal := checks.ProposeEdit(checks.Subject{Key: app.Install.SettingsKey()},
 		fmt.Sprintf("add %s of %s to ignoreResourceUpdates", phrase.List(paths), reach), edit)
-	if slices.ContainsFunc(paths, func(path object.Path) bool { return path[0].Name != "status" }) {
-		proposal = proposal.WithCaution("where Git sets the field on %s, an edit to it then shows, and is healed, "+
-			"only at the next refresh", reach)
+	if slices.ContainsFunc(paths, func(path object.Path) bool {
+		return path[0].Name != "status" && (!alone || mayBeInGit(app, key, path))
+	}) {
+		proposal = proposal.WithCaution("if Git sets such a field, an edit to it then shows, and is healed, only at " +
+			"the next refresh")
 	}
 	if !ignorediff.IgnoresUpdates(app.Install) {
 		proposal = proposal.And(proposeEnabling(app))
 	}
 	return proposal, err
+}
+
+func mayBeInGit(app *analysis.App, key object.Key, path object.Path) bool {
+	app.Model.ReadObject(app.App, key)
+	resource := app.Resource(key)
+	return resource == nil || resource.Target == nil || resource.Target.Has(path)
 }
