@@ -21,6 +21,9 @@ type Missing struct {
 
 // MissingFiles looks for the source's folder and value files, in whichever repositories are at hand.
 func (s Source) MissingFiles() (missing []Missing) {
+	if s.Checkout == nil && s.Spec["helm"] == nil {
+		return nil
+	}
 	set, err := s.settings()
 	if !s.IsPackaged() && s.Checkout != nil && !isUnfilled(s.Spec.Text("path")) && !isDir(s.Checkout, set.dir) {
 		return []Missing{{object.At("path"), "the repository has no folder " + set.dir + nearFile(s.Checkout, set.dir)}}

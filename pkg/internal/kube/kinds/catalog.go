@@ -33,8 +33,8 @@ func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Gr
 
 // Answers reports whether kubectl would take a word for this kind.
 func (k Kind) Answers(word string) bool {
-	word = strings.ToLower(word)
-	return word == strings.ToLower(k.Kind) || word == k.Plural || slices.Contains(k.ShortNames, word)
+	same := func(name string) bool { return strings.EqualFold(name, word) }
+	return same(k.Kind) || same(k.Plural) || slices.ContainsFunc(k.ShortNames, same)
 }
 
 // Catalog lists kinds.

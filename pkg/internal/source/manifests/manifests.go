@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
@@ -27,7 +28,7 @@ type Document struct {
 
 	// Kustomized is set for a file with a kustomization beside or above it, which may patch what it says.
 	Kustomized bool
-	// outline is parsed on first use, since few documents are ever asked for a line.
+	// outline is parsed again on first use, except for Argo CD's own kinds: few others are ever asked for a line.
 	outline func() yamledit.Outline
 }
 
@@ -73,9 +74,12 @@ func parse(name string, data []byte, how options) ([]Document, []Problem) {
 	var problems []Problem
 	checker := newChecker(how.allowDuplicates)
 	for index, span := range yamledit.Split(text) {
-		value, fault := decode(text[span.Start:span.End], checker)
+		value, root, fault := decode(text[span.Start:span.End], checker)
 		if fault == nil {
 			outline := sync.OnceValue(func() yamledit.Outline { return yamledit.NewOutline(text, span) })
+			if fields, _ := value.(map[string]any); fields["apiVersion"] == "argoproj.io/v1alpha1" {
+				outline = func() yamledit.Outline { return yamledit.OutlineOf(root, span) }
+			}
 			documents = collect(documents, Document{File: name, Index: index, outline: outline}, value)
 			continue
 		}
@@ -96,22 +100,21 @@ type fault struct {
 	reason string
 }
 
-func decode(document []byte, checker *checker) (any, *fault) {
+func decode(document []byte, checker *checker) (value any, root *yaml.Node, _ *fault) {
 	root, err := yamledit.Tree(document)
 	if err != nil {
-		return nil, syntaxFault(document, err)
+		return nil, nil, syntaxFault(document, err)
 	}
 	if root == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if fault := checker.check(root); fault != nil {
-		return nil, fault
+		return nil, nil, fault
 	}
-	value, err := yamledit.Decode(document)
-	if err != nil {
-		return nil, syntaxFault(document, err)
+	if value, err = yamledit.DecodeTree(document, root); err != nil {
+		return nil, nil, syntaxFault(document, err)
 	}
-	return value, nil
+	return value, root, nil
 }
 
 var (

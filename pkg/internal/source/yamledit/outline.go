@@ -28,8 +28,11 @@ type Outline struct {
 // NewOutline parses one document of a stream. A broken one has every path at its first line.
 func NewOutline(text []byte, document Document) Outline {
 	root, _ := Tree(text[document.Start:document.End]) // nil on error
-	return Outline{root, document.Line}
+	return OutlineOf(root, document)
 }
+
+// OutlineOf is NewOutline for a document that Tree has parsed.
+func OutlineOf(root *yaml.Node, document Document) Outline { return Outline{root, document.Line} }
 
 // Line is the package's Line for this document.
 func (o Outline) Line(path object.Path) int {

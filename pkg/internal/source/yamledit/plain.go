@@ -1,0 +1,65 @@
+package yamledit
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// DecodeTree is Decode for a document that Tree has parsed. It reads the plainest YAML off the tree, which halves the
+// time for nearly every manifest, and leaves whatever YAML's versions disagree on to Decode.
+func DecodeTree(document []byte, root *yaml.Node) (any, error) {
+	if value, plain := plainValue(root); plain && !json.Valid(document) && !bytes.Contains(document, []byte("!")) {
+		return value, nil
+	}
+	return Decode(document)
+}
+
+func plainValue(node *yaml.Node) (value any, plain bool) {
+	switch node.Kind {
+	case yaml.SequenceNode:
+		items := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			if items[i], plain = plainValue(item); !plain {
+				return nil, false
+			}
+		}
+		return items, true
+	case yaml.MappingNode:
+		fields := make(map[string]any, len(node.Content)/2)
+		for pair := range slices.Chunk(node.Content, 2) {
+			key, plainKey := plainValue(pair[0])
+			name, named := key.(string)
+			if fields[name], plain = plainValue(pair[1]); !plain || !plainKey || !named {
+				return nil, false
+			}
+		}
+		return fields, true
+	case yaml.ScalarNode:
+		return plainScalar(node)
+	}
+	return nil, false
+}
+
+// oldBooleans are strings to the tree's parser, and booleans to Kubernetes'.
+var oldBooleans = []string{"y", "n", "yes", "no", "on", "off"}
+
+func plainScalar(node *yaml.Node) (any, bool) {
+	switch text := node.Value; {
+	case node.Style != 0:
+		return text, true
+	case node.Tag == "!!null":
+		return nil, true
+	case text == "true" || text == "false":
+		return text == "true", true
+	case node.Tag == "!!int":
+		number, err := strconv.ParseInt(text, 10, 64)
+		return number, err == nil && strconv.FormatInt(number, 10) == text
+	default:
+		return text, node.Tag == "!!str" && (len(text) > 3 || !slices.Contains(oldBooleans, strings.ToLower(text)))
+	}
+}
