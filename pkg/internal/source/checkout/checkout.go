@@ -1,5 +1,5 @@
-// Package checkout reads a local Git working tree. It writes nothing, fetches nothing, runs no
-// program, and opens no file outside the tree and its Git directory.
+// Package checkout reads a local Git working tree. It changes nothing there, fetches nothing, and reads no file
+// outside the tree and its Git directory. The one program that it runs is git merge-file, on copies.
 package checkout
 
 import (
@@ -21,14 +21,15 @@ import (
 
 // Checkout is a working tree. Paths are relative to its top, with forward slashes.
 type Checkout struct {
-	dir        string
-	head       string
-	branch     string
-	remotes    []string
-	repository *git.Repository
+	dir     string
+	head    string
+	branch  string
+	remotes []string
+	store   *store
 	// disk is the working tree, or the files of a commit.
-	disk      fs.FS
-	committed bool
+	disk fs.FS
+	// standsFor is set on a side of a merge, and is true of the targetRevisions that name it.
+	standsFor func(revision string) bool
 
 	// edited shows in place of the disk, under paths with their links resolved.
 	edited     fstest.MapFS
@@ -46,24 +47,24 @@ func Open(dir string) (*Checkout, error) {
 		return nil, err
 	}
 	c := &Checkout{dir: top}
-	if c.repository, err = git.PlainOpenWithOptions(top,
-		&git.PlainOpenOptions{EnableDotGitCommonDir: true}); err != nil {
+	repository, err := git.PlainOpenWithOptions(top, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
+	if err != nil {
 		return nil, fmt.Errorf("%s is not a Git checkout: %w", dir, err)
 	}
-	if head, err := c.repository.Head(); err == nil {
+	if head, err := repository.Head(); err == nil {
 		c.head = head.Hash().String()
 		if head.Name().IsBranch() {
 			c.branch = head.Name().Short()
 		}
 	}
-	if c.remotes, err = remoteURLs(c.repository); err != nil {
+	if c.remotes, err = remoteURLs(repository); err != nil {
 		return nil, fmt.Errorf("cannot read the remotes of %s: %w", dir, err)
 	}
 	root, err := os.OpenRoot(top)
 	if err != nil {
 		return nil, err
 	}
-	c.disk = root.FS()
+	c.disk, c.store = root.FS(), newStore(repository, root.FS())
 	return c, nil
 }
 
@@ -119,7 +120,12 @@ func (c *Checkout) With(files map[string][]byte) *Checkout {
 // leads out of the checkout, is only cleaned.
 func (c *Checkout) Resolve(name string) string {
 	name = path.Clean(filepath.ToSlash(name))
-	if _, err := fs.Stat(c.disk, name); err != nil || c.committed {
+	if files, committed := c.disk.(commitFS); committed {
+		if _, resolved, err := files.find(name, mostLinks); err == nil {
+			return resolved
+		}
+	}
+	if _, err := fs.Stat(c.disk, name); err != nil {
 		return name
 	}
 	target, err := filepath.EvalSymlinks(filepath.Join(c.dir, name))
@@ -137,5 +143,6 @@ func (c *Checkout) State() string {
 	if c == nil {
 		return ""
 	}
-	return fmt.Sprint(c.dir, "@", c.head, c.committed, c.editDigest)
+	files, _ := c.disk.(commitFS)
+	return fmt.Sprint(c.dir, "@", c.head, files.top, c.editDigest)
 }

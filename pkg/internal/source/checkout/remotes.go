@@ -16,9 +16,12 @@ import (
 
 // Serves reports whether the checkout is of this repository, however its address is spelt.
 func (c *Checkout) Serves(repoURL string) bool {
-	wanted := c.address(repoURL)
-	return wanted != "" && (wanted == c.address(c.dir) ||
-		slices.ContainsFunc(c.remotes, func(remote string) bool { return c.address(remote) == wanted }))
+	type question string
+	return remember(c.store, question(repoURL), func() bool {
+		wanted := c.address(repoURL)
+		return wanted != "" && (wanted == c.address(c.dir) ||
+			slices.ContainsFunc(c.remotes, func(remote string) bool { return c.address(remote) == wanted }))
+	})
 }
 
 // remoteURLs reads the raw config, because go-git's typed one rejects valid settings such as

@@ -3,14 +3,12 @@ package checkout
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
-	"path"
 	"regexp"
+	"slices"
 	"strings"
-	"testing/fstest"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 	gitobject "github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -18,92 +16,144 @@ import (
 
 // At returns the repository as of a commit, tag or branch, without the edits of the working tree.
 func (c *Checkout) At(revision string) (*Checkout, error) {
-	hash, err := c.repository.ResolveRevision(plumbing.Revision(revision))
-	var top *gitobject.Tree
-	if err == nil && revision != "" {
-		if commit, err := c.repository.CommitObject(*hash); err == nil {
-			top, _ = commit.Tree() // a missing tree is a missing revision
+	if c.standsFor != nil && c.standsFor(revision) {
+		return c, nil
+	}
+	commit, err := c.commit(revision, c.standsFor != nil)
+	if err != nil {
+		return nil, err
+	}
+	return c.view(commit.Hash, commit.TreeHash)
+}
+
+// For returns what Argo CD reads at a targetRevision. Only one side of a Change can tell; any other checkout stands
+// for every revision.
+func (c *Checkout) For(revision string) (*Checkout, error) {
+	if c.standsFor == nil {
+		return c, nil
+	}
+	return c.At(revision)
+}
+
+// view shows a tree as the files of a commit.
+func (c *Checkout) view(commit, tree plumbing.Hash) (*Checkout, error) {
+	files := commitFS{store: c.store, top: tree}
+	if head, err := c.commit("HEAD", false); err == nil {
+		files.head = head.TreeHash
+	}
+	files, err := c.store.withArchives(files)
+	return &Checkout{dir: c.dir, head: commit.String(), remotes: c.remotes, store: c.store, disk: files}, err
+}
+
+const origin = "refs/remotes/origin/"
+
+// commit resolves a revision. A branch may be one of origin's, which with remoteFirst wins over the local one.
+func (c *Checkout) commit(revision string, remoteFirst bool) (*gitobject.Commit, error) {
+	type question struct {
+		revision    string
+		remoteFirst bool
+	}
+	commit := remember(c.store, question{revision, remoteFirst}, func() *gitobject.Commit {
+		names := []string{revision, origin + strings.TrimPrefix(revision, "refs/heads/")}
+		if remoteFirst {
+			slices.Reverse(names)
+		}
+		for _, name := range names {
+			if found := c.store.resolve(name); found != nil && revision != "" {
+				return found
+			}
+		}
+		return c.store.resolve(c.newestTag(revision))
+	})
+	if commit != nil {
+		return commit, nil
+	}
+	name := cmp.Or(phrase.Revision(revision), "that Argo CD resolved")
+	if c.IsShallow() {
+		return nil, fmt.Errorf("%w: it is shallow, and lacks revision %s; %s", ErrIncomplete, name, deepen)
+	}
+	return nil, lacking(name)
+}
+
+const deepen = "run `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, or clone with " +
+	"`fetch-depth: 0` in GitHub Actions and `GIT_DEPTH: 0` in GitLab CI"
+
+// lacking is a revision that a whole clone does not have.
+type lacking string
+
+func (l lacking) Error() string {
+	return "the checkout lacks revision " + string(l) + ", which git fetch brings"
+}
+func (l lacking) Unwrap() error { return ErrIncomplete }
+
+func (s *store) resolve(revision string) *gitobject.Commit {
+	s.Lock()
+	defer s.Unlock()
+	if revision == "" {
+		return nil
+	}
+	hash, err := s.repository.ResolveRevision(plumbing.Revision(revision))
+	if err != nil {
+		return nil
+	}
+	commit, _ := s.repository.CommitObject(*hash) // nil on error
+	return commit
+}
+
+// references maps the names under a prefix, without it, to what they point at.
+func (s *store) references(prefix string) map[string]*plumbing.Reference {
+	type question string
+	return remember(s, question(prefix), func() map[string]*plumbing.Reference {
+		s.Lock()
+		defer s.Unlock()
+		found := map[string]*plumbing.Reference{}
+		if all, err := s.repository.References(); err == nil {
+			_ = all.ForEach(func(reference *plumbing.Reference) error { // one that cannot be read is as good as none
+				if name, under := strings.CutPrefix(reference.Name().String(), prefix); under {
+					found[name] = reference
+				}
+				return nil
+			})
+		}
+		return found
+	})
+}
+
+// newestTag returns the tag that a range such as 1.x stands for, or "".
+// Mirrors resolveSemverRevision in util/git/client.go.
+func (c *Checkout) newestTag(revision string) (tag string) {
+	wanted, err := semver.NewConstraint(revision)
+	if _, exact := semver.NewVersion(revision); err != nil || exact == nil || revision == "" {
+		return ""
+	}
+	var newest *semver.Version
+	for name := range c.store.references("refs/tags/") {
+		if v, err := semver.NewVersion(name); err == nil && wanted.Check(v) &&
+			(newest == nil || v.GreaterThan(newest)) {
+			newest, tag = v, "refs/tags/"+name
 		}
 	}
-	if top == nil {
-		return nil, fmt.Errorf("the checkout lacks revision %s, which git fetch brings",
-			cmp.Or(phrase.Revision(revision), "that Argo CD resolved"))
-	}
-	return &Checkout{dir: c.dir, head: hash.String(), remotes: c.remotes, repository: c.repository, disk: commitFS{top},
-		committed: true, download: c.download}, nil
+	return tag
 }
 
 var fixedRevision = regexp.MustCompile(`^([0-9a-f]{7,64}|refs/tags/.*|[v=<>~^ ]*\d+\.[\dxX*].*)$`)
 
 // IsPinned reports whether a targetRevision is a commit, a tag or a range of tags, which no merge moves.
 func (c *Checkout) IsPinned(revision string) bool {
-	has := func(name plumbing.ReferenceName) bool {
-		_, err := c.repository.Reference(name, false)
-		return err == nil
-	}
-	if has(plumbing.NewBranchReferenceName(revision)) || has(plumbing.NewRemoteReferenceName("origin", revision)) {
-		return false
-	}
-	return LooksPinned(revision) || has(plumbing.NewTagReferenceName(revision))
+	return !c.isBranch(revision) && (LooksPinned(revision) || c.store.references("refs/tags/")[revision] != nil)
 }
 
-// commitFS reads a commit's files as they are asked for.
-type commitFS struct{ top *gitobject.Tree }
-
-// mostLinks ends a loop of links.
-const mostLinks = 40
-
-func (c commitFS) Open(name string) (fs.File, error) {
-	files := fstest.MapFS{name: {Mode: fs.ModeDir}}
-	folder, file, err := c.find(name, mostLinks)
-	switch {
-	case err != nil:
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
-	case file != nil:
-		text, err := file.Contents()
-		if err != nil {
-			return nil, &fs.PathError{Op: "read", Path: name, Err: err}
-		}
-		files[name] = &fstest.MapFile{Data: []byte(text)}
-	default:
-		delete(files, ".")
-		for _, entry := range folder.Entries {
-			mode, _ := entry.Mode.ToOSFileMode() // an unknown mode reads as a file
-			files[path.Join(name, entry.Name)] = &fstest.MapFile{Mode: mode & fs.ModeDir}
-		}
-	}
-	return files.Open(name)
-}
-
-// find returns a folder or a file, and follows the links that stay inside the commit.
-func (c commitFS) find(name string, links int) (*gitobject.Tree, *gitobject.File, error) {
-	if !fs.ValidPath(name) || links == 0 {
-		return nil, nil, fs.ErrNotExist
-	}
-	folder, steps := c.top, strings.Split(name, "/")
-	for i, step := range steps {
-		if step == "." {
-			break
-		}
-		if inner, err := folder.Tree(step); err == nil {
-			folder = inner
-			continue
-		}
-		file, err := folder.File(step)
-		if err != nil || (file.Mode != filemode.Symlink && i < len(steps)-1) {
-			return nil, nil, fs.ErrNotExist
-		}
-		if file.Mode != filemode.Symlink {
-			return nil, file, nil
-		}
-		target, err := file.Contents()
-		if err != nil || path.IsAbs(target) {
-			return nil, nil, fs.ErrNotExist
-		}
-		return c.find(path.Join(path.Join(steps[:i]...), target, path.Join(steps[i+1:]...)), links-1)
-	}
-	return folder, nil, nil
+func (c *Checkout) isBranch(name string) bool {
+	return c.store.references("refs/heads/")[name] != nil || c.store.references(origin)[name] != nil
 }
 
 // LooksPinned is IsPinned by the revision's spelling alone.
 func LooksPinned(revision string) bool { return fixedRevision.MatchString(revision) }
+
+// IsShallow reports whether the clone's history is cut off.
+func (c *Checkout) IsShallow() bool {
+	c.store.Lock()
+	defer c.store.Unlock()
+	ends, _ := c.store.repository.Storer.Shallow() // none on error
+	return len(ends) > 0
+}
