@@ -17,6 +17,9 @@ func (s *Simulation) regenerate(
 	before *argocd.ApplicationSet, old func() *appset.Rendering, edits []object.Edit, maybe bool,
 ) error {
 	after, install := s.Model.Set(before.Key), s.Model.Install(before.Key)
+	if s.pushed != nil && !s.pushed.generates(old(), s.Model.Rendering(after)) {
+		return nil
+	}
 	shared, cause := sharedEdits(before, install, edits), Cause{Generator, before.Key, maybe}
 	for _, child := range s.Model.Children(before.Key) {
 		doc, err := child.Doc.Apply(shared...)
@@ -46,9 +49,12 @@ func (s *Simulation) regenerate(
 		return nil
 	}
 	for _, member := range s.Model.Rendering(after).Applications {
-		if doc, err := member.Render(); err == nil && old().Named(member.Name) == nil && s.Model.App(doc.Key()) == nil {
+		if old().Named(member.Name) != nil {
+			continue
+		}
+		if doc, err := member.Render(); err == nil && s.Model.App(doc.Key()) == nil {
 			s.Writes = append(s.Writes, Write{Verb: Create, Key: doc.Key(), Cause: cause, Cluster: argocd.InCluster})
-			s.create(doc, install, maybe)
+			s.create(appset.OwnedBy(after.Key, doc), install, maybe)
 		}
 	}
 	return nil
@@ -98,6 +104,9 @@ func follow(child *snapshot.App, before, after *appset.Rendering) (object.Object
 	twin, survives := member.In(after)
 	if !survives {
 		return nil, after.Err
+	}
+	if member.SameAs(twin) {
+		return child.Doc, nil
 	}
 	return appset.Follow(child.Doc, member, twin)
 }

@@ -26,9 +26,8 @@ func (s *Simulation) syncHooks(app *analysis.App, succeeds bool) (hooks []object
 	}
 	for _, manifest := range rendering.Hooks {
 		runs := func(phase common.HookType) bool { return slices.Contains(phases, phase) }
-		if key := manifest.Key(); slices.ContainsFunc(hook.Types(manifest.Unstructured()), runs) {
-			key.Name = cmp.Or(key.Name, manifest.Text("metadata", "generateName"))
-			hooks = append(hooks, key)
+		if slices.ContainsFunc(hook.Types(manifest.Unstructured()), runs) {
+			hooks = append(hooks, analysis.HookKey(manifest))
 		}
 	}
 	slices.SortFunc(hooks, object.Key.Compare)
@@ -39,6 +38,9 @@ func (s *Simulation) syncHooks(app *analysis.App, succeeds bool) (hooks []object
 func (s *Simulation) aboutToSync(
 	app *analysis.App,
 ) func(argocd.Source, *checkout.Checkout) (*checkout.Checkout, error) {
+	if s.pushed != nil {
+ return s.pushed.view(app.Key, true)
+}
 	read := s.Model.AsRead(app.Key)
 	return func(source argocd.Source, tree *checkout.Checkout) (*checkout.Checkout, error) {
 		followed := func(old argocd.Source) bool { return old.TargetRevision() == source.TargetRevision() }

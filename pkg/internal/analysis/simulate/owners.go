@@ -123,7 +123,7 @@ func (s *Simulation) putApp(key object.Key, doc object.Object) error {
 	if err := s.Model.PutDoc(key, doc); err != nil {
 		return err
 	}
-	if s.Changed[key], s.dirty[key] = true, true; before != nil && !s.Model.Offline() {
+	if s.Changed[key], s.dirty[key] = true, true; before != nil && !s.Model.Offline() && s.pushed == nil {
 		s.followSpec(before)
 	}
 	return nil
@@ -185,7 +185,10 @@ func (s *Simulation) create(doc object.Object, install *argocd.Install, maybe bo
 		Application: application, Install: install.Namespace, Cluster: argocd.InCluster, Evidence: report.EvidenceCache,
 		Whole: true,
 	})
-	s.Changed[key], s.dirty[key] = true, true
+	if s.Changed[key], s.dirty[key] = true, true; s.pushed != nil {
+		s.pushed.created(key)
+		return
+	}
 	rendering, err := s.analyze(key).Render(analysis.AsOnDisk)
 	if s.opaque[key] = err != nil || !application.Spec.Destination.IsInCluster(); !s.opaque[key] {
 		s.retarget(key, analysis.Rendering{}, rendering)

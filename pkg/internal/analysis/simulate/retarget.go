@@ -21,11 +21,10 @@ import (
 // retarget changes an Application's manifests as two renderings of it differ. Where the first is not what Argo CD
 // rendered, nothing is claimed from either: the object is left unread.
 func (s *Simulation) retarget(key object.Key, old, now analysis.Rendering) (differ bool) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(old.Targets)), maps.Keys(now.Targets))
-	slices.SortFunc(keys, object.Key.Compare)
-	keys = slices.DeleteFunc(slices.Compact(keys), func(k object.Key) bool {
-		return object.Equal(old.Targets[k], now.Targets[k])
-	})
+	var keys []object.Key
+	for _, change := range old.ChangesTo(now) {
+		keys = append(keys, change.Key)
+	}
 	if len(keys) == 0 {
 		return false
 	}
@@ -63,7 +62,7 @@ func (s *Simulation) retargeted(app *analysis.App, key object.Key, old, now obje
 		return read, fmt.Errorf("%s was not read", key)
 	case r != nil:
 		read.Live, theirs = r.Live, r.Target
-	case now != nil:
+	case now != nil && (s.pushed == nil || !s.pushed.isDeleted(app.Cluster.Server, key)):
 		// It may exist already, made by hand or by another Application.
 		read.Live, _ = s.Model.LiveObject(app.Cluster, key, now.GVK().Version)
 	}

@@ -30,6 +30,8 @@ type Simulation struct {
 	// no longer known.
 	dirty, opaque map[object.Key]bool
 	commits       int
+	// pushed is set while a Push is played, which renders each Application when its turn comes.
+	pushed *Push
 }
 
 // Verb is what a write does.
@@ -54,6 +56,8 @@ const (
 	SelfHeal   Trigger = "self-heal"
 	Generator  Trigger = "applicationset"
 	Cascade    Trigger = "cascade"
+	// Applied is whatever applies files that no Application manages.
+	Applied Trigger = "applied"
 )
 
 // Cause is why a write happens.
@@ -77,6 +81,10 @@ type Write struct {
 	Lost []drift.Field
 	// Selective is set in a sync of only some objects, which runs no hooks.
 	Selective bool
+	// Held is the Application whose waiting sync leads to the write, in a Push. Raced is set there when the write
+	// happens only if a layer gets the commit before its owner has changed it.
+	Held  *analysis.App
+	Raced bool
 }
 
 // Failure is an object that a sync fails on.

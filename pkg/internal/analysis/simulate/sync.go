@@ -23,6 +23,8 @@ type Request struct {
 	Prune     bool
 	// OutOfSyncOnly adds ApplyOutOfSyncOnly=true to the Application's options.
 	OutOfSyncOnly bool
+	// Except lists objects whose part of the sync is not played.
+	Except []object.Key
 }
 
 var (
@@ -154,7 +156,7 @@ func (op *operation) write(write Write) {
 func (op *operation) run(r *drift.Resource) {
 	skipsSynced := op.request.OutOfSyncOnly || r.Options.Has(syncoptions.OutOfSyncOnly)
 	switch {
-	case r.Presence == drift.Uncompared, skipsSynced && !r.OutOfSync():
+	case r.Presence == drift.Uncompared, skipsSynced && !r.OutOfSync(), slices.Contains(op.request.Except, r.Key):
 	case r.Presence == drift.Extra:
 		op.prune(r)
 	default:

@@ -46,7 +46,7 @@ func For(app *argocd.Application, install *argocd.Install, now time.Time) (State
 		return State{}, false
 	}
 	var windows []window
-	for _, holder := range append(globalProjects(project, install), project) {
+	for _, holder := range append(Inherited(project, install), project) {
 		for _, written := range holder.Spec.SyncWindows {
 			w := window{SyncWindow: written, project: holder.Metadata.Name, matched: matchedSelectors(written, app)}
 			if len(w.matched) == 0 {
@@ -80,7 +80,8 @@ func GlobalProjects(install *argocd.Install) []settings.GlobalProjectSettings {
 	return globals
 }
 
-func globalProjects(project argocd.Project, install *argocd.Install) []argocd.Project {
+// Inherited returns the global projects that apply to a project.
+func Inherited(project argocd.Project, install *argocd.Install) []argocd.Project {
 	var inherited []argocd.Project
 	for _, global := range GlobalProjects(install) {
 		selector, err := metav1.LabelSelectorAsSelector(&global.LabelSelector)

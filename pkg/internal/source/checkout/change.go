@@ -65,7 +65,7 @@ func (c commitFS) withLinks(files []string) []string {
 	return files
 }
 
-// Commit returns what a commit changed from its first parent.
+// Commit returns what a commit changed from its first parent. Each side stands for the revisions that hold the commit.
 func (c *Checkout) Commit(revision string) (*Change, error) {
 	commit, err := c.commit(revision, false)
 	if err != nil {
@@ -82,6 +82,11 @@ func (c *Checkout) Commit(revision string) (*Change, error) {
 	if err := cmp.Or(errBefore, errAfter); err != nil {
 		return nil, err
 	}
+	before.standsFor = func(revision string) bool {
+		holds, err := c.Contains(revision, after.head)
+		return holds || (err != nil && !c.IsPinned(revision))
+	}
+	after.standsFor = before.standsFor
 	return Between(before, after)
 }
 
@@ -127,7 +132,7 @@ func (c *Checkout) Unchanged() (*Change, error) {
 	return &Change{Before: head, After: head}, nil
 }
 
-// Moves reports whether a merge changes what a targetRevision names.
+// Moves reports whether the change reaches what a targetRevision names.
 func (c *Change) Moves(revision string) bool { return len(c.Files) > 0 && c.Before.standsFor(revision) }
 
 // branchOf returns the test of whether a targetRevision is the branch that a base names. A commit stands for the
@@ -144,7 +149,9 @@ func (c *Checkout) branchOf(base string, tip *gitobject.Commit) func(string) boo
 		branches = nil
 		for _, prefix := range []string{"refs/heads/", origin} {
 			for branch, reference := range c.store.references(prefix) {
-				if reference.Hash() == tip.Hash {
+				if branch == "HEAD" {
+					continue
+				} else if reference.Hash() == tip.Hash {
 					branches = append(branches, branch)
 				} else if holds, _ := c.Contains(prefix+branch, tip.Hash.String()); holds {
 					holding = append(holding, branch)

@@ -14,6 +14,9 @@ import (
 // Contains reports whether the history of a revision, as origin has it, holds a commit. It fails where the clone
 // lacks what it takes to tell.
 func (c *Checkout) Contains(revision, commit string) (bool, error) {
+	if revision == "HEAD" {
+		revision = cmp.Or(c.defaultBranch(), revision)
+	}
 	tip, errTip := c.commit(revision, true)
 	wanted, errWanted := c.commit(commit, false)
 	if err := cmp.Or(errTip, errWanted); err != nil {

@@ -251,3 +251,11 @@ func remember[T any](s *store, key any, compute func() T) T {
 	once, _ := s.remembered.LoadOrStore(key, sync.OnceValue(compute))
 	return once.(func() T)()
 }
+
+// Remember computes something once for the files that a checkout shows.
+func Remember[T any](c *Checkout, name string, compute func() T) T {
+	if c.store == nil {
+		return compute()
+	}
+	return remember(c.store, [2]string{c.State(), name}, compute)
+}

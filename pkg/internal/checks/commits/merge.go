@@ -1,0 +1,110 @@
+package commits
+
+
+// OfMerge finds what a merge breaks, deletes or undoes, and what of it never lands.
+func OfMerge(p *preview.Preview) (found []Finding) {
+	for _, key := range slices.SortedFunc(maps.Keys(p.Stalled), object.Key.Compare) {
+		found = append(found, Finding{Finding: willFail.At(checks.Subject{Key: key, In: checks.Direct},
+			"%s stops generating, and none of its Applications changes: %v", key, p.Stalled[key])})
+	}
+	for _, app := range p.Applications {
+		for _, finding := range slices.Concat(failures(app), deletion(p, app), reverts(p, app), leftOut(p, app)) {
+			found = append(found, Finding{Finding: finding, App: app.App})
+		}
+	}
+	return slices.Concat(found, heldBySets(p), inVain(p))
+}
+
+func failures(app *preview.Application) (found []checks.Finding) {
+	manifests, subject := app.Manifests, checks.OnApp(app.App, nil)
+	if sources := app.Sources(); len(sources) == 1 {
+		subject.Path = sources[0].Path
+	}
+	switch {
+	case app.Breaks():
+		found = append(found, willFail.At(subject, "Argo CD cannot render the result, and syncs nothing: %v",
+			cmp.Or(errors.Unwrap(manifests.Err), manifests.Err)))
+	case app.Invalid != nil:
+		found = append(found, willFail.At(checks.OnApp(app.App, app.Invalid.Path), "Argo CD refuses the Application: %s",
+			app.Invalid.Reason))
+	case source.IsFault(manifests.Interim) && app.Own != nil && app.Own.Held != nil:
+		found = append(found, willFail.At(subject, "until %s is synced, Argo CD cannot render the result: %v",
+			app.Own.Held.Key.Name, cmp.Or(errors.Unwrap(manifests.Interim), manifests.Interim)).WithSeverity(report.Warning))
+	}
+	for _, o := range app.Objects {
+		if o.Refusal != nil {
+			found = append(found, willFail.At(checks.Subject{Key: o.Key, Path: o.Refusal.Path, In: checks.InGit},
+				"the sync fails on %s: %s", o.Key, o.Refusal.Reason))
+		}
+	}
+	return found
+}
+
+func deletion(p *preview.Preview, app *preview.Application) []checks.Finding {
+	if app.Change != report.EffectDelete {
+		return nil
+	}
+	var data, others []object.Key
+	for _, o := range app.Objects {
+		switch {
+		case o.Effect == report.EffectLeave || o.Effect == report.EffectRun:
+		case forecast.HoldsData(o.Key) != "":
+			data = append(data, o.Key)
+		default:
+			others = append(others, o.Key)
+		}
+	}
+	finding := deletesApplication.At(checks.Subject{Key: cmp.Or(app.Own.By, app.Key), In: checks.Direct},
+		"the merge %s %s", phrase.Pick(app.Own.Raced, "may delete", "deletes"), app.Key)
+	if renamed := p.RenamedTo(app); renamed != nil {
+		finding.Message = fmt.Sprintf("the merge renames %s to %s, which deletes the old one", app.Key, renamed.Key.Name)
+	}
+	switch {
+	case len(data)+len(others) > 0:
+		finding = finding.WithClause(", and with it %s", phrase.List(slices.Concat(data, others))).
+			WithNote("to keep its objects, first %s, in a merge of its own", phrase.Pick(app.Set != nil,
+				"set preserveResourcesOnDeletion on the ApplicationSet", "remove its resources finalizer"))
+	case len(app.Unknowns) > 0:
+		finding = finding.WithClause("; what goes with it is not known")
+	case len(app.Objects) > 0:
+		finding = finding.WithClause("; its objects stay, and nothing manages them")
+	}
+	if len(data) > 0 {
+		finding = finding.WithClause("; the data in %s is lost", phrase.List(data))
+	}
+	if lands := p.Landing(*app.Own); lands != report.LandsAtOnce && lands != "" {
+		finding = finding.WithNote("%s", p.When(app.Key, lands, app.Own.Held))
+	}
+	return []checks.Finding{finding}
+}
+
+func reverts(p *preview.Preview, app *preview.Application) (found []checks.Finding) {
+	for _, o := range app.Objects {
+		if len(o.Stale) > 0 {
+			found = append(found, needsRestart.At(checks.Subject{Key: o.Key, In: checks.OnLive},
+				"the merge changes %s, and nothing restarts %s, whose pods read it only as they start", o.Key,
+				phrase.List(o.Stale)))
+		}
+		if len(o.Reverts) == 0 {
+			continue
+		}
+		first := o.Reverts[0]
+		finding := revertsEdit.At(checks.Subject{Key: o.Key, Path: first.Path, In: checks.OnLive},
+			"the sync that %s the merge undoes the live edit of %s on %s",
+			phrase.Pick(o.Held == nil, "follows", "ships"), phrase.List(drift.Paths(o.Reverts)), o.Key)
+		if !redact.Hides(o.Key, object.Difference{Path: first.Path, Left: first.Desired, Right: first.Live}) &&
+			len(o.Reverts) == 1 && first.Live.Present {
+			finding = finding.WithClause(", now %s", phrase.Clip(redact.Text(object.JSON(first.Live.Data)), 60))
+		}
+		if writer := first.Writer.String(); writer != "" {
+			finding = finding.WithNote("it was written by %s", writer)
+		}
+		if p.Manifests[app.Key] == nil || len(app.Manifests.Objects) == 0 {
+			finding = finding.WithNote("the merge changes none of its manifests, but any new revision starts a sync of " +
+				"an Application that is OutOfSync")
+		}
+		found = append(found, finding.WithNote("to keep it, put it in this change, or pause the Application first"))
+	}
+	return found
+}
+

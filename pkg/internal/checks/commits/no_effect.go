@@ -1,0 +1,99 @@
+package commits
+
+// leftOut finds the changes to an Application's manifests that no sync applies.
+func leftOut(p *preview.Preview, app *preview.Application) (found []checks.Finding) {
+	for _, o := range app.Objects {
+		subject := checks.Subject{Key: o.Key, In: checks.OnLive}
+		switch {
+		case len(o.Ignored) > 0:
+			found = append(found, hasNoEffect.At(checks.RuleSubject(o.Ignored[0].Rule, nil),
+				"the change to %s of %s does not land, because an ignore rule covers it", phrase.List(o.IgnoredPaths()), o.Key))
+		case o.Stopped == preview.HookAlone:
+			found = append(found, hasNoEffect.At(subject,
+				"the change to the hook %s starts no sync, so it runs only with a later one", o.Key))
+		case o.InGit && o.Impact != nil && o.Lands == report.LandsNever:
+			finding := hasNoEffect.At(subject, "%s stays in the cluster: %s", o.Key, o.Impact.Reason())
+			if o.Manual == report.EffectPrune {
+				finding = finding.WithNote("a sync with pruning deletes it%s", takenAlong(p, o.Key))
+			}
+			found = append(found, finding)
+		}
+	}
+	if app.Manifests.Unwatched && len(app.Manifests.Objects) > 0 {
+		found = append(found, hasNoEffect.At(checks.OnApp(app.App, argocd.AnnotationPath(argocd.AnnotationGeneratePaths)),
+			"manifest-generate-paths does not cover %s, so Argo CD keeps its old manifests until a hard refresh",
+			phrase.List(app.Manifests.Readings[0].Files)))
+	}
+	return found
+}
+
+func takenAlong(p *preview.Preview, key object.Key) string {
+	switch child := p.Model.App(key); {
+	case child != nil && forecast.Cascades(child.Application):
+		return ", and its objects with it"
+	case argocd.IsApplicationSet(key):
+		return ", and its Applications with it"
+	}
+	return strings.TrimSuffix("; "+forecast.HoldsData(key), "; ")
+}
+
+// heldBySets finds the Applications that a set's policy, or one of its exceptions, keeps as they are.
+func heldBySets(p *preview.Preview) (found []Finding) {
+	for _, app := range p.From.Apps() {
+		before, after, now := p.From.SetOf(app), p.Model.SetOf(app), p.Model.App(app.Key)
+		if before == nil || after == nil || before == after || now == nil || p.Stalled[after.Key] != nil {
+			continue
+		}
+		old, member := p.From.Rendering(before).Named(app.Key.Name), p.Model.Rendering(after).Named(app.Key.Name)
+		if old == nil || old.SameAs(member) || len(p.Model.Rendering(after).Unrunnable) > 0 {
+			continue
+		}
+		subject := checks.Subject{Key: after.Key, Path: object.At("spec", "syncPolicy", "applicationsSync"), In: checks.Direct}
+		what := "the removal of the Application"
+		if member != nil {
+			was, _ := old.Render() // a failure stalls the set
+			wanted, _ := member.Render()
+			kept := slices.DeleteFunc(object.PathsOf(appset.Changes(was, wanted)), func(path object.Path) bool {
+				return appset.Same(wanted, now.Doc, path) || !appset.Same(app.Doc, now.Doc, path)
+			})
+			if what = "the change to " + phrase.List(kept); len(kept) == 0 {
+				continue
+			} else if appset.Updates(after, p.Model.Install(after.Key)) {
+				subject.Path = argocd.PathIgnoreApplicationDifferences
+			}
+		}
+		found = append(found, Finding{App: p.From.Analyze(app.Key), Finding: hasNoEffect.At(subject,
+			"%s does not land, because of the %s of %s", what, subject.Path.Last(), after.Key)})
+	}
+	return found
+}
+
+// inVain finds the changed files that show in no manifest.
+func inVain(p *preview.Preview) (found []Finding) {
+	for _, unmoved := range p.Unmoved {
+		found = append(found, Finding{App: unmoved.App, Finding: hasNoEffect.At(revisionSubject(unmoved.App, unmoved.Through),
+			"the change to %s does not reach an Application that follows %s", phrase.List(unmoved.Files),
+			unmoved.Through.TargetRevision())})
+	}
+	effective := map[string]bool{}
+	for _, manifests := range p.Manifests {
+		for _, reading := range manifests.Readings {
+			for _, file := range reading.Files {
+				effective[file] = effective[file] || len(manifests.Objects) > 0 &&
+					!slices.ContainsFunc(manifests.Overrides, func(o analysis.Override) bool { return o.File == file })
+			}
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(p.Manifests), object.Key.Compare) {
+		for _, override := range p.Manifests[key].Overrides {
+			// That an overlay or an environment's values differ from what others get is what they are for.
+			if override.By.File == "" || !effective[override.File] || strings.Contains(override.By.File, ".argocd-source") {
+				found = append(found, ofOverride(hasNoEffect, p.Of(key).App, override))
+			}
+		}
+	}
+	for _, skipped := range p.Skipped() {
+		found = append(found, ofSkipped(hasNoEffect, skipped.App, skipped.Skipped))
+	}
+	return found
+}

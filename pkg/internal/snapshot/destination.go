@@ -1,0 +1,18 @@
+package snapshot
+
+
+// Destination returns the cluster of an Application that was not read. Where no other deploys there, nothing is known
+// of it but the built-in kinds.
+func (x *Index) Destination(install *argocd.Install, to argocd.Destination) *Cluster {
+	server := strings.TrimRight(to.Server, "/")
+	if at := slices.IndexFunc(install.Clusters, func(c argocd.ClusterSecret) bool { return c.Name == to.Name }); server == "" &&
+		at >= 0 {
+		server = install.Clusters[at].Server
+	} else if to.IsInCluster() {
+		server = argocd.InCluster
+	}
+	if server = cmp.Or(server, to.Name); x.clusters[server] == nil {
+		x.clusters[server] = &Cluster{Server: server, Catalog: kinds.BuiltIn()}
+	}
+	return x.clusters[server]
+}
