@@ -74,7 +74,7 @@ func AsOnDisk(source argocd.Source, tree *checkout.Checkout) (*checkout.Checkout
 	if tree.IsPinned(source.TargetRevision()) {
 		return tree.At(source.TargetRevision())
 	}
-	return tree, nil
+	return tree.For(source.TargetRevision())
 }
 
 // AtTargetRevision picks, for Render, the branch, tag or commit that the source names.

@@ -11,27 +11,41 @@ import (
 func (p *program) impactCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "impact TARGET [--delete]",
-		Short: "Show what the next sync, or a deletion, does to each object",
+		Short: "Show what the next sync, a deletion or a merge does to each object",
 		Long: `Shows what the next sync would create, overwrite, replace, prune or leave, and
 where a manual sync with pruning would differ. With --repo, it takes the
 checkout as merged. With --delete, it shows what deleting the Application or
-ApplicationSet would take with it. It syncs and deletes nothing.`,
+ApplicationSet would take with it. It syncs and deletes nothing.
+
+With --base, it shows what merging the checkout into that revision would do, in
+every Application that the change reaches, or in the targets. Uncommitted edits
+count. With -f it reads the Applications from files, and needs no cluster. It
+exits with 2 when it could not read or render something that matters.`,
 		Example: p.examples(
 			"What will the next sync do?", "impact api-prod",
-			"What would it do once my branch is merged?", "impact api-prod --repo .",
 			"What would deleting this ApplicationSet take with it?", "impact appset/api --delete",
+			"What will my pull request do?", "impact --base main --repo .",
+			"The same as a comment, with no cluster", "impact --base main --repo . -f apps/ -o markdown",
 		),
-		Args: takes(0, 1, "one target"),
+		Args: cobra.ArbitraryArgs,
 	}
-	q := p.newQuestion(cmd, printers.Impact, oneTarget)
+	m := merge{question: p.newQuestion(cmd, printers.Impact, oneTarget)}
 	deleting := cmd.Flags().Bool("delete", false, "show the effect of deleting the target; nothing is deleted")
+	m.addFlags()
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
-		if *deleting {
-			q.view = printers.Deletion
+		if cmd.Flags().Changed("base") {
+			return m.run(targets)
 		}
-		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
-			return engine.Impact(in, *deleting)
-		})
+		if stray := changed(cmd, "filename", "argocd-version", "allow-partial"); stray != "" {
+			return usageError(cmd, "--%s goes with --base", stray)
+		}
+		if err := takes(0, 1, "one target")(cmd, targets); err != nil {
+			return err
+		}
+		if *deleting {
+			m.view = printers.Deletion
+		}
+		return m.ask(targets, func(in engine.Input) (*report.Report, error) { return engine.Impact(in, *deleting) })
 	}
 	return cmd
 }

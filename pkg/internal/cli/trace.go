@@ -12,22 +12,35 @@ import (
 func (p *program) traceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trace TARGET [--field PATH]",
-		Short: "Show the owners of an object, or where a value comes from",
+		Short: "Show the owners of an object, the source of a value, or how far a commit is",
 		Long: `Shows the chain of owners above a target, and for an ApplicationSet what each
 element produces. With --field, it shows where that value comes from, and what
-would become of an edit to it.`,
+would become of an edit to it.
+
+With --commit, it shows how far that commit has got in the target, or in every
+Application that it touches, and what holds it. --wait then returns once the
+commit is running everywhere, or as soon as it cannot get there.`,
 		Example: p.examples(
 			"Who owns this Deployment?", "trace deploy/api -n prod",
 			"Where does this Application's revision come from?", "trace api-prod --field .spec.source.targetRevision",
 			"Would an edit last, and which line in Git sets the value?",
 			"trace deploy/api -n prod --field .spec.replicas --repo .",
 			"What does this ApplicationSet generate?", "trace appset/api",
+			"I merged it, so why is it not running?", "trace --commit HEAD --repo .",
+			"Gate a pipeline on the release", "trace api-prod --commit HEAD --repo . --wait --fail-on warning",
 		),
 		Args: takes(0, 1, "one target"),
 	}
 	q := p.newQuestion(cmd, printers.Trace, oneTarget)
 	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer")
+	commit := cmd.Flags().String("commit", "", "show how far the commit `REV` of the checkout has got")
+	allowPartial := cmd.Flags().Bool("allow-partial", false, "with --commit, do not exit with 2 on a stage that is unknown")
 	cmd.RunE = func(_ *cobra.Command, targets []string) (err error) {
+		if cmd.Flags().Changed("commit") {
+			return q.traceCommit(targets, *commit, *allowPartial)
+		} else if cmd.Flags().Changed("allow-partial") {
+			return usageError(cmd, "--allow-partial goes with --commit")
+		}
 		var path object.Path
 		if cmd.Flags().Changed("field") {
 			if path, err = object.ParsePath(*field); err != nil {
@@ -37,4 +50,39 @@ would become of an edit to it.`,
 		return q.ask(targets, func(in engine.Input) (*report.Report, error) { return engine.Trace(in, path) })
 	}
 	return cmd
+}
+
+func (q *question) traceCommit(targets []string, revision string, allowPartial bool) error {
+	if q.cmd.Flags().Changed("field") {
+		return usageError(q.cmd, "--field does not go with --commit")
+	}
+	in, options, err := q.aboutChange(printers.Commit, "commit", targets)
+	if err != nil {
+		return err
+	}
+	commit, err := engine.NewCommit(in.Checkouts, revision)
+	if err != nil {
+		return err
+	}
+	commit.Named, commit.FailOn = len(targets) > 0, q.failOn
+	var answer engine.Traced
+	// The wait is for the commit, and not for the controllers to come to rest.
+	once := q.source
+	once.wait = false
+	read := func(ctx context.Context) (pending string, err error) {
+		defer q.cmd.SetContext(q.cmd.Context())
+		q.cmd.SetContext(ctx)
+		answer, err = ask(q.program, q.cmd, &once, targets, in, commit.Trace)
+		return answer.Pending, err
+	}
+	if q.source.wait {
+		commit.Until = time.Now().Add(q.source.timeout)
+		err = awaitControllers(q.cmd.Context(), q.source.timeout, q.status, read)
+	} else {
+		_, err = read(q.cmd.Context())
+	}
+	if err != nil {
+		return err
+	}
+	return q.replyWhole(answer.Partial, options, allowPartial)
 }

@@ -11,6 +11,7 @@ var ErrPutOff = errors.New("it has not been rendered yet")
 type Batch struct {
 	*Cache
 	waiting []Source
+	closed bool
 }
 
 // NewBatch shares the renderer's cache, if it is one.
@@ -25,7 +26,7 @@ func NewBatch(renderer Renderer) *Batch {
 // Render returns ErrPutOff for a source that is not in the cache.
 func (b *Batch) Render(s Source) ([]manifests.Document, error) {
 	s.Renderer = b.Cache
-	if _, rendered := b.results.Load(s.cacheKey()); !rendered {
+	if _, rendered := b.results.Load(s.cacheKey()); !rendered && !b.closed {
 		b.waiting = append(b.waiting, s)
 		return nil, ErrPutOff
 	}
@@ -49,3 +50,6 @@ func (b *Batch) Run() {
 	_ = group.Wait() // there is none
 	b.waiting = nil
 }
+
+// Close makes it render at once from now on.
+func (b *Batch) Close() { b.closed = true }

@@ -183,7 +183,7 @@ func (i *inputs) addKustomization(dir string) {
 
 // decode returns a file's documents, or none if it has a fault, which the rendering reports.
 func (i *inputs) decode(name string) []any {
-	return checkout.Remember(i.in, "documents "+name, func() (documents []any) {
+	return checkout.RememberFile(i.in, name, "documents", func() (documents []any) {
 		sites, _ := fileSites(i.in, name)
 		for _, document := range sites {
 			documents = append(documents, document.value)

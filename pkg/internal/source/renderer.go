@@ -55,17 +55,20 @@ func NewCache(renderer Renderer) *Cache { return &Cache{Renderer: renderer} }
 
 // Render returns documents that are shared, and must not be changed.
 func (c *Cache) Render(s Source) ([]manifests.Document, error) {
+	first, _ := c.results.LoadOrStore(s.cacheKey(), sync.OnceValues(func() ([]manifests.Document, error) {
+		return c.Renderer.Render(s)
+	}))
+	return first.(func() ([]manifests.Document, error))()
+}
+
+func (s Source) cacheKey() [sha256.Size]byte {
 	refs := map[string]string{}
 	for name, ref := range s.Refs {
 		refs[name] = ref.State()
 	}
-	key := sha256.Sum256([]byte(object.JSON([]any{
+	return sha256.Sum256([]byte(object.JSON([]any{
 		s.Checkout.State(), refs, s.Spec, s.Type, s.Environment, s.variant, s.inflating,
 	})))
-	first, _ := c.results.LoadOrStore(key, sync.OnceValues(func() ([]manifests.Document, error) {
-		return c.Renderer.Render(s)
-	}))
-	return first.(func() ([]manifests.Document, error))()
 }
 
 // variant asks for something other than the plain rendering.

@@ -148,3 +148,6 @@ func (e *Estate) build() *analysis.Model {
 	}
 	return analysis.NewModel(owners.New(e.Snapshot, e.checkouts, e.renderer), nil)
 }
+
+// Declares reports whether an Application or a set is in the estate.
+func (e *Estate) Declares(key object.Key) bool { return e.declared[key] != nil }

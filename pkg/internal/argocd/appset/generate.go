@@ -83,7 +83,7 @@ func (in Inputs) checkout(repoURL, revision string) (*checkout.Checkout, error) 
 	for _, candidate := range in.Checkouts {
 		if from, downloaded := candidate.Download(); candidate.Serves(repoURL) &&
 			(!downloaded || from.Revision == cmp.Or(revision, "HEAD")) {
-			return candidate, nil
+			return candidate.For(revision)
 		}
 	}
 	if in.Fetch != nil {

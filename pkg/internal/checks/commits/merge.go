@@ -108,3 +108,14 @@ func reverts(p *preview.Preview, app *preview.Application) (found []checks.Findi
 	return found
 }
 
+
+// OfBrokenFiles reports the files of Applications that a merge leaves unreadable.
+func OfBrokenFiles(problems []manifests.Problem) (found []Finding) {
+	for _, problem := range problems {
+		found = append(found, Finding{
+			File:    &report.Ref{File: problem.File, Line: problem.Line},
+			Finding: willFail.At(checks.Subject{}, "%s cannot be applied: %s", problem.File, problem.Reason),
+		})
+	}
+	return found
+}

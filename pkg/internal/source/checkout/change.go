@@ -190,3 +190,10 @@ func (c *Checkout) URLs() []string {
 	}
 	return c.remotes
 }
+
+// Has reports whether either side has a file or a folder.
+func (c *Change) Has(name string) bool {
+	_, errBefore := fs.Stat(c.Before.FS(), name)
+	_, errAfter := fs.Stat(c.After.FS(), name)
+	return errBefore == nil || errAfter == nil
+}

@@ -146,3 +146,17 @@ func (c *Checkout) State() string {
 	files, _ := c.disk.(commitFS)
 	return fmt.Sprint(c.dir, "@", c.head, files.top, c.editDigest)
 }
+
+// Inside returns the checkout's name for a path on the disk, which need not exist. Links are followed only until the
+// path enters the checkout, whose own links may lead anywhere.
+func (c *Checkout) Inside(name string) (string, bool) {
+	name, err := filepath.Abs(name)
+	inside, found := "", false
+	for dir := name; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if resolved, _ := filepath.EvalSymlinks(dir); resolved == c.dir {
+			inside, err = filepath.Rel(dir, name)
+			found = err == nil
+		}
+	}
+	return filepath.ToSlash(inside), found
+}

@@ -43,7 +43,7 @@ func OpenClone(dir, repoURL, revision string) (*Checkout, error) {
 	}
 	// Each revision counts as a checkout of its own, so that an edit to one does not show in another.
 	clone := &Checkout{
-		dir: dir + "@" + revision, remotes: []string{repoURL}, repository: repository,
+		dir: dir + "@" + revision, remotes: []string{repoURL}, store: newStore(repository, fstest.MapFS{}),
 		download: Download{RepoURL: repoURL, Revision: revision},
 	}
 	tree, err := clone.At(revision)
@@ -69,7 +69,7 @@ func OpenChart(packed []byte, from Download) (*Checkout, error) {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			dir := fmt.Sprintf("%s-%x", from.Chart, sha256.Sum256(packed))
-			return &Checkout{dir: dir, disk: files, committed: true, download: from}, nil
+			return &Checkout{dir: dir, disk: files, store: newStore(nil, files), download: from}, nil
 		} else if err != nil {
 			return nil, broken
 		}

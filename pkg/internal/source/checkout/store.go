@@ -252,10 +252,12 @@ func remember[T any](s *store, key any, compute func() T) T {
 	return once.(func() T)()
 }
 
-// Remember computes something once for the files that a checkout shows.
-func Remember[T any](c *Checkout, name string, compute func() T) T {
-	if c.store == nil {
+// RememberFile computes something once for a file, in all the commits that have it alike.
+func RememberFile[T any](c *Checkout, name, what string, compute func() T) T {
+	files, committed := c.disk.(commitFS)
+	if !committed || len(c.edited) > 0 {
 		return compute()
 	}
-	return remember(c.store, [2]string{c.State(), name}, compute)
+	found, _, _ := files.find(name, mostLinks) // all that are absent are alike
+	return remember(c.store, [3]string{name, what, found.hash.String()}, compute)
 }

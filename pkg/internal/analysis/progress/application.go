@@ -1,0 +1,197 @@
+package progress
+
+
+// effect is what the commit does to the manifests of one Application.
+type effect struct {
+	before, after       analysis.Rendering
+	objects, hooks      []analysis.ObjectChange
+	errBefore, errAfter error
+	// carriers are the sources through which the commit's files reach it.
+	carriers []argocd.Source
+}
+
+// as returns an Application with another document, which need not be in the cluster.
+func (t *tracer) as(doc object.Object) (*analysis.App, error) {
+	key, model := doc.Key(), t.model.Fork()
+	application, err := argocd.NewApplication(doc, argocd.Status{})
+	if err != nil {
+		return nil, err
+	}
+	install := model.Install(key)
+	app := &snapshot.App{
+		Application: application, Install: install.Namespace, Evidence: report.EvidenceNone, Whole: true,
+		Cluster: model.Destination(install, application.Spec.Destination).Server,
+	}
+	if live := model.App(key); live != nil {
+		app.Cluster, app.Status.SourceType, app.Status.SourceTypes = live.Cluster, live.Status.SourceType,
+			live.Status.SourceTypes
+	}
+	model.PutApp(analysis.Detecting(app))
+	return model.Analyze(key), nil
+}
+
+func (t *tracer) render(doc object.Object, at analysis.View) (analysis.Rendering, error) {
+	if doc == nil {
+		return analysis.Rendering{}, nil
+	}
+	app, err := t.as(doc)
+	if err != nil {
+		return analysis.Rendering{}, err
+	}
+	return app.Render(at)
+}
+
+// visitApp returns nil for an Application that the commit does not touch.
+func (t *tracer) visitApp(key object.Key) *Progress {
+	live, d := t.model.App(key), t.declared[key]
+	p, e := &Progress{Exists: live != nil, replaced: map[object.Key]bool{}}, &effect{}
+	var readings []analysis.Reading
+	if live != nil {
+		readings = t.model.Readings(live, t.Change)
+	}
+	switch {
+	case d == nil && len(readings) == 0 && t.Named(key):
+		return t.untouched(live)
+	case d == nil && len(readings) == 0:
+		return nil
+	case live != nil:
+		t.model.ReadAllObjects(live)
+		p.App = t.model.Analyze(key)
+	default:
+		var err error
+		if p.App, err = t.as(map[bool]object.Object{true: d.After, false: d.Before}[d.After != nil]); err != nil {
+			return nil // the parent's sync fails on it, and says so
+		}
+	}
+	if d != nil && d.parent != nil {
+		p.Owners = append(slices.Clip(d.parent.Owners), d.parent.Key)
+	}
+	if d != nil && d.set != nil {
+		p.Owners = append(p.Owners, d.set.Key)
+	}
+	for _, reading := range readings {
+		if p.Files = append(p.Files, reading.Files...); t.tracks(p, reading.Through) {
+			e.carriers = append(e.carriers, reading.Through)
+		}
+	}
+	if d == nil && len(e.carriers) == 0 {
+		return p
+	}
+	if p.Hydrated() {
+		return p.unknown(errors.New("the commit reaches it by way of the source hydrator, whose output is not known"))
+	}
+	t.compare(p, d, e)
+	if d == nil {
+		p.Overrides = t.model.Overrides(live, readings, view(t.Before, live, e.carriers), view(t.After, live, e.carriers))
+	}
+	return t.judge(p, d, e)
+}
+
+// compare renders both sides, and notes what that does to the Applications and sets below.
+func (t *tracer) compare(p *Progress, d *declaration, e *effect) {
+	live, before, after, carriers := t.model.App(p.Key), p.Doc, p.Doc, e.carriers
+	if d != nil {
+		before, after = d.Before, d.After
+		for _, doc := range []object.Object{before, after} {
+			if app, err := argocd.NewApplication(doc, argocd.Status{}); err == nil {
+				carriers = append(slices.Clip(carriers), slices.DeleteFunc(app.Sources(), func(s argocd.Source) bool {
+					return !t.After.Serves(s.RepoURL()) || !t.Moves(s.TargetRevision())
+				})...)
+			}
+		}
+	}
+	if after == nil {
+		return
+	}
+	e.before, e.errBefore = t.render(before, view(t.Before, live, carriers))
+	if e.after, e.errAfter = t.render(after, view(t.After, live, carriers)); e.errAfter != nil {
+		return
+	}
+	e.objects, e.hooks = e.before.ChangesTo(e.after), e.before.HookChangesTo(e.after)
+	for _, change := range e.objects {
+		isLayer := argocd.IsApplication(change.Key) || argocd.IsApplicationSet(change.Key)
+		if isLayer && change.Key != p.Key && e.errBefore == nil && p.Cluster.Server == argocd.InCluster {
+			t.declared[change.Key] = &declaration{ObjectChange: change, parent: p}
+		}
+	}
+}
+
+func (t *tracer) judge(p *Progress, d *declaration, e *effect) *Progress {
+	_, broken := p.Status.ComparisonError()
+	switch {
+	case d != nil && !arrived(d.ObjectChange, t.model.Doc(p.Key)):
+		return t.undelivered(p, d)
+	case !p.Exists:
+		return p.is(report.StageDeployed, Gone, false)
+	case d != nil && !broken && (!p.Compared() || p.Status.Sync.Status == ""):
+		return p.is(report.StageNotSeen, SpecNotCompared, p.Forecast.State != report.AutoSyncSkipped)
+	case source.IsFault(e.errAfter) && (e.errBefore == nil || broken):
+		return t.unrenderable(p, e)
+	}
+	for _, source := range e.carriers {
+		if t.hasSeen(p, source) {
+			continue
+		}
+		changes := len(e.objects)+len(e.hooks) > 0
+		if p.Why == NotPolled && changes && p.Forecast.Why == forecast.PolicyOff {
+			p.is(report.StageNotSeen, NotPolledAndManual, false)
+		}
+		p.Moving = p.Moving && (changes || e.errAfter != nil)
+		return p
+	}
+	if e.errAfter != nil || (e.errBefore != nil && !source.IsFault(e.errBefore)) {
+		return p.unknown(cmp.Or(e.errAfter, e.errBefore))
+	}
+	if len(e.objects)+len(e.hooks) == 0 && d == nil {
+		return p.is(report.StageNoEffect, SameOutput, false)
+	}
+	if broken {
+		return p.is(report.StageNotSynced, AwaitsSync, false)
+	}
+	return t.follow(p, e, t.current(p, d, e))
+}
+
+// unrenderable gives the stage of a commit that Argo CD cannot render either, unless a later one has repaired it.
+func (t *tracer) unrenderable(p *Progress, e *effect) *Progress {
+	p.Err = e.errAfter
+	for _, source := range e.carriers {
+		if later, _ := t.holds(source.Resolved); later && source.Resolved != t.commit() {
+			if _, err := t.render(p.Doc, view(nil, p.App.App, nil)); err == nil {
+				return p.is(report.StageSuperseded, Replaced, false)
+			}
+		}
+	}
+	return p.is(report.StageNotSynced, DoesNotRender, false)
+}
+
+// current returns what Git holds at the revision that Argo CD has. That is rendered only if it can differ from the
+// commit's, so that what a chart makes up anew each time is not taken for a later change.
+func (t *tracer) current(p *Progress, d *declaration, e *effect) analysis.Rendering {
+	moved := d != nil
+	for _, source := range e.carriers {
+		later, err := t.model.Checkout(source.RepoURL()).At(source.Resolved)
+		var since *checkout.Change
+		if err == nil {
+			since, err = checkout.Between(t.After, later)
+		}
+		moved = moved || err != nil || len(t.model.Readings(p.App.App, since)) > 0
+	}
+	if !moved {
+		return e.after
+	}
+	current, err := t.render(p.Doc, view(nil, p.App.App, nil))
+	if err == nil {
+		return current
+	}
+	if !p.Evidence.Exact() {
+		p.Doubts = append(p.Doubts, fmt.Errorf("a later commit may have replaced it: %w", err))
+		return e.after
+	}
+	current = analysis.Rendering{Targets: map[object.Key]object.Object{}}
+	for _, r := range p.Resources {
+		if current.Targets[r.Key] = r.Target; r.Key.IsSecret() && r.Target != nil && e.after.Targets[r.Key] != nil {
+			current.Targets[r.Key] = e.after.Targets[r.Key] // Argo CD's copy is masked
+		}
+	}
+	return current
+}

@@ -1,0 +1,91 @@
+package progress
+
+
+// Stale is a workload with pods that started before the data that they read was written.
+type Stale struct {
+	Workload, Config object.Key
+	Pods             int
+}
+
+// runs reports whether the pods have taken the changes that are applied, and otherwise gives the stage.
+func (t *tracer) runs(p *Progress, applied []analysis.ObjectChange) bool {
+	var ailing []object.Key
+	degraded := false
+	for _, change := range applied {
+		r := p.Resource(change.Key)
+		rolls := kinds.ChangesPods(change.Key, change.Fields())
+		if held := kinds.HoldsRollout(r.Live); rolls && held != "" && hasOldPods(r.Live) {
+			p.Objects, p.Err = []object.Key{r.Key}, errors.New(held)
+			p.is(report.StageNotRunning, RolloutHeld, false)
+			return false
+		}
+		if !r.Health.OK() && (r.Health.Status != "Suspended" || rolls) {
+			ailing, degraded = append(ailing, r.Key), degraded || r.Health.Status != "Progressing"
+		}
+	}
+	if len(ailing) > 0 {
+		p.Objects = ailing
+		p.is(report.StageNotRunning, RollingOut, !degraded)
+		return false
+	}
+	moving := true
+	for _, change := range applied {
+		for _, workload := range p.ReadersAtStart(change.Key, change.Fields()) {
+			stale := Stale{workload.Key(), change.Key, t.podsBefore(p, workload.Key(), p.Resource(change.Key))}
+			if own := p.Resource(stale.Workload); stale.Pods > 0 {
+				p.Stale = append(p.Stale, stale)
+				moving = moving && (kinds.IsReloaded(workload) || (own != nil && own.Health.Status == "Progressing" &&
+					hasOldPods(own.Live)))
+			}
+		}
+	}
+	if len(p.Stale) > 0 {
+		p.is(report.StageNotRunning, OldData, moving)
+	}
+	return len(p.Stale) == 0
+}
+
+// hasOldPods reports whether a workload's status counts pods of an earlier template.
+func hasOldPods(workload object.Object) bool {
+	count := func(name string) int64 {
+		n, _ := workload.Map("status")[name].(int64)
+		return n
+	}
+	return count("replicas")+count("currentNumberScheduled") > count("updatedReplicas")+count("updatedNumberScheduled")
+}
+
+// podsBefore counts a workload's pods that have run since before the last write to the data of an object.
+func (t *tracer) podsBefore(p *Progress, workload object.Key, config *drift.Resource) (count int) {
+	t.model.ReadDependents(p.App.App, workload)
+	var written time.Time
+	for _, entry := range cmp.Or(config.Live.Unstructured(), &unstructured.Unstructured{}).GetManagedFields() {
+		if entry.Time != nil && entry.Time.After(written) && entry.FieldsV1 != nil &&
+			(entry.Manager == apply.Manager || bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:data"`))) {
+			written = entry.Time.Time
+		}
+	}
+	below := t.model.Dependents(p.App.App, workload)
+	if written.IsZero() || (below.PodsUnread && len(below.Nodes) == 0) {
+		p.Doubts = append(p.Doubts, fmt.Errorf("the pods of %s may have the old data of %s", workload, config.Key))
+	}
+	for _, node := range below.Nodes {
+		phase := node.Object.Text("status", "phase")
+		if node.GroupKind() == kinds.Pod && phase != "Succeeded" && phase != "Failed" &&
+			node.Object.Text("metadata", "deletionTimestamp") == "" && startOf(node).Before(written) {
+			count++
+		}
+	}
+	return count
+}
+
+// startOf is when a pod's oldest running container started, which a restart of the container moves.
+func startOf(pod snapshot.Node) (start time.Time) {
+	for _, status := range pod.Object.List("status", "containerStatuses") {
+		fields, _ := status.(map[string]any)
+		at, err := time.Parse(time.RFC3339, object.Object(fields).Text("state", "running", "startedAt"))
+		if err == nil && (start.IsZero() || at.Before(start)) {
+			start = at
+		}
+	}
+	return cmp.Or(start, pod.Created)
+}

@@ -1,0 +1,157 @@
+package engine
+
+
+// Commit is a commit to trace.
+type Commit struct {
+	change *checkout.Change
+	// latest holds the checkouts as they give each revision now.
+	latest []*checkout.Checkout
+	// Named is set when a target was given.
+	Named bool
+	// Until, if it is set, ends a wait. FailOn is the severity that ends it early.
+	Until  time.Time
+	FailOn report.Severity
+}
+
+// NewCommit finds a revision in the first checkout that has it.
+func NewCommit(checkouts []*checkout.Checkout, revision string) (c Commit, err error) {
+	var failures []error
+	for _, tree := range checkouts {
+		latest, err := tree.Unchanged()
+		if err != nil {
+			return c, err
+		}
+		if c.latest = append(c.latest, latest.After); c.change == nil {
+			if c.change, err = tree.Commit(revision); err != nil {
+				c.change, failures = nil, append(failures, err)
+			}
+		}
+	}
+	if c.change == nil {
+		return c, fmt.Errorf("cannot read --commit: %w", failures[0])
+	}
+	return c, nil
+}
+
+// Traced is how far a commit has got.
+type Traced struct {
+	Partial
+	// Pending says what is worth waiting for, and is empty once the commit is running or cannot get there.
+	Pending string
+}
+
+// Trace gives the stage of the commit in each Application that it touches.
+func (c Commit) Trace(in Input) (answer Traced, err error) {
+	q := newRequest(in)
+	answer.Report = q.report
+	targets, err := q.targets(c.Named)
+	if err != nil {
+		return answer, err
+	}
+	var all []*progress.Progress
+	s := newScope(q.model, targets)
+	q.readRepository(&answer.Partial, s, c.change.After)
+	inBatches(in, func(in Input) {
+		model := analysis.NewModel(owners.New(in.Snapshot, c.latest, in.Renderer), in.Cache)
+		all = progress.Commit{Change: c.change, Scope: s.bears, Named: s.targets.Has}.Trace(model)
+	})
+	all = slices.DeleteFunc(all, func(p *progress.Progress) bool {
+		return !s.shows(q.model.Chain(p.Key)) && !slices.ContainsFunc(p.Owners, s.targets.Has)
+	})
+	c.explain(q, all)
+	if q.incomplete() {
+		return answer, nil
+	}
+	if !reads(q.model, c.change) {
+		return answer, errNotRead(c.change.After)
+	}
+	q.publish(commits.OfCommit(all))
+	for _, p := range all {
+		described := describeIn(p.App)
+		described.Commit = &report.Commit{Stage: p.Stage, Reason: commits.Reason(p)}
+		described.Summary = fmt.Sprintf("Commit %s %s in %s: %s.", phrase.Revision(c.change.After.Head()),
+			stageWords[p.Stage], p.Key.Name, described.Commit.Reason)
+		q.report.Applications = append(q.report.Applications, described)
+		if p.Stage == report.StageUnknown {
+			answer.miss("the stage in "+p.Key.String(), p.Err)
+		}
+		for _, doubt := range p.Doubts {
+			q.report.Unread = append(q.report.Unread, report.Unread{What: "part of " + p.Key.String(), Reason: doubt.Error()})
+		}
+	}
+	q.report.Summary, answer.Pending = c.summarize(q.report), c.pending(q.report, all)
+	return answer, nil
+}
+
+// explain adds the findings of explain that say more of a sync or a rollout that holds the commit.
+func (c Commit) explain(q *request, all []*progress.Progress) {
+	q.subjects, q.sets = nil, nil
+	for _, p := range all {
+		if p.Exists && slices.Contains([]progress.Why{progress.Syncing, progress.SyncFailed, progress.RollingOut,
+			progress.AwaitsSync, progress.NotPolled, progress.BeingDeleted}, p.Why) {
+			q.subjects = append(q.subjects, subject{App: q.model.Analyze(p.Key)})
+		}
+	}
+	rolling := slices.ContainsFunc(all, func(p *progress.Progress) bool {
+		return p.Why == progress.RollingOut || p.Why == progress.Syncing || p.Why == progress.SyncFailed
+	})
+	q.runChecks(func(f checks.Finding) bool {
+		if f.Code.Family == checks.Health {
+			return rolling && f.Code.Name != "health-unexplained"
+		}
+		return f.Code.Family == checks.Syncs && f.IsProblem() && f.Code.Name != "checkout-out-of-step" ||
+			f.Code.Name == "prune-awaits-confirmation" || f.Code.Name == "deletion-blocked"
+	})
+}
+
+var stageWords = map[report.Stage]string{
+	report.StageNotTracked: "is not tracked", report.StageNotSeen: "is not seen", report.StageNoEffect: "has no effect",
+	report.StageNotSynced: "is not synced", report.StageNotRunning: "is not running",
+	report.StageSuperseded: "is superseded", report.StageDeployed: "is deployed", report.StageUnknown: "has an unknown stage",
+}
+
+func (c Commit) summarize(r *report.Report) string {
+	name := "Commit " + phrase.Revision(c.change.After.Head())
+	switch len(r.Applications) {
+	case 0:
+		return name + " touches no file that an Application reads."
+	case 1:
+		return r.Applications[0].Summary
+	}
+	counts := map[report.Stage]int{}
+	for _, app := range r.Applications {
+		counts[app.Commit.Stage]++
+	}
+	if counts[report.StageDeployed] == len(r.Applications) {
+		return fmt.Sprintf("%s is deployed in all %d Applications that it touches.", name, len(r.Applications))
+	}
+	var others []string
+	for _, stage := range slices.Sorted(maps.Keys(counts)) {
+		if stage != report.StageDeployed {
+			others = append(others, fmt.Sprintf("%s in %d", stageWords[stage], counts[stage]))
+		}
+	}
+	return fmt.Sprintf("%s is deployed in %d of the %d Applications that it touches; it %s.", name,
+		counts[report.StageDeployed], len(r.Applications), phrase.List(others))
+}
+
+// pending is empty once nothing moves, or once what is stuck has decided the answer.
+func (c Commit) pending(r *report.Report, all []*progress.Progress) (waitingFor string) {
+	for _, p := range all {
+		opens := p.Why == progress.AwaitsSync && p.Forecast.Why == forecast.WindowClosed && !p.Forecast.Until.IsZero() &&
+			p.Forecast.Until.Before(c.Until)
+		has := func(test func(report.Finding) bool) bool {
+			return slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
+				return slices.Contains(f.Applications, p.Key.QualifiedName()) && test(f)
+			})
+		}
+		failing := p.Why == progress.RollingOut && has(func(f report.Finding) bool { return f.Severity == report.Error })
+		switch {
+		case (p.Moving || opens) && !failing:
+			waitingFor = cmp.Or(waitingFor, p.Key.Name+": "+commits.Reason(p))
+		case has(func(f report.Finding) bool { return f.Severity == report.Error || f.Severity == c.FailOn }):
+			return ""
+		}
+	}
+	return waitingFor
+}

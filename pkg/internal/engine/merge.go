@@ -1,0 +1,182 @@
+package engine
+
+
+// Merge is a pull request.
+type Merge struct {
+	// Base is the revision as the user wrote it. Changes has one entry for each checkout.
+	Base    string
+	Changes []*checkout.Change
+	// Named is set when targets were given.
+	Named bool
+}
+
+// NewMerge merges each checkout that has the base into it.
+func NewMerge(checkouts []*checkout.Checkout, base string) (Merge, error) {
+	merge, lacking := Merge{Base: base}, []error{}
+	for _, tree := range checkouts {
+		change, err := tree.MergeInto(base)
+		if _, lacks := tree.At(base); lacks != nil {
+			lacking = append(lacking, fmt.Errorf("cannot read --base: %w", lacks))
+			change, err = tree.Unchanged()
+		}
+		if len(lacking) == len(checkouts) {
+			return merge, lacking[0]
+		} else if err != nil {
+			return merge, err
+		}
+		merge.Changes = append(merge.Changes, change)
+	}
+	return merge, nil
+}
+
+func (m Merge) bases() (checkouts []*checkout.Checkout) {
+	for _, change := range m.Changes {
+		checkouts = append(checkouts, change.Before)
+	}
+	return checkouts
+}
+
+// Preview says what the merge does to the Applications of a cluster.
+func (m Merge) Preview(in Input) (answer Partial, err error) {
+	var q *request
+	var p *preview.Preview
+	var s scope
+	in.Checkouts = m.bases()
+	inBatches(in, func(in Input) {
+		q = newRequest(in)
+		answer = Partial{Report: q.report}
+		var targets []object.Key
+		targets, err = q.targets(m.Named)
+		s = newScope(q.model, targets)
+		for _, change := range m.Changes {
+			if len(change.Files) > 0 {
+				q.readRepository(&answer, s, change.Before)
+			}
+		}
+		p = preview.New(simulate.Merge{Changes: m.Changes, Scope: s.bears}.Play(q.model))
+	})
+	if err != nil || q.incomplete() {
+		return answer, err
+	}
+	if !reads(q.model, m.Changes...) && !reads(p.Model, m.Changes...) {
+		return answer, errNotRead(m.Changes[0].Before)
+	}
+	m.noteStaleBase(q, p)
+	m.describe(q, p, s, &answer)
+	return answer, nil
+}
+
+// noteStaleBase warns of a base that lacks what Argo CD has.
+func (m Merge) noteStaleBase(q *request, p *preview.Preview) {
+	for _, manifests := range p.Manifests {
+		for _, reading := range manifests.Readings {
+			base, resolved := reading.Change.Before, reading.Through.Resolved
+			notice := fmt.Sprintf("Argo CD is at %s, which is not in the history of %s here; run git fetch, and bring "+
+				"that up to date", phrase.Revision(resolved), m.Base)
+			if holds, _ := base.Contains(base.Head(), resolved); !holds && checkout.LooksPinned(resolved) &&
+				!slices.Contains(q.report.Notices, notice) {
+				q.report.Notices = append(q.report.Notices, notice)
+			}
+		}
+	}
+	slices.Sort(q.report.Notices)
+}
+
+func (m Merge) describe(q *request, p *preview.Preview, s scope, answer *Partial) {
+	shows := func(key object.Key) bool { return s.shows(p.From.Chain(key)) || s.shows(p.Model.Chain(key)) }
+	for _, app := range p.Applications {
+		if !shows(app.Key) {
+			continue
+		}
+		q.report.Applications = append(q.report.Applications, describeMerged(p, app))
+		for _, unknown := range app.Unknowns {
+			answer.miss("the effect on "+app.Key.String(), unknown)
+		}
+	}
+	for _, unknown := range p.Unknowns {
+		if p.Of(unknown.App) == nil && (shows(unknown.App) || s.above.Has(unknown.App)) {
+			answer.miss("the effect on "+unknown.App.String(), unknown.Err)
+		}
+	}
+	for _, key := range s.above.UnsortedList() {
+		if parent := p.Of(key); parent != nil && !shows(key) && len(parent.Unknowns) > 0 {
+			answer.miss("the effect on "+key.String(), parent.Unknowns[0])
+		}
+	}
+	findings := slices.Concat(commits.OfMerge(p), pruneRisks(p))
+	q.model = p.Model
+	q.publish(slices.DeleteFunc(findings, func(f commits.Finding) bool { return f.App != nil && !shows(f.App.Key) }))
+	q.report.Summary = m.summarize(answer)
+}
+
+// pruneRisks are the findings of explain on what a merge does prune.
+func pruneRisks(p *preview.Preview) (found []commits.Finding) {
+	for _, app := range p.Applications {
+		pruned := func(key object.Key) bool {
+			return slices.ContainsFunc(app.Objects, func(o *preview.Object) bool {
+				return o.Effect == report.EffectPrune && o.Lands != report.LandsNever && (o.Key == key || key == app.Key)
+			})
+		}
+		if !pruned(app.Key) || p.Syncing[app.Key] == nil {
+			continue
+		}
+		for _, f := range catalog.OfApp(p.Syncing[app.Key], false) {
+			if (f.Code.Name == "prune-in-use" || f.Code.Name == "prune-mass") && pruned(f.Subject.Key) {
+				found = append(found, commits.Finding{Finding: f, App: app.App})
+			}
+		}
+	}
+	return found
+}
+
+func describeMerged(p *preview.Preview, app *preview.Application) report.Application {
+	described := describeIn(app.App)
+	described.Change, described.Summary = app.Change, p.Summary(app)
+	if p.Assumed {
+		described.SyncStatus, described.Evidence = argocd.Unknown, report.EvidenceNone
+	}
+	for _, o := range app.Objects {
+		action := report.Action{
+			Resource: owners.ResourceRef(app.App.App, o.Key, nil), Action: o.Effect, Manual: o.Manual,
+			Reason: p.Reason(app, o), UsedBy: []report.Ref{}, Changes: fix.FieldChanges(o.Key, o.Changes),
+			Lands: o.Lands, Restarts: o.Restarts,
+		}
+		if o.Refusal != nil {
+			action.Refusal = o.Refusal.Reason
+		}
+		if syncing := p.Syncing[app.Key]; o.Effect == report.EffectPrune && syncing != nil {
+			action.UsedBy = refs(syncing, syncing.UsedBy(o.Key))
+		}
+		described.Actions = append(described.Actions, action)
+	}
+	return described
+}
+
+func (m Merge) summarize(answer *Partial) string {
+	counts, deleted := map[report.Effect]int{}, 0
+	for _, app := range answer.Applications {
+		counts[app.Change]++
+		for _, action := range app.Actions {
+			if (action.Action == report.EffectDelete || action.Action == report.EffectPrune) && action.Lands != report.LandsNever {
+				deleted++
+			}
+		}
+	}
+	var parts []string
+	for _, change := range []report.Effect{report.EffectDelete, report.EffectCreate, report.EffectUpdate} {
+		if n := counts[change]; n > 0 {
+			parts = append(parts, fmt.Sprint(change, " ", phrase.Pick(parts == nil, phrase.Count(n, "Application"), fmt.Sprint(n))))
+		}
+	}
+	sentence := fmt.Sprintf("Merging into %s would %s", phrase.Revision(m.Base), cmp.Or(phrase.List(parts), "change no Application"))
+	if !slices.ContainsFunc(m.Changes, func(c *checkout.Change) bool { return len(c.Files) > 0 }) {
+		sentence = fmt.Sprintf("The checkout has nothing that %s lacks", phrase.Revision(m.Base))
+	}
+	if deleted > 0 {
+		sentence += ", with " + phrase.Count(deleted, "object") + " deleted"
+	}
+	if len(answer.Missed) > 0 {
+		sentence += ", as far as could be computed"
+	}
+	return strings.TrimSuffix(sentence+": "+countBySeverity(answer.Findings), ": ") + "."
+}

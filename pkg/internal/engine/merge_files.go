@@ -1,0 +1,140 @@
+package engine
+
+
+// Declarations is the files that declare the Applications, when no cluster is read.
+type Declarations struct {
+	// Before and After are the documents on each side of the merge.
+	Before, After []manifests.Document
+	// Broken holds the faults that the merge brings, and Problems the files that were not read.
+	Broken, Problems []manifests.Problem
+	// Names picks Applications and sets. Namespace is Argo CD's, and may be empty.
+	Names     []string
+	Namespace string
+	Version   argocd.Version
+}
+
+// PreviewFiles says what the merge does to the Applications that files declare.
+func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err error) {
+	answer.Report = newReport()
+	namespace := files.namespace()
+	before, after := declared(files.Before, namespace, &answer), declared(files.After, namespace, &answer)
+	if len(before.Targets)+len(after.Targets) == 0 && len(files.Broken)+len(files.Problems) == 0 {
+		return answer, errors.New("-f names no Application or ApplicationSet")
+	}
+	var estate *preview.Estate
+	inBatches(in, func(in Input) {
+		install := &argocd.Install{
+			Namespace: namespace, Version: cmp.Or(files.Version, argocd.Newest), ConfigMap: object.Object{},
+		}
+		estate = preview.NewEstate(slices.Collect(maps.Values(before.Targets)), install, m.bases(), in.Renderer)
+	})
+	// What an Application renders changes with that Application, wherever else it is written.
+	changes := slices.DeleteFunc(before.ChangesTo(after), func(c analysis.ObjectChange) bool {
+		return estate.Manages(c.Key) || (c.Before == nil && isLayer(c.Key) && estate.Declares(c.Key))
+	})
+	in.Snapshot, in.Checkouts, in.Cache = estate.Snapshot, m.bases(), analysis.NewCache()
+	var q *request
+	var p *preview.Preview
+	var s scope
+	inBatches(in, func(in Input) {
+		q = newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache, in.Suppress, answer.Report)
+		s = newScope(q.model, files.targets(namespace))
+		p = preview.New(simulate.Merge{Changes: m.Changes, Declared: changes, Assumed: true, Scope: s.bears}.Play(q.model))
+	})
+	for target := range s.targets {
+		if p.From.Doc(target) == nil && p.Model.Doc(target) == nil {
+			return answer, fmt.Errorf("the files declare no %s", target)
+		}
+	}
+	if len(changes) == 0 && len(files.Broken)+len(files.Problems) == 0 && !reads(q.model, m.Changes...) {
+		return answer, errNotRead(m.Changes[0].Before)
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(estate.Unknown), object.Key.Compare) {
+		if s.bears(key) {
+			answer.miss("the Applications below "+key.String(), estate.Unknown[key])
+		}
+	}
+	for _, problem := range files.Problems {
+		answer.miss(problem.File, errors.New(problem.Reason))
+	}
+	q.publish(commits.OfBrokenFiles(files.Broken))
+	m.describe(q, p, s, &answer)
+	answer.Unread = append(answer.Unread, report.Unread{
+		What: "the cluster",
+		Reason: "with -f each Application is taken to run what the base renders, so live edits, sync windows, " +
+			"the kinds that are served and what else is in the cluster are not known",
+	})
+	return answer, nil
+}
+
+func isLayer(key object.Key) bool { return argocd.IsApplication(key) || argocd.IsApplicationSet(key) }
+
+// namespace is Argo CD's: the one given, or argocd, or else the one that the Applications are in.
+func (d Declarations) namespace() string {
+	var used []string
+	for _, document := range slices.Concat(d.Before, d.After) {
+		if key := document.Object.Key(); isLayer(key) && key.Namespace != "" {
+			used = append(used, key.Namespace)
+		}
+	}
+	if len(used) == 0 || slices.Contains(used, "argocd") {
+		return cmp.Or(d.Namespace, "argocd")
+	}
+	return cmp.Or(d.Namespace, used[0])
+}
+
+func (d Declarations) targets(namespace string) (keys []object.Key) {
+	for _, word := range d.Names {
+		first, name, qualified := strings.Cut(word, "/")
+		switch kind, isKind := kinds.BuiltIn().Resolve(first); {
+		case !qualified:
+			keys = append(keys, argocd.ApplicationKey(namespace, word))
+		case isKind:
+			keys = append(keys, object.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name})
+		default:
+			keys = append(keys, argocd.ApplicationKey(first, name))
+		}
+	}
+	return keys
+}
+
+// declared keeps the documents that Argo CD reads.
+func declared(documents []manifests.Document, namespace string, answer *Partial) analysis.Rendering {
+	found, files := analysis.Rendering{Targets: map[object.Key]object.Object{}}, map[object.Key]string{}
+	for _, document := range documents {
+		key := document.Object.Key()
+		isCluster := key.IsSecret() && document.Object.Text("metadata", "labels", common.LabelKeySecretType) != ""
+		if !isLayer(key) && !argocd.IsProject(key) && !isCluster && key.Name != argocd.SettingsName {
+			continue
+		}
+		doc := redact.Copy(document.Object)
+		key.Namespace = cmp.Or(key.Namespace, namespace)
+		doc.Unstructured().SetNamespace(key.Namespace)
+		if earlier := found.Targets[key]; earlier != nil && isLayer(key) && !object.Equal(earlier, doc) {
+			answer.miss(key.String(), fmt.Errorf("%s and %s both declare it; name the files of one Argo CD, and in "+
+				"place of an overlay or a chart the Application that renders it", files[key], document.File))
+			continue
+		}
+		found.Targets[key], files[key] = doc, document.File
+	}
+	return found
+}
+
+// Add reads a path of a checkout. A file that the merge breaks counts as unchanged, so that its Applications do not
+// seem to go.
+func (d *Declarations) Add(change *checkout.Change, path string) {
+	before, old := source.ReadDeclarations(change.Before, path)
+	after, problems := source.ReadDeclarations(change.After, path)
+	for _, problem := range problems {
+		inFile := func(document manifests.Document) bool { return document.File == problem.File }
+		after = append(slices.DeleteFunc(after, inFile), slices.DeleteFunc(slices.Clone(before),
+			func(document manifests.Document) bool { return !inFile(document) })...)
+		switch {
+		case slices.Contains(change.Files, problem.File) && (!problem.Skipped || slices.ContainsFunc(before, inFile)):
+			d.Broken = append(d.Broken, problem)
+		case !problem.Skipped && slices.Contains(old, problem):
+			d.Problems = append(d.Problems, problem)
+		}
+	}
+	d.Before, d.After = append(d.Before, before...), append(d.After, after...)
+}

@@ -1,0 +1,34 @@
+package source
+
+
+// ReadDeclarations parses the files at or under a path of a checkout that name anything of Argo CD's. It passes over
+// the templates of charts.
+func ReadDeclarations(c *checkout.Checkout, top string) (documents []manifests.Document, problems []manifests.Problem) {
+	type parsed struct {
+		documents []manifests.Document
+		problems  []manifests.Problem
+	}
+	// A path that is absent on this side of a merge declares nothing.
+	_ = fs.WalkDir(c.FS(), top, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == "templates" && isFile(c, path.Join(name, "../Chart.yaml")):
+			return fs.SkipDir
+		case entry.IsDir() || (name != top && !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))) ||
+			(!c.Mentions(name, "argoproj.io") && !c.Mentions(name, "argocd-cm")):
+			return nil
+		}
+		found := checkout.RememberFile(c, name, "declarations", func() (found parsed) {
+			text, err := readFile(c, name)
+			if err != nil {
+				return parsed{problems: []manifests.Problem{{File: name, Reason: err.Error()}}}
+			}
+			found.documents, found.problems = manifests.ParseLenient(name, text)
+			return found
+		})
+		documents, problems = append(documents, found.documents...), append(problems, found.problems...)
+		return nil
+	})
+	return documents, problems
+}
