@@ -105,6 +105,10 @@ type Application struct {
 	Rules      []Rule      `json:"rules"`
 	Options    []Option    `json:"options"`
 	Conditions []Condition `json:"conditions"`
+	// Change is what a merge does to the Application: create, update, delete or unknown.
+	Change Effect `json:"change,omitempty"`
+	// Commit is how far a traced commit has got in it.
+	Commit *Commit `json:"commit,omitempty"`
 }
 
 // Condition is an error or a warning that Argo CD has put on an Application. A finding explains each.
@@ -215,6 +219,10 @@ type Action struct {
 	Changes []FieldChange `json:"changes"`
 	// Refusal is set when a sync fails on the object, and says why.
 	Refusal string `json:"refusal,omitempty"`
+	// Lands is when an action of a merge happens. With no cluster it is left out, unless the files tell.
+	Lands Landing `json:"lands,omitempty"`
+	// Restarts is set when an action of a merge replaces a workload's pods.
+	Restarts bool `json:"restarts,omitempty"`
 }
 
 // FieldChange is one live field before and after a write. A value is left out where the field is absent, and

@@ -1,5 +1,15 @@
 package analysis
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+)
 
 // ObjectChange is one object in two renderings. A side on which it does not exist is nil.
 type ObjectChange struct {
@@ -41,7 +51,8 @@ func (r Rendering) ChangesTo(after Rendering) (changes []ObjectChange) {
 func (r Rendering) HookChangesTo(after Rendering) (changes []ObjectChange) {
 	for _, hook := range after.Hooks {
 		change := ObjectChange{Key: HookKey(hook), After: hook}
-		if at := slices.IndexFunc(r.Hooks, func(old object.Object) bool { return HookKey(old) == change.Key }); at >= 0 {
+		if at := slices.IndexFunc(r.Hooks,
+			func(old object.Object) bool { return HookKey(old) == change.Key }); at >= 0 {
 			change.Before = r.Hooks[at]
 		}
 		if !object.Equal(change.Before, change.After) {
@@ -57,4 +68,3 @@ func HookKey(hook object.Object) object.Key {
 	key.Name = cmp.Or(key.Name, hook.Text("metadata", "generateName"))
 	return key
 }
-

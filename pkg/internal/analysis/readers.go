@@ -1,5 +1,11 @@
 package analysis
 
+import (
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
 
 // ReadersAtStart returns the workloads whose pods keep what they had of a ConfigMap or a Secret until they restart,
 // where changes to it bear on that. Those that Reloader restarts are among them.

@@ -1,5 +1,22 @@
 package analysis
 
+import (
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+)
+
 // Reading is what one source reads of a change.
 type Reading struct {
 	// Source has the Application's sources as they were before the change.
@@ -18,9 +35,10 @@ func (m *Model) Readings(app *snapshot.App, change *checkout.Change) (readings [
 			continue
 		}
 		// Each source in turn is given the repository, since two of them may follow different revisions of it.
-		sources, _ := m.SourcesAt(Detecting(app), func(s argocd.Source, _ *checkout.Checkout) (*checkout.Checkout, error) {
-			return map[bool]*checkout.Checkout{true: change.Before}[s.Path.Equal(through.Path)], nil
-		})
+		sources, _ := m.SourcesAt(Detecting(app),
+			func(s argocd.Source, _ *checkout.Checkout) (*checkout.Checkout, error) {
+				return map[bool]*checkout.Checkout{true: change.Before}[s.Path.Equal(through.Path)], nil
+			})
 		for _, source := range sources {
 			if files := source.Files.Reads(change); len(files) > 0 {
 				readings = append(readings, Reading{source, through, change, files})

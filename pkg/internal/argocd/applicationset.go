@@ -122,7 +122,7 @@ func (s *ApplicationSet) Stalled() (message string, stalled bool) {
 	return "", false
 }
 
-// Project is the part of an AppProject that decides when syncs may run.
+// Project is the part of an AppProject that decides what may be synced, and when.
 type Project struct {
 	Metadata struct {
 		Name   string            `json:"name"`
@@ -131,6 +131,7 @@ type Project struct {
 	Spec struct {
 		SyncWindows      []SyncWindow `json:"syncWindows,omitempty"`
 		SourceNamespaces []string     `json:"sourceNamespaces,omitempty"`
+		ProjectRules
 	} `json:"spec"`
 }
 

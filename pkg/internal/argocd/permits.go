@@ -1,9 +1,14 @@
 package argocd
 
-
 import (
-metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-"github.com/argoproj/argo-cd/v2/util/glob"
+	"cmp"
+	"slices"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/argo-cd/v2/util/glob"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
 // ProjectRules is what an AppProject lets its Applications do.

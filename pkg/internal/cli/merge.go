@@ -1,5 +1,19 @@
 package cli
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+)
 
 // merge is impact --base.
 type merge struct {
@@ -15,13 +29,17 @@ func (m *merge) addFlags() {
 	flags.StringArrayVarP(&m.files, "filename", "f", nil, "with --base, a file or folder `PATH` of Applications")
 	flags.StringVar(&m.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argocd.Newest.Release()+
 		" by default")
-	flags.BoolVar(&m.allowPartial, "allow-partial", false, "with --base, do not exit with 2 on what could not be computed")
+	flags.BoolVar(&m.allowPartial, "allow-partial", false,
+		"with --base, do not exit with 2 on what could not be computed")
 }
 
 // aboutChange readies a question about a change to the checkouts, which without targets is about every Application.
-func (q *question) aboutChange(view printers.View, flag string, targets []string) (engine.Input, printers.Options, error) {
+func (q *question) aboutChange(
+	view printers.View, flag string, targets []string,
+) (engine.Input, printers.Options, error) {
 	if len(q.repos) == 0 || q.cmd.Flag(flag).Value.String() == "" {
-		return engine.Input{}, printers.Options{}, usageError(q.cmd, "--%s takes a revision, and needs --repo DIR", flag)
+		return engine.Input{}, printers.Options{},
+			usageError(q.cmd, "--%s takes a revision, and needs --repo DIR", flag)
 	}
 	q.view, q.source.many = view, true
 	q.source.request.AllNamespaces = len(targets) == 0 && *q.kube.Namespace == ""
@@ -61,7 +79,8 @@ func (q *question) replyWhole(answer engine.Partial, options printers.Options, a
 	if (err != nil && !errors.Is(err, errFindings)) || len(answer.Missed) == 0 || allowPartial {
 		return err
 	}
-	return fmt.Errorf("the answer is incomplete, because %s could not be computed (%s: %s); --allow-partial accepts that",
+	return fmt.Errorf(
+		"the answer is incomplete, because %s could not be computed (%s: %s); --allow-partial accepts that",
 		phrase.Count(len(answer.Missed), "thing"), answer.Missed[0].What, answer.Missed[0].Reason)
 }
 
@@ -93,9 +112,11 @@ func (m *merge) declare(files *engine.Declarations, changes []*checkout.Change, 
 			return fmt.Errorf("cannot read %s: neither side of the merge has it", name)
 		}
 	}
-	documents, problems, err := manifests.Read([]string{name}, m.In)
+	documents, problems, err := manifests.Read([]string{name}, nil, m.In)
 	files.Before, files.After = append(files.Before, documents...), append(files.After, documents...)
-	files.Problems = append(files.Problems, slices.DeleteFunc(problems, func(p manifests.Problem) bool { return p.Skipped })...)
+	files.Problems = append(files.Problems, slices.DeleteFunc(problems, func(p manifests.Problem) bool {
+		return p.Skipped
+	})...)
 	return err
 }
 

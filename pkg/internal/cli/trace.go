@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"context"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
@@ -34,7 +37,8 @@ commit is running everywhere, or as soon as it cannot get there.`,
 	q := p.newQuestion(cmd, printers.Trace, oneTarget)
 	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer")
 	commit := cmd.Flags().String("commit", "", "show how far the commit `REV` of the checkout has got")
-	allowPartial := cmd.Flags().Bool("allow-partial", false, "with --commit, do not exit with 2 on a stage that is unknown")
+	allowPartial := cmd.Flags().
+		Bool("allow-partial", false, "with --commit, do not exit with 2 on a stage that is unknown")
 	cmd.RunE = func(_ *cobra.Command, targets []string) (err error) {
 		if cmd.Flags().Changed("commit") {
 			return q.traceCommit(targets, *commit, *allowPartial)

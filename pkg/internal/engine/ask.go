@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
@@ -48,7 +49,11 @@ func Snapshot(in Input) (*snapshot.Snapshot, error) {
 		}
 		for _, resource := range s.Resources {
 			resource.Schema()
-			s.UsedBy(resource.Key)
+			for _, user := range s.UsedBy(resource.Key) {
+				if kinds.KeepsPods(user) && !q.fleet() {
+					q.model.ReadDependents(s.App.App, user)
+				}
+			}
 		}
 	}
 	for _, deleting := range []bool{false, true} {

@@ -1,5 +1,24 @@
 package engine
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/commits"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Partial is a report with what it could not find out, and that matters.
 type Partial struct {
@@ -39,7 +58,9 @@ func newScope(model *analysis.Model, targets []object.Key) scope {
 	return s
 }
 
-func (s scope) shows(chain []object.Key) bool { return s.targets.Len() == 0 || s.targets.HasAny(chain...) }
+func (s scope) shows(chain []object.Key) bool {
+	return s.targets.Len() == 0 || s.targets.HasAny(chain...)
+}
 
 func (s scope) bears(key object.Key) bool {
 	return s.targets.Len() == 0 || s.above.Has(key) || s.shows(s.model.Chain(key))
@@ -135,7 +156,9 @@ func (q *request) publish(findings []commits.Finding) {
 			}
 		}
 	}
-	slices.SortStableFunc(q.report.Findings, func(a, b report.Finding) int { return worseFirst(a.Severity, b.Severity) })
+	slices.SortStableFunc(q.report.Findings, func(a, b report.Finding) int {
+		return worseFirst(a.Severity, b.Severity)
+	})
 }
 
 // remedies gives a finding's fixes. Each that is played forward costs another analysis.

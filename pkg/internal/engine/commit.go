@@ -1,5 +1,22 @@
 package engine
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/progress"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/commits"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Commit is a commit to trace.
 type Commit struct {
@@ -76,7 +93,9 @@ func (c Commit) Trace(in Input) (answer Traced, err error) {
 			answer.miss("the stage in "+p.Key.String(), p.Err)
 		}
 		for _, doubt := range p.Doubts {
-			q.report.Unread = append(q.report.Unread, report.Unread{What: "part of " + p.Key.String(), Reason: doubt.Error()})
+			q.report.Unread = append(q.report.Unread, report.Unread{
+				What: "part of " + p.Key.String(), Reason: doubt.Error(),
+			})
 		}
 	}
 	q.report.Summary, answer.Pending = c.summarize(q.report), c.pending(q.report, all)
@@ -107,7 +126,8 @@ func (c Commit) explain(q *request, all []*progress.Progress) {
 var stageWords = map[report.Stage]string{
 	report.StageNotTracked: "is not tracked", report.StageNotSeen: "is not seen", report.StageNoEffect: "has no effect",
 	report.StageNotSynced: "is not synced", report.StageNotRunning: "is not running",
-	report.StageSuperseded: "is superseded", report.StageDeployed: "is deployed", report.StageUnknown: "has an unknown stage",
+	report.StageSuperseded: "is superseded", report.StageDeployed: "is deployed",
+	report.StageUnknown: "has an unknown stage",
 }
 
 func (c Commit) summarize(r *report.Report) string {
@@ -138,14 +158,17 @@ func (c Commit) summarize(r *report.Report) string {
 // pending is empty once nothing moves, or once what is stuck has decided the answer.
 func (c Commit) pending(r *report.Report, all []*progress.Progress) (waitingFor string) {
 	for _, p := range all {
-		opens := p.Why == progress.AwaitsSync && p.Forecast.Why == forecast.WindowClosed && !p.Forecast.Until.IsZero() &&
+		opens := p.Why == progress.AwaitsSync && p.Forecast.Why == forecast.WindowClosed &&
+			!p.Forecast.Until.IsZero() &&
 			p.Forecast.Until.Before(c.Until)
 		has := func(test func(report.Finding) bool) bool {
 			return slices.ContainsFunc(r.Findings, func(f report.Finding) bool {
 				return slices.Contains(f.Applications, p.Key.QualifiedName()) && test(f)
 			})
 		}
-		failing := p.Why == progress.RollingOut && has(func(f report.Finding) bool { return f.Severity == report.Error })
+		failing := p.Why == progress.RollingOut && has(func(f report.Finding) bool {
+			return f.Severity == report.Error
+		})
 		switch {
 		case (p.Moving || opens) && !failing:
 			waitingFor = cmp.Or(waitingFor, p.Key.Name+": "+commits.Reason(p))

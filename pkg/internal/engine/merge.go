@@ -1,5 +1,23 @@
 package engine
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/commits"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Merge is a pull request.
 type Merge struct {
@@ -114,7 +132,8 @@ func pruneRisks(p *preview.Preview) (found []commits.Finding) {
 	for _, app := range p.Applications {
 		pruned := func(key object.Key) bool {
 			return slices.ContainsFunc(app.Objects, func(o *preview.Object) bool {
-				return o.Effect == report.EffectPrune && o.Lands != report.LandsNever && (o.Key == key || key == app.Key)
+				return o.Effect == report.EffectPrune && o.Lands != report.LandsNever &&
+					(o.Key == key || key == app.Key)
 			})
 		}
 		if !pruned(app.Key) || p.Syncing[app.Key] == nil {
@@ -157,7 +176,8 @@ func (m Merge) summarize(answer *Partial) string {
 	for _, app := range answer.Applications {
 		counts[app.Change]++
 		for _, action := range app.Actions {
-			if (action.Action == report.EffectDelete || action.Action == report.EffectPrune) && action.Lands != report.LandsNever {
+			if (action.Action == report.EffectDelete || action.Action == report.EffectPrune) &&
+				action.Lands != report.LandsNever {
 				deleted++
 			}
 		}
@@ -165,10 +185,12 @@ func (m Merge) summarize(answer *Partial) string {
 	var parts []string
 	for _, change := range []report.Effect{report.EffectDelete, report.EffectCreate, report.EffectUpdate} {
 		if n := counts[change]; n > 0 {
-			parts = append(parts, fmt.Sprint(change, " ", phrase.Pick(parts == nil, phrase.Count(n, "Application"), fmt.Sprint(n))))
+			parts = append(parts,
+				fmt.Sprint(change, " ", phrase.Pick(parts == nil, phrase.Count(n, "Application"), fmt.Sprint(n))))
 		}
 	}
-	sentence := fmt.Sprintf("Merging into %s would %s", phrase.Revision(m.Base), cmp.Or(phrase.List(parts), "change no Application"))
+	sentence := fmt.Sprintf("Merging into %s would %s", phrase.Revision(m.Base),
+		cmp.Or(phrase.List(parts), "change no Application"))
 	if !slices.ContainsFunc(m.Changes, func(c *checkout.Change) bool { return len(c.Files) > 0 }) {
 		sentence = fmt.Sprintf("The checkout has nothing that %s lacks", phrase.Revision(m.Base))
 	}

@@ -1,5 +1,29 @@
 package engine
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/argo-cd/v2/common"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/commits"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Declarations is the files that declare the Applications, when no cluster is read.
 type Declarations struct {
@@ -39,7 +63,8 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 	inBatches(in, func(in Input) {
 		q = newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache, in.Suppress, answer.Report)
 		s = newScope(q.model, files.targets(namespace))
-		p = preview.New(simulate.Merge{Changes: m.Changes, Declared: changes, Assumed: true, Scope: s.bears}.Play(q.model))
+		p = preview.New(simulate.Merge{Changes: m.Changes, Declared: changes, Assumed: true,
+			Scope: s.bears}.Play(q.model))
 	})
 	for target := range s.targets {
 		if p.From.Doc(target) == nil && p.Model.Doc(target) == nil {

@@ -1,5 +1,17 @@
 package fix
 
+import (
+	"github.com/argoproj/argo-cd/v2/common"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // LookAgain refreshes an Application or an ApplicationSet. A hard refresh also renders it again.
 func LookAgain(hub *snapshot.Cluster, key object.Key, hard bool) report.Fix {

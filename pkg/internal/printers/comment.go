@@ -1,5 +1,13 @@
 package printers
 
+import (
+	"fmt"
+	"html"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // commentLimit is GitHub's. Counting bytes keeps within it however it counts characters.
 const commentLimit = 65536
@@ -15,7 +23,8 @@ func asComment(r *report.Report, o Options) (text string) {
 	o.Verbose = false
 	changes := folds(r)
 	for _, b := range []budget{
-		{1000, 2000, 2000}, {1000, 200, 400}, {1000, 40, 400}, {200, 10, 400}, {100, 4, 400}, {50, 0, 400}, {20, 0, 300},
+		{1000, 2000, 2000}, {1000, 200, 400}, {1000, 40, 400}, {200, 10, 400}, {100, 4, 400}, {50, 0, 400},
+		{20, 0, 300},
 		{5, 0, 200},
 	} {
 		n := note{newPage(o)}
@@ -65,7 +74,8 @@ func (n note) comment(r *report.Report, changes []*fold, b budget) {
 		n.block(say(actionReason(f.Action, n.names)))
 		if lines, more := first(n.page, diffLines(f.Changes), b.lines); len(lines) > 0 {
 			lines = each(lines, func(line string) string { return n.clipEnd(line, b.width) })
-			n.fenced("diff", join("\n", strings.Join(lines, "\n"), phrase.Pick(more > 0, "  and "+phrase.Count(more, "more line"), "")))
+			n.fenced("diff", join("\n", strings.Join(lines, "\n"),
+				phrase.Pick(more > 0, "  and "+phrase.Count(more, "more line"), "")))
 		}
 		n.block("</details>")
 	}

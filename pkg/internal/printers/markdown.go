@@ -93,9 +93,15 @@ func (n note) section(title string, items []string) {
 
 func asMarkdown(r *report.Report, o Options) string {
 	n := note{newPage(o)}
-	if o.View == Codes {
+	switch o.View {
+	case Codes:
 		n.catalogue(r.Codes)
 		return n.out.String()
+	case Commit:
+		n.stages(r)
+		return n.out.String()
+	case Merge:
+		return asComment(r, o)
 	}
 	n.block("## Argo CD hand-over note")
 	n.block(mdText(phrase.Pick(o.View.plans(), planVerdict(r), r.Summary)))

@@ -1,5 +1,19 @@
 package printers
 
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"sigs.k8s.io/yaml"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // fold is one change, with every object that gets it.
 type fold struct {
@@ -121,7 +135,8 @@ func (p *page) merge(r *report.Report) {
 	p.paragraph()
 	shown, more := first(p, outcomes(r), listedFolds)
 	for _, o := range shown {
-		p.wrap(indent+pad(p.paint(effectStyles[o.change], string(o.change)), len("unknown  ")), spaces(len("  unknown  ")),
+		p.wrap(indent+pad(p.paint(effectStyles[o.change], string(o.change)), len("unknown  ")),
+			spaces(len("  unknown  ")),
 			plain, p.names(o.applications)+": "+o.text)
 	}
 	p.more(indent, more, "outcome")
@@ -150,4 +165,3 @@ func (p *page) clipEnd(line string, width int) string {
 	}
 	return line
 }
-

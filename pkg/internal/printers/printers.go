@@ -42,6 +42,9 @@ const (
 	Plan
 	Change
 	Codes
+	// Merge is the answer of impact --base, and Commit that of trace --commit.
+	Merge
+	Commit
 )
 
 func (v View) plans() bool { return v == Plan || v == Change }

@@ -1,5 +1,12 @@
 package printers
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 var stageStyles = map[report.Stage]style{report.StageDeployed: green, report.StageNoEffect: dim}
 
 // stages gives each Application its line, and then the remedies.

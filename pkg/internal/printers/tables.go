@@ -24,7 +24,7 @@ var effects = []report.Effect{
 
 var effectStyles = map[report.Effect]style{
 	report.EffectDelete: red, report.EffectPrune: red, report.EffectReplace: red,
-	report.EffectWait: yellow, report.EffectOverwrite: yellow, report.EffectCreate: green,
+	report.EffectWait: yellow, report.EffectOverwrite: yellow, report.EffectUpdate: yellow, report.EffectCreate: green,
 }
 
 // actions gives a row to each object that something happens to, and one to each reason for leaving the rest.

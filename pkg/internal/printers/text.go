@@ -16,6 +16,10 @@ func asText(r *report.Report, o Options) string {
 	switch {
 	case o.View == Codes:
 		p.codes(r)
+	case o.View == Merge:
+		p.merge(r)
+	case o.View == Commit:
+		p.stages(r)
 	case o.View.plans():
 		p.plan(r)
 	default:

@@ -1,11 +1,20 @@
 package snapshot
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+)
 
 // Destination returns the cluster of an Application that was not read. Where no other deploys there, nothing is known
 // of it but the built-in kinds.
 func (x *Index) Destination(install *argocd.Install, to argocd.Destination) *Cluster {
 	server := strings.TrimRight(to.Server, "/")
-	if at := slices.IndexFunc(install.Clusters, func(c argocd.ClusterSecret) bool { return c.Name == to.Name }); server == "" &&
+	if at := slices.IndexFunc(install.Clusters,
+		func(c argocd.ClusterSecret) bool { return c.Name == to.Name }); server == "" &&
 		at >= 0 {
 		server = install.Clusters[at].Server
 	} else if to.IsInCluster() {

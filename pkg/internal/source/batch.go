@@ -1,7 +1,13 @@
 package source
 
+import (
+	"errors"
+	"runtime"
 
-import "golang.org/x/sync/errgroup"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+)
 
 // ErrPutOff is what a Batch answers for a source that it has yet to render.
 var ErrPutOff = errors.New("it has not been rendered yet")
@@ -11,7 +17,7 @@ var ErrPutOff = errors.New("it has not been rendered yet")
 type Batch struct {
 	*Cache
 	waiting []Source
-	closed bool
+	closed  bool
 }
 
 // NewBatch shares the renderer's cache, if it is one.

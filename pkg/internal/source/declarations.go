@@ -1,5 +1,13 @@
 package source
 
+import (
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+)
 
 // ReadDeclarations parses the files at or under a path of a checkout that name anything of Argo CD's. It passes over
 // the templates of charts.

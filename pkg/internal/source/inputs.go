@@ -1,9 +1,19 @@
 package source
 
-
 import (
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
 	"github.com/bmatcuk/doublestar/v4"
 	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
 )
 
 // inputs is what a rendering may read of one repository, found without rendering. It errs on the side of too much.

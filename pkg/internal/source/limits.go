@@ -1,5 +1,13 @@
 package source
 
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+)
 
 // notHere matches the errors of what Argo CD may well render, and this program will not or cannot.
 var notHere = regexp.MustCompile(`\b(run|done|rendered) here\b|are fetched$|cannot fetch|not on the PATH|too old|` +

@@ -1,5 +1,15 @@
 package source
 
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+)
 
 // Override is a changed value that does not show in a rendering, because another place wins.
 type Override struct {
@@ -81,7 +91,8 @@ func (k kustomize) overridden(before Source, files []string) (found []Override) 
 	for _, file := range files {
 		for key, changes := range changesIn(before.Checkout, k.source.Checkout, file) {
 			for _, built := range now.documents {
-				if own := built.Object.Key(); own.GroupKind() == key.GroupKind() && strings.Contains(own.Name, key.Name) {
+				if own := built.Object.Key(); own.GroupKind() == key.GroupKind() &&
+					strings.Contains(own.Name, key.Name) {
 					consider(file, built, changes)
 				}
 			}

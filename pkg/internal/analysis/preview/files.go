@@ -1,5 +1,28 @@
 package preview
 
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/argo-cd/v2/common"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Estate makes a snapshot of the Applications that some manifests declare, with all that these generate and render,
 // each taken to be in sync. Only those that may have children are rendered.
@@ -61,7 +84,8 @@ func (e *Estate) declare(doc object.Object) []object.Key {
 		}
 	case key == e.install.SettingsKey():
 		e.install.ConfigMap = doc
-	case key.IsSecret() && doc.Text("metadata", "labels", common.LabelKeySecretType) == common.LabelValueSecretTypeCluster:
+	case key.IsSecret() &&
+		doc.Text("metadata", "labels", common.LabelKeySecretType) == common.LabelValueSecretTypeCluster:
 		field := func(name string) string {
 			decoded, _ := base64.StdEncoding.DecodeString(doc.Text("data", name)) // none if it is malformed
 			return redact.Text(cmp.Or(doc.Text("stringData", name), string(decoded)))
@@ -109,7 +133,9 @@ func (e *Estate) open(model *analysis.Model, key object.Key) (found []object.Key
 func mayBeParent(model *analysis.Model, app *snapshot.App) bool {
 	sources, _ := model.SourcesAt(app, analysis.AsOnDisk) // a revision that is missing has no children to show
 	return app.Cluster == argocd.InCluster && (app.Spec.Destination.Namespace == app.Install ||
-		slices.ContainsFunc(sources, func(s owners.GitSource) bool { return s.Files.Mentions(argocd.Group + "/v1alpha1") }))
+		slices.ContainsFunc(sources, func(s owners.GitSource) bool {
+			return s.Files.Mentions(argocd.Group + "/v1alpha1")
+		}))
 }
 
 func (e *Estate) build() *analysis.Model {
@@ -139,7 +165,8 @@ func (e *Estate) build() *analysis.Model {
 			e.Snapshot.Clusters = append(e.Snapshot.Clusters, cluster)
 		}
 		app := &snapshot.App{
-			Application: application, Install: e.install.Namespace, Cluster: cluster.Server, Evidence: report.EvidenceNone,
+			Application: application, Install: e.install.Namespace, Cluster: cluster.Server,
+			Evidence: report.EvidenceNone,
 		}
 		if rendering, rendered := e.rendered[key]; rendered {
 			app = simulate.AssumeDeployed(app, rendering)

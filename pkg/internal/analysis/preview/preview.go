@@ -1,6 +1,19 @@
 // Package preview says what a merge does to each Application that it reaches.
 package preview
 
+import (
+	"maps"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 // Preview is a merge that has been played forward.
 type Preview struct {
 	*simulate.Push
@@ -119,7 +132,9 @@ func (p *Preview) findUnmoved() {
 	for _, app := range p.From.Apps() {
 		for _, change := range p.Changes {
 			if p.Manifests[app.Key] != nil || p.Model.App(app.Key) == nil || !p.Scope(app.Key) ||
-				!slices.ContainsFunc(app.Sources(), func(s argocd.Source) bool { return !change.Moves(s.TargetRevision()) }) {
+				!slices.ContainsFunc(app.Sources(), func(s argocd.Source) bool {
+					return !change.Moves(s.TargetRevision())
+				}) {
 				continue
 			}
 			for _, reading := range p.From.Readings(app, change) {
@@ -135,7 +150,9 @@ func (p *Preview) findUnmoved() {
 func (p *Preview) RenamedTo(old *Application) *Application {
 	for _, app := range p.Applications {
 		if app.Change == report.EffectCreate && app.Spec.Destination == old.Spec.Destination &&
-			slices.ContainsFunc(old.Objects, func(o *Object) bool { return app.Manifests.After.Targets[o.Key] != nil }) {
+			slices.ContainsFunc(old.Objects, func(o *Object) bool {
+				return app.Manifests.After.Targets[o.Key] != nil
+			}) {
 			return app
 		}
 	}

@@ -1,5 +1,18 @@
 package preview
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 var stopReasons = map[Stop]string{
 	AlreadyLive: "the cluster has this already",
@@ -28,7 +41,8 @@ func (p *Preview) Reason(app *Application, o *Object) string {
 	case o.Effect == report.EffectRun:
 		parts = append(parts, "it is a hook")
 	case o.Effect == report.EffectReplace:
-		parts = append(parts, strings.TrimSuffix("the sync deletes it and creates it again; "+forecast.HoldsData(o.Key), "; "))
+		parts = append(parts,
+			strings.TrimSuffix("the sync deletes it and creates it again; "+forecast.HoldsData(o.Key), "; "))
 	case !o.InGit && len(o.Reverts) == 0:
 		parts = append(parts, "its manifest does not change, but the sync applies every object")
 	}
@@ -103,8 +117,12 @@ func (p *Preview) Summary(app *Application) string {
 	for _, landing := range landings {
 		var effects []string
 		for _, effect := range participles {
-			if n := count(func(o *Object) bool { return o.Effect == effect.Effect && o.Lands == landing.Landing }); n > 0 {
-				effects = append(effects, phrase.Pick(effects == nil, phrase.Count(n, "object"), fmt.Sprint(n))+" "+effect.word)
+			if n := count(func(o *Object) bool {
+				return o.Effect == effect.Effect &&
+					o.Lands == landing.Landing
+			}); n > 0 {
+				effects = append(effects, phrase.Pick(effects == nil, phrase.Count(n, "object"), fmt.Sprint(n))+" "+
+					effect.word)
 			}
 		}
 		if effects != nil {
@@ -117,10 +135,14 @@ func (p *Preview) Summary(app *Application) string {
 		}
 	}
 	tally("restarts %s", "workload", func(o *Object) bool { return o.Restarts })
-	tally("runs %s", "hook", func(o *Object) bool { return o.Effect == report.EffectRun && o.Lands != report.LandsNever })
+	tally("runs %s", "hook", func(o *Object) bool {
+		return o.Effect == report.EffectRun && o.Lands != report.LandsNever
+	})
 	tally("loses live edits to %s", "object", func(o *Object) bool { return len(o.Reverts) > 0 })
 	tally("fails to sync %s", "object", func(o *Object) bool { return o.Refusal != nil })
-	tally("leaves %s in the cluster unchanged", "object", func(o *Object) bool { return o.Effect == report.EffectLeave })
+	tally("leaves %s in the cluster unchanged", "object", func(o *Object) bool {
+		return o.Effect == report.EffectLeave
+	})
 	switch backlog := len(app.Manifests.Backlog); {
 	case app.Breaks():
 		parts = append(parts, "does not render")
@@ -129,7 +151,8 @@ func (p *Preview) Summary(app *Application) string {
 	case len(app.Unknowns) > 0:
 		parts = append(parts, "may change in ways that could not be computed")
 	case backlog > 0:
-		parts = append(parts, fmt.Sprintf("has %s waiting for the same sync already", phrase.Count(backlog, "other object")))
+		parts = append(parts,
+			fmt.Sprintf("has %s waiting for the same sync already", phrase.Count(backlog, "other object")))
 	}
 	return app.Key.Name + " " + strings.Join(parts, "; ") + "."
 }

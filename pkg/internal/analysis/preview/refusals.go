@@ -1,5 +1,20 @@
 package preview
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncwindow"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Refusal is why Argo CD or the API server turns something down.
 type Refusal struct {
@@ -67,13 +82,15 @@ func (a afterwards) judge(app *Application, now *analysis.App) {
 	}
 	stopsAll := app.Invalid != nil
 	for _, o := range app.Objects {
-		if target := app.Manifests.After.Targets[o.Key]; app.Invalid == nil && target != nil && o.Effect != report.EffectLeave {
+		if target := app.Manifests.After.Targets[o.Key]; app.Invalid == nil && target != nil &&
+			o.Effect != report.EffectLeave {
 			if reason := a.unacceptable(now, target, rules, known); reason != "" {
 				o.refuse(&Refusal{Reason: reason})
 				stopsAll = true
 			} else if o.Effect == report.EffectCreate && a.lacksNamespace(now, o.Key.Namespace) {
 				o.refuse(&Refusal{Reason: fmt.Sprintf(
-					"namespace %s does not exist, and neither a manifest nor CreateNamespace=true creates it", o.Key.Namespace)})
+					"namespace %s does not exist, and neither a manifest nor CreateNamespace=true creates it",
+					o.Key.Namespace)})
 			}
 		}
 	}
@@ -126,9 +143,11 @@ func (a afterwards) invalid(app *analysis.App, rules argocd.ProjectRules, known 
 		}
 	}
 	to := app.Spec.Destination
-	if known && (!sameProject || was.Spec.Destination != to) && !rules.PermitsDestination(destination(app, to.Namespace)) {
+	if known && (!sameProject || was.Spec.Destination != to) &&
+		!rules.PermitsDestination(destination(app, to.Namespace)) {
 		return &Refusal{spec.Child("destination"),
-			fmt.Sprintf("project %s does not permit namespace %s on %s", name, to.Namespace, cmp.Or(to.Server, to.Name))}
+			fmt.Sprintf("project %s does not permit namespace %s on %s", name, to.Namespace,
+				cmp.Or(to.Server, to.Name))}
 	}
 	return nil
 }
@@ -147,7 +166,9 @@ func destination(app *analysis.App, namespace string) argocd.Destination {
 
 // unacceptable says why an object fails the checks that come before a sync applies anything, or gives "".
 // Mirrors getSyncTasks in gitops-engine's pkg/sync/sync_context.go.
-func (a afterwards) unacceptable(app *analysis.App, target object.Object, rules argocd.ProjectRules, known bool) string {
+func (a afterwards) unacceptable(
+	app *analysis.App, target object.Object, rules argocd.ProjectRules, known bool,
+) string {
 	key, catalog := target.Key(), app.Cluster.Catalog
 	kind, served := catalog.Find(key.GroupKind())
 	_, defined := a.kinds.Find(key.GroupKind())

@@ -1,5 +1,20 @@
 package progress
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // effect is what the commit does to the manifests of one Application.
 type effect struct {
@@ -82,7 +97,8 @@ func (t *tracer) visitApp(key object.Key) *Progress {
 	}
 	t.compare(p, d, e)
 	if d == nil {
-		p.Overrides = t.model.Overrides(live, readings, view(t.Before, live, e.carriers), view(t.After, live, e.carriers))
+		p.Overrides = t.model.Overrides(live, readings, view(t.Before, live, e.carriers),
+			view(t.After, live, e.carriers))
 	}
 	return t.judge(p, d, e)
 }

@@ -1,5 +1,18 @@
 package progress
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // arrived reports whether an Application or a set in the cluster has a change. live is nil if there is none.
 func arrived(change analysis.ObjectChange, live object.Object) bool {
@@ -12,9 +25,10 @@ func arrived(change analysis.ObjectChange, live object.Object) bool {
 // lacking lists the changed fields in which an Application or a set is otherwise.
 func lacking(change analysis.ObjectChange, doc object.Object) []object.Path {
 	if argocd.IsApplication(change.Key) {
-		return slices.DeleteFunc(object.PathsOf(appset.Changes(change.Before, change.After)), func(path object.Path) bool {
-			return appset.Same(change.After, doc, path)
-		})
+		return slices.DeleteFunc(object.PathsOf(appset.Changes(change.Before, change.After)),
+			func(path object.Path) bool {
+				return appset.Same(change.After, doc, path)
+			})
 	}
 	return slices.DeleteFunc(object.PathsOf(change.Fields()), func(path object.Path) bool {
 		return doc.ValueAt(path).Equal(change.After.ValueAt(path))

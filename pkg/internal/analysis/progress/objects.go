@@ -1,5 +1,19 @@
 package progress
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // lack is what one object has yet to get.
 type lack struct {
@@ -18,7 +32,8 @@ func (t *tracer) follow(p *Progress, e *effect, current analysis.Rendering) *Pro
 		if p.replaced[change.Key] = (now == nil) != (change.After == nil) || len(undone) > 0; p.replaced[change.Key] &&
 			(r == nil || !r.OutOfSync() || !isLive(change, r)) {
 			replaced = append(replaced, lack{Replaced, change.Key, undone})
-			if r != nil && r.OutOfSync() && r.Presence != drift.Extra && r.SourceMoved() && !t.wasReleased(p.App, e.carriers) {
+			if r != nil && r.OutOfSync() && r.Presence != drift.Extra && r.SourceMoved() &&
+				!t.wasReleased(p.App, e.carriers) {
 				lacks = append(lacks, lack{AwaitsSync, change.Key, nil})
 			}
 		} else if missing := lackOf(p.App, change, r); missing != nil && !p.replaced[change.Key] {
@@ -138,7 +153,8 @@ func (p *Progress) awaitSync(why Why) *Progress {
 			return p.is(report.StageNotSynced, Refused, false)
 		}
 	}
-	starts := outlook.Next != forecast.NoSync || (outlook.Due != forecast.NoSync && outlook.Why != forecast.WindowClosed)
+	starts := outlook.Next != forecast.NoSync ||
+		(outlook.Due != forecast.NoSync && outlook.Why != forecast.WindowClosed)
 	switch {
 	case why == KeepsOldManifests:
 		return p.is(report.StageNotSeen, why, false)
@@ -147,7 +163,8 @@ func (p *Progress) awaitSync(why Why) *Progress {
 	case why != AwaitsSync:
 		return p.is(report.StageNotSynced, why, why == EditedSince && starts)
 	case p.HasOperation():
-		return p.is(report.StageNotSynced, Syncing, last == nil || !strings.Contains(last.Message, "pruning confirmation"))
+		return p.is(report.StageNotSynced, Syncing, last == nil ||
+			!strings.Contains(last.Message, "pruning confirmation"))
 	case last.Failed() && !starts && last.SyncResult != nil && !p.SourceChangedSince(last.SyncResult.RevisionHistory):
 		return p.is(report.StageNotSynced, SyncFailed, false)
 	}

@@ -1,5 +1,22 @@
 package progress
 
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Stale is a workload with pods that started before the data that they read was written.
 type Stale struct {

@@ -1,6 +1,20 @@
 // Package progress finds how far a commit has got in each Application that it touches, and what holds it.
 package progress
 
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 // Progress is the state of a commit in one Application.
 type Progress struct {
 	// App is as the cluster has it, or as the commit declares it where the cluster has none.
@@ -134,9 +148,10 @@ func (c Commit) Trace(model *analysis.Model) []*Progress {
 			}
 		}
 		// What the commit adds, and the cluster lacks, comes after all that it has.
-		keys = slices.DeleteFunc(slices.SortedFunc(maps.Keys(t.declared), object.Key.Compare), func(key object.Key) bool {
-			return visited.Has(key) || model.ReadOwner(key)
-		})
+		keys = slices.DeleteFunc(slices.SortedFunc(maps.Keys(t.declared), object.Key.Compare),
+			func(key object.Key) bool {
+				return visited.Has(key) || model.ReadOwner(key)
+			})
 	}
 	t.addSkipped()
 	return slices.SortedFunc(maps.Values(t.found), func(a, b *Progress) int { return a.Key.Compare(b.Key) })

@@ -1,5 +1,15 @@
 package progress
 
+import (
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 func (t *tracer) commit() string { return t.After.Head() }
 

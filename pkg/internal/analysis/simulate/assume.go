@@ -1,5 +1,19 @@
 package simulate
 
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 // assume fills in the objects of an Application that is known only from files.
 func (p *Push) assume(key object.Key, base analysis.Rendering) {
 	if app := p.Model.App(key); p.Assumed && !app.Whole {
@@ -22,12 +36,14 @@ func AssumeDeployed(app *snapshot.App, rendering analysis.Rendering) *snapshot.A
 		if !key.IsSecret() {
 			read.Live = kinds.Stored(read.Target, nil)
 		}
-		read.Live, _ = read.Live.Apply(object.SetTo(argocd.AnnotationPath(object.LastApplied), object.JSON(read.Target)))
+		read.Live, _ = read.Live.Apply(object.SetTo(argocd.AnnotationPath(object.LastApplied),
+			object.JSON(read.Target)))
 		if read.Live == nil { // its metadata is malformed
 			read.Live = read.Target
 		}
 		deployed.Resources = append(deployed.Resources, read)
-		deployed.Status.Resources = append(deployed.Status.Resources, argocd.ResourceStatus{Key: key, Status: argocd.Synced})
+		deployed.Status.Resources = append(deployed.Status.Resources,
+			argocd.ResourceStatus{Key: key, Status: argocd.Synced})
 	}
 	return &deployed
 }

@@ -61,8 +61,8 @@ func (s *Simulation) deleteSet(set *argocd.ApplicationSet, maybe bool) {
 
 func (s *Simulation) deleteApp(key object.Key, own *forecast.Impact, maybe bool) {
 	if s.pushed != nil {
- s.pushed.beforeDeleting(key)
-}
+		s.pushed.beforeDeleting(key)
+	}
 	s.Model.ReadAllObjects(s.Model.App(key))
 	app := s.Model.Analyze(key)
 	deletion := Deletion{App: app, Own: own}

@@ -1,5 +1,15 @@
 package simulate
 
+import (
+	"cmp"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // release plays the syncs that a push leaves waiting, for a person, a window or the end of another, and notes on each
 // write what it waits for.

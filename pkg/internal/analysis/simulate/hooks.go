@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/argoproj/gitops-engine/pkg/sync/common"
@@ -39,8 +38,8 @@ func (s *Simulation) aboutToSync(
 	app *analysis.App,
 ) func(argocd.Source, *checkout.Checkout) (*checkout.Checkout, error) {
 	if s.pushed != nil {
- return s.pushed.view(app.Key, true)
-}
+		return s.pushed.view(app.Key, true)
+	}
 	read := s.Model.AsRead(app.Key)
 	return func(source argocd.Source, tree *checkout.Checkout) (*checkout.Checkout, error) {
 		followed := func(old argocd.Source) bool { return old.TargetRevision() == source.TargetRevision() }

@@ -1,12 +1,26 @@
 package simulate
 
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+)
 
 // Push is a merge, played forward. Each Application gets the new commit when its turn comes, so that a parent can
 // change its spec first.
 type Push struct {
 	*Simulation
 	// From is the state before it, once the controllers have done what they would do anyway.
-	From    *analysis.Model
+	From *analysis.Model
 	// Manifests has an entry for each Application that reads a changed file, or gets another source.
 	Manifests map[object.Key]*Manifests
 	// Stalled holds the ApplicationSets that stop generating, and why.
@@ -41,7 +55,9 @@ type Merge struct {
 func (m Merge) Play(base *analysis.Model) *Push {
 	from := base
 	if !m.Assumed {
-		idle := newPush(base, Merge{Scope: m.Scope}, m.behind, func(c *checkout.Change) string { return c.After.Head() })
+		idle := newPush(base, Merge{Scope: m.Scope}, m.behind, func(c *checkout.Change) string {
+			return c.After.Head()
+		})
 		idle.settle(slices.MinFunc)
 		from = idle.Model
 	}
@@ -89,11 +105,13 @@ func ReadsGit(set *argocd.ApplicationSet) bool {
 }
 
 func newPush(
-	from *analysis.Model, m Merge, changeOf func(argocd.Source) *checkout.Change, revision func(*checkout.Change) string,
+	from *analysis.Model, m Merge, changeOf func(argocd.Source) *checkout.Change,
+	revision func(*checkout.Change) string,
 ) *Push {
 	p := &Push{
 		Simulation: New(from), From: from, Merge: m, changeOf: changeOf, revision: revision,
-		Manifests: map[object.Key]*Manifests{}, Stalled: map[object.Key]error{}, Syncing: map[object.Key]*analysis.App{},
+		Manifests: map[object.Key]*Manifests{}, Stalled: map[object.Key]error{},
+		Syncing:  map[object.Key]*analysis.App{},
 		received: map[object.Key]bool{},
 	}
 	p.pushed = p
@@ -262,5 +280,7 @@ func (p *Push) generates(before, after *appset.Rendering) bool {
 
 // isDeleted reports whether the push has deleted an object.
 func (p *Push) isDeleted(cluster string, key object.Key) bool {
-	return slices.ContainsFunc(p.Writes, func(w Write) bool { return w.Verb == Delete && w.Key == key && w.Cluster == cluster })
+	return slices.ContainsFunc(p.Writes, func(w Write) bool {
+		return w.Verb == Delete && w.Key == key && w.Cluster == cluster
+	})
 }

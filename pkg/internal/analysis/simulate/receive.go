@@ -1,5 +1,19 @@
 package simulate
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Manifests is what a push does to the manifests of one Application.
 type Manifests struct {
@@ -87,7 +101,9 @@ func (p *Push) move(key object.Key) {
 	for _, source := range app.Sources() {
 		if change := p.changeOf(source); change != nil && source.Resolved != p.revision(change) {
 			source.Resolved, moves = p.revision(change), true
-			watched = watched || slices.ContainsFunc(change.Files, func(f string) bool { return app.WatchesFile(source, f) })
+			watched = watched || slices.ContainsFunc(change.Files, func(f string) bool {
+				return app.WatchesFile(source, f)
+			})
 		}
 		revisions = append(revisions, source.Resolved)
 	}
@@ -165,7 +181,8 @@ func (p *Push) render(key object.Key, m *Manifests) {
 			return slices.ContainsFunc(change.Files, func(file string) bool { return app.WatchesFile(source, file) })
 		})
 	}
-	if to := app.Spec.Destination; was != nil && to.Server+to.Name != was.Spec.Destination.Server+was.Spec.Destination.Name &&
+	if to := app.Spec.Destination; was != nil &&
+		to.Server+to.Name != was.Spec.Destination.Server+was.Spec.Destination.Name &&
 		p.Model.Destination(p.Model.Install(key), to).Server != was.Cluster {
 		p.opaque[key] = true
 		p.unknown(key, true, errMoved)
@@ -204,4 +221,3 @@ func (p *Push) takeRenderingForGit(key object.Key, base analysis.Rendering) {
 		}
 	}
 }
-

@@ -1,5 +1,13 @@
 package appset
 
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
 
 // SameAs reports whether two members are sure to render alike, which spares rendering them.
 func (m *Generated) SameAs(other *Generated) bool {

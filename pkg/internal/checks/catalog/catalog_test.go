@@ -19,7 +19,9 @@ type codeCase struct {
 	scene      func(*testing.T) *testutil.Scene
 	// manifests takes the place of the scene, for check -f.
 	manifests string
-	quiet     bool
+	// ask takes the place of the scene, for a question about a change.
+	ask   func(*testing.T) []report.Finding
+	quiet bool
 	// severity is the code's usual one when empty.
 	severity report.Severity
 	// subject is the finding's path, and patch a piece of its best fix, when they are given.
@@ -27,7 +29,8 @@ type codeCase struct {
 }
 
 func allCases() []codeCase {
-	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases, fileCases)
+	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases, fileCases,
+		mergeCases, commitCases)
 }
 
 func TestCases(t *testing.T) {
@@ -50,6 +53,9 @@ func TestCases(t *testing.T) {
 }
 
 func (c codeCase) findings(t *testing.T) []report.Finding {
+	if c.ask != nil {
+		return c.ask(t)
+	}
 	if c.manifests != "" {
 		return checkManifests(t, c.manifests)
 	}

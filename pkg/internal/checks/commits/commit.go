@@ -1,5 +1,16 @@
 package commits
 
+import (
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/progress"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 // OfCommit finds what holds a commit in each Application.
 func OfCommit(all []*progress.Progress) (found []Finding) {
 	landsSomewhere := slices.ContainsFunc(all, func(p *progress.Progress) bool {
@@ -52,7 +63,8 @@ func ofStage(p *progress.Progress) Finding {
 	case progress.NotPolled, progress.NotPolledAndManual, progress.SpecNotCompared:
 		f.Refresh = p.Key
 	case progress.KeepsOldManifests:
-		f.Subject, f.Refresh, f.Hard = checks.OnApp(p.App, argocd.AnnotationPath(argocd.AnnotationGeneratePaths)), p.Key, true
+		f.Subject, f.Refresh, f.Hard = checks.OnApp(p.App, argocd.AnnotationPath(argocd.AnnotationGeneratePaths)),
+			p.Key, true
 	case progress.SetIsBehind, progress.SetKeeps, progress.SetStalled:
 		if f.Subject.Key = p.Objects[0]; p.Why == progress.SetIsBehind {
 			f.Refresh = p.Objects[0]
@@ -84,17 +96,19 @@ var remedies = map[progress.Why]string{
 		"the branch",
 	progress.KeepsOldManifests: "add the path to the annotation, so that the next commit is noticed",
 	progress.Untouched:         "check the source's repository and path, and that this is the commit that you mean",
-	progress.SameOutput:        "check the spelling of each changed key; a chart passes over a value that it does not use",
-	progress.DoesNotRender:     "revert the commit, or repair it in another",
-	progress.SetKeeps:          "make the change in the Application itself, or loosen the ApplicationSet",
-	progress.AwaitsSync:        "remove what blocks automated sync, or sync by hand, with pruning for what has left Git",
-	progress.Syncing:           "wait for it, or mend what it waits for",
-	progress.SyncFailed:        "mend the cause, and then push another commit or sync by hand",
-	progress.Refused:           "revert that field, or see the fixes that the explain command gives",
-	progress.NotPruned:         "sync with pruning, or delete the object by hand",
-	progress.Ignored:           "narrow the rule, or make the change in the cluster",
-	progress.EditedSince:       "sync again, or put the edit in Git",
-	progress.RollingOut:        "wait for the rollout; if it does not end, the explain command says why",
-	progress.RolloutHeld:       "resume the rollout, or delete the old pods",
-	progress.Replaced:          "trace the later commit; git log on the file shows which it is",
+	progress.SameOutput: "check the spelling of each changed key; a chart passes over a value that it " +
+		"does not use",
+	progress.DoesNotRender: "revert the commit, or repair it in another",
+	progress.SetKeeps:      "make the change in the Application itself, or loosen the ApplicationSet",
+	progress.AwaitsSync: "remove what blocks automated sync, or sync by hand, with pruning for what " +
+		"has left Git",
+	progress.Syncing:     "wait for it, or mend what it waits for",
+	progress.SyncFailed:  "mend the cause, and then push another commit or sync by hand",
+	progress.Refused:     "revert that field, or see the fixes that the explain command gives",
+	progress.NotPruned:   "sync with pruning, or delete the object by hand",
+	progress.Ignored:     "narrow the rule, or make the change in the cluster",
+	progress.EditedSince: "sync again, or put the edit in Git",
+	progress.RollingOut:  "wait for the rollout; if it does not end, the explain command says why",
+	progress.RolloutHeld: "resume the rollout, or delete the old pods",
+	progress.Replaced:    "trace the later commit; git log on the file shows which it is",
 }

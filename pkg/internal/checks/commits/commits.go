@@ -1,6 +1,18 @@
 // Package commits finds what a merge would break, and what keeps a merged commit from running.
 package commits
 
+import (
+	"fmt"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 // Checks lists the family. Its findings need a change to judge, and so come from OfMerge and OfCommit.
 var Checks = []checks.Check{{Codes: []*checks.Code{
 	notTracked, notSeen, overridden, noEffect, notSynced, notRunning, needsRestart, superseded,
@@ -20,7 +32,9 @@ type Finding struct {
 }
 
 func code(name string, severity report.Severity, summary, explanation string) *checks.Code {
-	return &checks.Code{Name: name, Family: checks.Commits, Severity: severity, Summary: summary, Explanation: explanation}
+	return &checks.Code{
+		Name: name, Family: checks.Commits, Severity: severity, Summary: summary, Explanation: explanation,
+	}
 }
 
 var (
@@ -43,7 +57,8 @@ change, or where only the wording of a file differs.`)
 		`Automated sync is off or blocked, a hook or a wave holds the sync, the sync has failed, pruning is off, an
 ignore rule hides the difference, or a parent has not passed its change on. It is an error where the commit does not
 render or the sync cannot succeed.`)
-	notRunning = code("commit-not-running", report.Warning, "The commit is applied, and what it changes is not healthy.",
+	notRunning = code("commit-not-running", report.Warning,
+		"The commit is applied, and what it changes is not healthy.",
 		`The rollout of a workload that it changes has not ended, has failed, or is held by a pause or by the OnDelete
 update strategy.`)
 	needsRestart = code("commit-needs-restart", report.Warning, "Pods keep the old data of a ConfigMap or a Secret.",
@@ -51,8 +66,8 @@ update strategy.`)
 ConfigMap and restarts nothing. A hash of the data in the pod template, as Kustomize's generators and a chart's checksum
 annotation give, makes each change roll the pods.`)
 	superseded = code("commit-superseded", report.Warning, "A later commit has replaced what this one changes.",
-		`At the revision that Argo CD has, some value that the commit sets is another, or an object that it adds is gone.
-Trace the later commit.`)
+		`At the revision that Argo CD has, some value that the commit sets is another, or an object that it adds is
+gone. Trace the later commit.`)
 
 	deletesApplication = code("merge-deletes-application", report.Warning, "The merge deletes an Application.",
 		`It leaves a generator, or a parent that prunes. With the resources finalizer, which an ApplicationSet adds by
@@ -82,8 +97,9 @@ func ofOverride(code *checks.Code, app *analysis.App, o analysis.Override) Findi
 	if o.By.File == "" {
 		winner = "the Application's " + strings.TrimPrefix(o.By.SpecPath[:min(len(o.By.SpecPath), 2)].String(), ".")
 	}
-	finding := Finding{App: app, Finding: code.At(subject, "%s changes %s, but %s overrides it", o.File, o.What, winner).
-		WithNote("change the value there too, or remove it there")}
+	finding := Finding{App: app,
+		Finding: code.At(subject, "%s changes %s, but %s overrides it", o.File, o.What, winner).
+			WithNote("change the value there too, or remove it there")}
 	if o.By.File != "" {
 		finding.File = inFile(o.Source, o.By.File, o.By.Line)
 	}

@@ -1,5 +1,23 @@
 package commits
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // OfMerge finds what a merge breaks, deletes or undoes, and what of it never lands.
 func OfMerge(p *preview.Preview) (found []Finding) {
@@ -25,11 +43,13 @@ func failures(app *preview.Application) (found []checks.Finding) {
 		found = append(found, willFail.At(subject, "Argo CD cannot render the result, and syncs nothing: %v",
 			cmp.Or(errors.Unwrap(manifests.Err), manifests.Err)))
 	case app.Invalid != nil:
-		found = append(found, willFail.At(checks.OnApp(app.App, app.Invalid.Path), "Argo CD refuses the Application: %s",
-			app.Invalid.Reason))
+		found = append(found,
+			willFail.At(checks.OnApp(app.App, app.Invalid.Path), "Argo CD refuses the Application: %s",
+				app.Invalid.Reason))
 	case source.IsFault(manifests.Interim) && app.Own != nil && app.Own.Held != nil:
 		found = append(found, willFail.At(subject, "until %s is synced, Argo CD cannot render the result: %v",
-			app.Own.Held.Key.Name, cmp.Or(errors.Unwrap(manifests.Interim), manifests.Interim)).WithSeverity(report.Warning))
+			app.Own.Held.Key.Name, cmp.Or(errors.Unwrap(manifests.Interim), manifests.Interim)).
+			WithSeverity(report.Warning))
 	}
 	for _, o := range app.Objects {
 		if o.Refusal != nil {
@@ -57,7 +77,8 @@ func deletion(p *preview.Preview, app *preview.Application) []checks.Finding {
 	finding := deletesApplication.At(checks.Subject{Key: cmp.Or(app.Own.By, app.Key), In: checks.Direct},
 		"the merge %s %s", phrase.Pick(app.Own.Raced, "may delete", "deletes"), app.Key)
 	if renamed := p.RenamedTo(app); renamed != nil {
-		finding.Message = fmt.Sprintf("the merge renames %s to %s, which deletes the old one", app.Key, renamed.Key.Name)
+		finding.Message = fmt.Sprintf("the merge renames %s to %s, which deletes the old one", app.Key,
+			renamed.Key.Name)
 	}
 	switch {
 	case len(data)+len(others) > 0:
@@ -100,14 +121,14 @@ func reverts(p *preview.Preview, app *preview.Application) (found []checks.Findi
 			finding = finding.WithNote("it was written by %s", writer)
 		}
 		if p.Manifests[app.Key] == nil || len(app.Manifests.Objects) == 0 {
-			finding = finding.WithNote("the merge changes none of its manifests, but any new revision starts a sync of " +
-				"an Application that is OutOfSync")
+			finding = finding.WithNote(
+				"the merge changes none of its manifests, but any new revision starts a sync of " +
+					"an Application that is OutOfSync")
 		}
 		found = append(found, finding.WithNote("to keep it, put it in this change, or pause the Application first"))
 	}
 	return found
 }
-
 
 // OfBrokenFiles reports the files of Applications that a merge leaves unreadable.
 func OfBrokenFiles(problems []manifests.Problem) (found []Finding) {

@@ -1,5 +1,21 @@
 package commits
 
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
 // leftOut finds the changes to an Application's manifests that no sync applies.
 func leftOut(p *preview.Preview, app *preview.Application) (found []checks.Finding) {
 	for _, o := range app.Objects {
@@ -7,7 +23,8 @@ func leftOut(p *preview.Preview, app *preview.Application) (found []checks.Findi
 		switch {
 		case len(o.Ignored) > 0:
 			found = append(found, hasNoEffect.At(checks.RuleSubject(o.Ignored[0].Rule, nil),
-				"the change to %s of %s does not land, because an ignore rule covers it", phrase.List(o.IgnoredPaths()), o.Key))
+				"the change to %s of %s does not land, because an ignore rule covers it",
+				phrase.List(o.IgnoredPaths()), o.Key))
 		case o.Stopped == preview.HookAlone:
 			found = append(found, hasNoEffect.At(subject,
 				"the change to the hook %s starts no sync, so it runs only with a later one", o.Key))
@@ -20,9 +37,10 @@ func leftOut(p *preview.Preview, app *preview.Application) (found []checks.Findi
 		}
 	}
 	if app.Manifests.Unwatched && len(app.Manifests.Objects) > 0 {
-		found = append(found, hasNoEffect.At(checks.OnApp(app.App, argocd.AnnotationPath(argocd.AnnotationGeneratePaths)),
-			"manifest-generate-paths does not cover %s, so Argo CD keeps its old manifests until a hard refresh",
-			phrase.List(app.Manifests.Readings[0].Files)))
+		found = append(found,
+			hasNoEffect.At(checks.OnApp(app.App, argocd.AnnotationPath(argocd.AnnotationGeneratePaths)),
+				"manifest-generate-paths does not cover %s, so Argo CD keeps its old manifests until a hard refresh",
+				phrase.List(app.Manifests.Readings[0].Files)))
 	}
 	return found
 }
@@ -48,7 +66,9 @@ func heldBySets(p *preview.Preview) (found []Finding) {
 		if old == nil || old.SameAs(member) || len(p.Model.Rendering(after).Unrunnable) > 0 {
 			continue
 		}
-		subject := checks.Subject{Key: after.Key, Path: object.At("spec", "syncPolicy", "applicationsSync"), In: checks.Direct}
+		subject := checks.Subject{
+			Key: after.Key, Path: object.At("spec", "syncPolicy", "applicationsSync"), In: checks.Direct,
+		}
 		what := "the removal of the Application"
 		if member != nil {
 			was, _ := old.Render() // a failure stalls the set
@@ -71,9 +91,10 @@ func heldBySets(p *preview.Preview) (found []Finding) {
 // inVain finds the changed files that show in no manifest.
 func inVain(p *preview.Preview) (found []Finding) {
 	for _, unmoved := range p.Unmoved {
-		found = append(found, Finding{App: unmoved.App, Finding: hasNoEffect.At(revisionSubject(unmoved.App, unmoved.Through),
-			"the change to %s does not reach an Application that follows %s", phrase.List(unmoved.Files),
-			unmoved.Through.TargetRevision())})
+		found = append(found,
+			Finding{App: unmoved.App, Finding: hasNoEffect.At(revisionSubject(unmoved.App, unmoved.Through),
+				"the change to %s does not reach an Application that follows %s", phrase.List(unmoved.Files),
+				unmoved.Through.TargetRevision())})
 	}
 	effective := map[string]bool{}
 	for _, manifests := range p.Manifests {
@@ -87,7 +108,8 @@ func inVain(p *preview.Preview) (found []Finding) {
 	for _, key := range slices.SortedFunc(maps.Keys(p.Manifests), object.Key.Compare) {
 		for _, override := range p.Manifests[key].Overrides {
 			// That an overlay or an environment's values differ from what others get is what they are for.
-			if override.By.File == "" || !effective[override.File] || strings.Contains(override.By.File, ".argocd-source") {
+			if override.By.File == "" || !effective[override.File] ||
+				strings.Contains(override.By.File, ".argocd-source") {
 				found = append(found, ofOverride(hasNoEffect, p.Of(key).App, override))
 			}
 		}

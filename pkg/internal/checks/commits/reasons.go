@@ -1,5 +1,16 @@
 package commits
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/progress"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
 
 // Reason says in one sentence what holds a commit in an Application, or that nothing does.
 func Reason(p *progress.Progress) string {
@@ -43,7 +54,8 @@ func Reason(p *progress.Progress) string {
 	case progress.Refused:
 		return fmt.Sprintf("the sync fails on %s, because %v", objects, p.Err)
 	case progress.NotPruned:
-		return fmt.Sprintf("%s is still in the cluster: %s", objects, p.Forecast.OnSync(p.Resource(p.Objects[0])).Reason())
+		return fmt.Sprintf("%s is still in the cluster: %s", objects,
+			p.Forecast.OnSync(p.Resource(p.Objects[0])).Reason())
 	case progress.Ignored:
 		return fmt.Sprintf("an ignore rule covers %s, so Argo CD does not apply the change", fields)
 	case progress.EditedSince:
@@ -66,7 +78,8 @@ func Reason(p *progress.Progress) string {
 	case progress.Unknown:
 		return p.Err.Error()
 	}
-	return "the cluster has what the commit changes" + phrase.Pick(len(p.Overrides) > 0, ", but for what is overridden", "")
+	return "the cluster has what the commit changes" +
+		phrase.Pick(len(p.Overrides) > 0, ", but for what is overridden", "")
 }
 
 func message(last *argocd.OperationState) string {
@@ -100,4 +113,3 @@ func oldData(stale progress.Stale) string {
 	return fmt.Sprintf("%s is synced, but %s of %s started before that, and read it only then", stale.Config,
 		phrase.Count(stale.Pods, "pod"), stale.Workload)
 }
-

@@ -1,5 +1,14 @@
 package kinds
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+)
 
 // PodTemplate is where a workload that keeps pods running describes them.
 var PodTemplate = object.At("spec", "template")

@@ -43,8 +43,8 @@ func (c *Checkout) view(commit, tree plumbing.Hash) (*Checkout, error) {
 	}
 	files, err := c.store.withArchives(files)
 	return &Checkout{
-dir: c.dir, head: commit.String(), remotes: c.remotes, store: c.store, disk: files, download: c.download,
-}, err
+		dir: c.dir, head: commit.String(), remotes: c.remotes, store: c.store, disk: files, download: c.download,
+	}, err
 }
 
 const origin = "refs/remotes/origin/"
