@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -10,7 +9,6 @@ import (
 	"net/http"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -180,45 +178,47 @@ func (b *bench) watchDelay() error {
 }
 
 func (b *bench) watchMemory() error {
-	plugin, err := b.startWatch(b.lab.ArgoKubeconfig)
-	defer plugin.stop()
+	tenth, err := b.peakAfter(*events / 10)
 	if err != nil {
 		return err
 	}
-	var sizes []float64
-	done := 0
-	for _, total := range []int{*events / 10, *events} {
-		each := (total - done) / watchedObjects
-		var work errgroup.Group
-		for object := range watchedObjects {
-			work.Go(func() (err error) {
-				for n := 0; n < each && err == nil; n++ {
-					err = b.renameKey(object, "k", done/watchedObjects+n)
-				}
-				return err
-			})
-		}
-		// Every write must be printed, so that dropping events cannot pass for thrift.
+	whole, err := b.peakAfter(*events)
+	if err == nil {
+		b.row(fmt.Sprintf("`--watch`, memory after %d events", *events), "MiB", whole, fmt.Sprint("after ", *events/10),
+			tenth, 1.2)
+	}
+	return err
+}
+
+// peakAfter runs a watch through so many writes.
+func (b *bench) peakAfter(writes int) (mebibytes float64, err error) {
+	plugin, err := b.startWatch(b.lab.ArgoKubeconfig)
+	defer plugin.stop()
+	if err != nil {
+		return 0, err
+	}
+	var work errgroup.Group
+	each := writes / watchedObjects
+	for object := range watchedObjects {
 		work.Go(func() (err error) {
-			for n := 0; n < each*watchedObjects && err == nil; n++ {
-				_, err = plugin.await(`(absent) → "x"`)
+			for n := 0; n < each && err == nil; n++ {
+				err = b.renameKey(object, fmt.Sprint("of", writes, "n"), n)
 			}
 			return err
 		})
-		if err := work.Wait(); err != nil {
-			return err
-		}
-		resident, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(plugin.Process.Pid)).Output()
-		if err != nil {
-			return err
-		}
-		kibibytes, err := strconv.ParseFloat(string(bytes.TrimSpace(resident)), 64)
-		if err != nil {
-			return err
-		}
-		sizes, done = append(sizes, kibibytes/1024), done+each*watchedObjects
 	}
-	b.row(fmt.Sprintf("`--watch`, memory after %d events", *events), "MiB", sizes[1],
-		fmt.Sprintf("after %d", *events/10), sizes[0], 1.2)
-	return nil
+	// Every write must be printed, so that dropping events cannot pass for thrift.
+	work.Go(func() (err error) {
+		for n := 0; n < each*watchedObjects && err == nil; n++ {
+			_, err = plugin.await(`(absent) → "x"`)
+		}
+		return err
+	})
+	if err := work.Wait(); err != nil {
+		return 0, err
+	}
+	plugin.stop()
+	for range plugin.lines { // they end once the process has
+	}
+	return peakMebibytes(plugin.ProcessState), nil
 }

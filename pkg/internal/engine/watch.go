@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func WatchedOnly(in Input, seen *snapshot.Watch, why error) *report.Report {
 			r.Findings = append(r.Findings, finding)
 		}
 	}
-	r.Summary = fmt.Sprintf("This is only what the watch saw, because at its end %v.", why)
+	r.Summary = "This is only what the watch saw: at its end, its targets could not be read again."
 	r.Unread = append(r.Unread, report.Unread{What: "the state at the end of the watch", Reason: why.Error()})
 	return r
 }
