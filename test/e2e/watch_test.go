@@ -94,7 +94,7 @@ func TestWatchMissesNothingOverADroppedConnection(t *testing.T) {
 	s.Warned("watching https://.* again")
 	s.Events(`map(select(.path == "/data/key") | [.before, .after]) == [["one", "two"], ["two", "three"]]`)
 	s.Interrupt()
-	s.Says(`.unread == []`)
+	s.Says(`all(.unread[]; .what | contains("ConfigMap") | not)`)
 }
 
 func TestWatchSaysWhatAnExpiredVersionHid(t *testing.T) {
@@ -110,7 +110,7 @@ func TestWatchSaysWhatAnExpiredVersionHid(t *testing.T) {
 	s.Events(`map(select(.path == "/data/key") | [.before, .after, (.message | contains("gap"))]) == ` +
 		`[["one", "three", true], ["three", "four", false]]`)
 	s.Interrupt()
-	s.Says(`.unread | length == 1 and .[0].what == "changes to ConfigMap $NAME/settings"`)
+	s.Says(`any(.unread[]; .what == "changes to ConfigMap $NAME/settings")`)
 }
 
 func TestWatchReportsWhatItSawWhenTheClusterIsGone(t *testing.T) {

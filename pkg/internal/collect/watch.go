@@ -209,11 +209,11 @@ func (w *watch) introduce(m *member, at time.Time) {
 		return
 	}
 	arrival := timeline.Found
-	if m.late {
+	if !m.since.IsZero() &&
+		!m.stream.decode(item).Unstructured().GetCreationTimestamp().Time.Before(m.since.Truncate(time.Second)) {
+		arrival = timeline.Live
+	} else if m.joins {
 		arrival = timeline.Joined
-		if !m.stream.decode(item).Unstructured().GetCreationTimestamp().Time.Before(w.started.Truncate(time.Second)) {
-			arrival = timeline.Live
-		}
 	}
 	if arrival != timeline.Found || (m.role > timeline.Resource && argocd.IsApplication(m.key)) {
 		w.pass(m, nil, item, at, arrival)

@@ -36,8 +36,12 @@ type member struct {
 	listers int
 	lists   map[*member]bool
 	stream  *stream
-	// late is set for one that came after the watch began, and introduced once its stream has shown how it is.
-	late, introduced bool
+	// since is zero for one that was there when the watch began. If it turns out to be younger than that, it was
+	// created; if it is older and joins is set, it has joined.
+	since time.Time
+	joins bool
+	// introduced is set once its stream has shown how it is.
+	introduced bool
 	// unserved is set while the cluster lacks its kind, which it has by the time that Argo CD calls it synced.
 	unserved, synced bool
 	hook             bool
@@ -54,7 +58,10 @@ func (m *member) trackedBy(o object.Object) object.Key {
 func (w *watch) follow(id memberID, role timeline.Role, app object.Key, in *install) *member {
 	m := w.members[id]
 	if m == nil {
-		m = &member{memberID: id, role: role, app: app, install: in, late: w.ready}
+		m = &member{memberID: id, role: role, app: app, install: in}
+		if w.ready {
+			m.since, m.joins = w.started, role != timeline.Owner
+		}
 		w.members[id], w.unbound = m, append(w.unbound, m)
 	} else if role > m.role {
 		m.role, m.app = role, app
@@ -113,7 +120,7 @@ func (w *watch) adopt(s *stream, key object.Key) *member {
 		s.add(m)
 	}
 	if set, generated := app.ApplicationSet(); generated {
-		w.follow(memberID{argocd.InCluster, set}, timeline.Owner, key, m.install).late = false
+		w.follow(memberID{argocd.InCluster, set}, timeline.Owner, key, m.install)
 	}
 	return m
 }
@@ -137,9 +144,11 @@ func (w *watch) followObjects(subject *member, app *argocd.Application) {
 			m := w.follow(memberID{server, resource.Key}, timeline.Resource, app.Key, subject.install)
 			m.version, m.hook, subject.lists[m] = resource.Version, resource.Hook, true
 			// What an Application had when it came to be followed has not joined it.
-			m.late = m.late && was != nil
+			if m.joins && was == nil {
+				m.since, m.joins = time.Now(), false
+			}
 			if m.synced = resource.Status == argocd.Synced; m.unserved && m.synced {
-				m.unserved, m.late, w.unbound = false, true, append(w.unbound, m)
+				m.unserved, m.since, w.unbound = false, w.started, append(w.unbound, m)
 			}
 		}
 		// A failed comparison says nothing of what has left.

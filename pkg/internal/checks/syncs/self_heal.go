@@ -62,7 +62,7 @@ func ownSelfHeal(app *analysis.App) []checks.Finding {
 	subject := checks.Subject{Key: app.Key, Path: operationPath, In: checks.Direct}
 	finding := selfHealReverted.At(subject, "self-heal reverted a change to %s at %s", names, last.StartedAt.UTC().
 		Format(time.RFC3339)).
-		WithNote("the revert erased which field that was, and who changed it").
+		WithNote("the revert erased which field that was, and who changed it; --watch catches the next one").
 		WithNote("to make an edit last, commit it, or pause the Application first")
 	futile := len(healed) > 0 && !slices.ContainsFunc(healed, func(r *drift.Resource) bool {
 		return r.Presence != drift.Extra && !slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool {
