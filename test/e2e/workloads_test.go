@@ -35,6 +35,11 @@ func TestHealthUnderRealControllers(t *testing.T) {
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
   spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
 			mount = "      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\n"
+			stateful = `---
+{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: "db:1"}]}},
+  volumeClaimTemplates: [{metadata: {name: data},
+    spec: {storageClassName: slow, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`
 			hook  = `---
 {apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {argocd.argoproj.io/hook: PreSync}},
   spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never,
@@ -47,6 +52,7 @@ func TestHealthUnderRealControllers(t *testing.T) {
 		deploy("large", deployment+large)
 		deploy("twin", deployment+large)
 		deploy("claim", deployment+mount, claim)
+		deploy("stateful", stateful)
 		deploy("starting", deployment)
 		s.Put("app/all.yaml", hook, s.Fixture("configmap"))
 		s.Create(App{Spec: []string{"syncPolicy: {automated: {}, retry: {limit: 0}}"}}.YAML())
@@ -57,9 +63,11 @@ func TestHealthUnderRealControllers(t *testing.T) {
 		}
 		scheduled("large", "False")
 		scheduled("twin", "False")
-		scheduled("claim", "False")
 		scheduled("starting", "True")
-		s.Eventually(`any(.items[]; .reason == "ProvisioningFailed")`, "--namespace", "$NAME-claim", "events")
+		for _, name := range []string{"claim", "stateful"} {
+			scheduled(name, "False")
+			s.Eventually(`any(.items[]; .reason == "ProvisioningFailed")`, "--namespace", "$NAME-"+name, "events")
+		}
 		s.Eventually(`.items[0].status.conditions`, "--namespace", "$NAME-quota", "replicasets")
 		s.Synced("$NAME-quota")
 
@@ -73,8 +81,9 @@ func TestHealthUnderRealControllers(t *testing.T) {
 			s.Finds("health-quota", `.message | contains("ResourceQuota team") and contains("pods=0")`)
 			s.Finds("health-unschedulable", `.message | startswith("2 Applications") and contains("Insufficient cpu")`)
 			s.Finds("health-volume-pending", `.message | contains("StorageClass fast does not exist")`)
+			s.Finds("health-volume-pending", `.subject.path == "/spec/volumeClaimTemplates/0/spec/storageClassName"`)
 			s.Finds("health-job-failed", `(.message | contains("code 42")) and any(.notes[]; contains("settings"))`)
-			s.Says(`[.findings[].code | select(startswith("health-"))] | length == 4`)
+			s.Says(`[.findings[].code | select(startswith("health-"))] | length == 5`)
 		}
 		if snapshot := s.MustRun("kubectl", "argo-why", "snapshot", "$NAME"); strings.Contains(snapshot, "hunter2") ||
 			!strings.Contains(snapshot, "DSN") {

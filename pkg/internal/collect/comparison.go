@@ -77,6 +77,10 @@ func matchesStatus(entries []entry, statuses map[object.Key]argocd.ResourceStatu
 
 // useComparison takes Argo CD's comparison as a read's evidence. tree holds the shards of its resource tree.
 func (c *collector) useComparison(read *appRead, evidence report.Evidence, comparison []byte, tree ...[]byte) error {
+	nodes, healths := readTree(tree)
+	if read.calm = read.progressing && onlyRollsOut(read.app, nodes, healths); read.calm {
+		return nil
+	}
 	var entries []entry
 	if json.Unmarshal(comparison, &entries) != nil {
 		return errCorrupt
@@ -89,7 +93,6 @@ func (c *collector) useComparison(read *appRead, evidence report.Evidence, compa
 	if !matchesStatus(entries, statuses) {
 		return errStale
 	}
-	nodes, healths := readTree(tree)
 	current := read.app.Compared()
 	var resources []snapshot.Resource
 	for _, e := range entries {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -44,7 +45,8 @@ type namespaceRead struct {
 func (c *collector) readDependents(needs []snapshot.Need) {
 	byNamespace := map[[2]string][]snapshot.Need{}
 	for _, need := range needs {
-		if in := [2]string{need.Cluster, need.Key.Namespace}; need.What == snapshot.NeedDependents && in[1] != "" {
+		if in := [2]string{need.Cluster, need.Key.Namespace}; need.What == snapshot.NeedDependents && in[1] != "" &&
+			!c.passesOver(need) {
 			byNamespace[in] = append(byNamespace[in], need)
 		}
 	}
@@ -60,6 +62,14 @@ func (c *collector) readDependents(needs []snapshot.Need) {
 			return snapshot.Cluster{Dependents: found}
 		})
 	})
+}
+
+// passesOver spares a fleet's destinations the requests about a rollout that is simply under way.
+func (c *collector) passesOver(need snapshot.Need) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	app := c.kept[need.App]
+	return c.fleet && app.Status.Health.Status == argocd.Progressing && !app.Deleting() && underWay(need.Key, app.Tree)
 }
 
 func (n *namespaceRead) dependents(need snapshot.Need) snapshot.Dependents {
@@ -92,7 +102,7 @@ func (n *namespaceRead) dependents(need snapshot.Need) snapshot.Dependents {
 	// The tree still knows the kinds that were not listed, such as an operator's own between its resource and its pods.
 	nodes := slices.DeleteFunc(tree, func(node snapshot.Node) bool {
 		at := slices.Index(below, node.GroupKind())
-		return at >= 0 && errs[at] == nil
+		return node.GroupKind() == kinds.Claim || (at >= 0 && errs[at] == nil)
 	})
 	found.Nodes = snapshot.Under(slices.Concat(append(lists, nodes)...), need.Key)
 	found.PodsUnread = len(below) > 0 && errs[len(errs)-1] != nil
@@ -177,9 +187,7 @@ func claimsOf(nodes, claims []snapshot.Node) (found []snapshot.Node) {
 			return node.GroupKind() == kinds.Pod &&
 				(claim.Owner == node.Key || slices.Contains(kinds.References(node.Object), claim.Key))
 		})
-		if at >= 0 && !slices.ContainsFunc(nodes, func(node snapshot.Node) bool {
-			return node.Key == claim.Key && node.Object != nil
-		}) {
+		if at >= 0 {
 			claim.Owner = nodes[at].Key
 			found = append(found, claim)
 		}

@@ -83,15 +83,15 @@ func (c *collector) readInstall(in *install, reads []*appRead, finished func()) 
 			return fmt.Errorf("cannot get cache evidence from the Argo CD in namespace %s: %w", in.Namespace, err)
 		}
 	}
-	compared = slices.DeleteFunc(compared, func(read *appRead) bool { return read.evidence.Exact() })
+	compared = slices.DeleteFunc(compared, func(read *appRead) bool { return read.answered() })
 	if c.allows(report.EvidenceServer) {
 		each(compared, func(read *appRead) {
-			if c.fromServer(read); read.evidence.Exact() {
+			if c.fromServer(read); read.answered() {
 				finished()
 			}
 		})
 	}
-	rest = append(rest, slices.DeleteFunc(compared, func(read *appRead) bool { return read.evidence.Exact() })...)
+	rest = append(rest, slices.DeleteFunc(compared, func(read *appRead) bool { return read.answered() })...)
 	if !c.allows(report.EvidenceInferred) {
 		return c.giveUp(rest, len(reads))
 	}
@@ -147,7 +147,7 @@ func (c *collector) fromCache(in *install, reads []*appRead, finished func()) er
 		}
 	}
 	for _, read := range reads {
-		if err != nil && !read.evidence.Exact() {
+		if err != nil && !read.answered() {
 			read.failures = []error{err}
 		}
 	}

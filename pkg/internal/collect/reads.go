@@ -36,6 +36,8 @@ type appRead struct {
 	// bystander is set when only a simulation wants it. What is unread of it is then a caution of that fix, and no
 	// part of the answer.
 	bystander bool
+	// progressing is set when that alone makes it worth reading in a fleet, and calm once its tree shows no more.
+	progressing, calm bool
 
 	install *install
 	cluster *cluster
@@ -79,7 +81,11 @@ func (c *collector) worthReading(reads []*appRead) (worth []*appRead) {
 	for _, read := range reads {
 		read.reason = "it is Synced, and among many Applications only those with something to explain are read in depth"
 		switch {
-		case read.app.Status.Sync.Status != argocd.Synced || len(read.asked) > 0 || read.app.Troubled():
+		case read.app.Status.Sync.Status != argocd.Synced || len(read.asked) > 0:
+			worth = append(worth, read)
+		case read.app.Troubled():
+			read.progressing = read.app.Status.Health.Status == argocd.Progressing && !read.app.Deleting() &&
+				!read.app.HasOperation() && len(read.app.UnfinishedHooks())+len(read.app.Spec.IgnoreDifferences) == 0
 			worth = append(worth, read)
 		case len(read.app.Spec.IgnoreDifferences) > 0:
 			ruled = append(ruled, read)
@@ -168,3 +174,6 @@ func (c *collector) stillPassedOver() []snapshot.Unread {
 		Reason: "there are too many to read in passing; the check command reads them all",
 	}}}
 }
+
+// answered reports whether Argo CD has given all that is wanted of the Application.
+func (read *appRead) answered() bool { return read.evidence.Exact() || read.calm }

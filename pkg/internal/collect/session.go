@@ -125,6 +125,7 @@ func (c *collector) deepen(need snapshot.Need) *appRead {
 		read = c.newRead(app.Application)
 		read.depth, read.bystander = differing, true
 	}
+	read.progressing, read.calm = false, false
 	read.bystander = read.bystander && need.What == snapshot.NeedComparison
 	switch need.What {
 	case snapshot.NeedAllObjects:

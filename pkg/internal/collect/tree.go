@@ -83,3 +83,19 @@ func ailingPart(app *argocd.Application, nodes []snapshot.Node, healths map[obje
 	}
 	return snapshot.Under(nodes, roots...)
 }
+
+// underWay reports whether a tree shows a Deployment's ReplicaSets, and nothing in them to look at.
+func underWay(key object.Key, tree []snapshot.Node) bool {
+	below := snapshot.Under(tree, key)
+	return key.GroupKind() == kinds.Deployment && len(below) > 0 &&
+		!slices.ContainsFunc(below, func(n snapshot.Node) bool {
+			return n.Health.Status == argocd.Degraded || (n.GroupKind() == kinds.Pod && !n.Health.OK())
+		})
+}
+
+// onlyRollsOut reports whether such rollouts are all that keeps an Application from being Healthy.
+func onlyRollsOut(app *argocd.Application, tree []snapshot.Node, healths map[object.Key]argocd.Health) bool {
+	return healths != nil && !slices.ContainsFunc(app.Status.Resources, func(r argocd.ResourceStatus) bool {
+		return healths[r.Key].Ailing() && !underWay(r.Key, tree)
+	})
+}

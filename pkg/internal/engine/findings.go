@@ -158,7 +158,8 @@ func (l *findingSet) publish() {
 		})
 	}
 	slices.SortStableFunc(l.entries, func(a, b *sharedFinding) int {
-		return cmp.Or(worseFirst(a.Severity, b.Severity), len(b.apps)-len(a.apps))
+		return cmp.Or(worseFirst(a.Severity, b.Severity), len(b.apps)-len(a.apps),
+			healthFirst(a.Code)-healthFirst(b.Code))
 	})
 	if l.incomplete() {
 		return

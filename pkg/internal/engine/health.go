@@ -103,6 +103,9 @@ func wayDown(
 	}
 	way, cause := refs(app, d.Lineage(d.Causes[0].At)), d.Causes[0]
 	if len(way) > 0 && cause.At.GroupKind() == kinds.Pod {
+		if cause.Problem == diagnosis.JobFailed && cause.Exit != nil {
+			cause.Reason = cause.Exit.Reason
+		}
 		way[len(way)-1].Note = strings.TrimPrefix(cause.Reason+
 			phrase.Pick(cause.Pods > 1, fmt.Sprintf("; and %d more like it", cause.Pods-1), ""), "; ")
 	}
@@ -126,4 +129,12 @@ func (l *findingSet) joinRootCauses() {
 		entry.Notes = slices.Concat(notes,
 			[]string{"the place, the other notes and any fix are those of " + entry.app.Key.Name}, entry.Notes)
 	}
+}
+
+// healthFirst ranks a cause of ill health before its effects, such as a failed sync.
+func healthFirst(code *checks.Code) int {
+	if code.Family == checks.Health {
+		return 0
+	}
+	return 1
 }

@@ -85,6 +85,10 @@ func mainCause(s subject, findings []checks.Finding) (cause string, past bool) {
 				"nothing differs now, and Argo CD's status has not caught up",
 				"the findings that would say why are suppressed, or its objects were not read")), false
 	}
+	passing := first(func(f checks.Finding) bool { return f.Code.Family == checks.Health })
+	if passing != "" && len(s.via) == 0 && s.Status.Health.Ailing() {
+		return "so far, " + passing, false
+	}
 	return whileSynced(s, named("self-heal-reverted", "auto-sync-reverted"), first(checks.Finding.IsProblem))
 }
 

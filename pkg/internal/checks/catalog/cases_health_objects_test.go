@@ -131,7 +131,7 @@ var deletionCases = []healthCase{
 		}), says: says("running sync ends", "terminate the operation")},
 	{code: "deletion-blocked", name: "another's finalizer", scene: deleting("", func(s *scene) {
 		s.Patch(s.App.Key, "metadata: {finalizers: [example.com/audit]}")
-	}), says: says("example.com/audit, which is not Argo CD's")},
+	}), says: says("example.com/audit, which Argo CD does not remove")},
 }
 
 var comparisonCases = []healthCase{

@@ -30,7 +30,7 @@ type codeCase struct {
 
 func allCases() []codeCase {
 	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases, fileCases,
-		mergeCases, commitCases)
+		mergeCases, commitCases, healthCases())
 }
 
 func TestCases(t *testing.T) {

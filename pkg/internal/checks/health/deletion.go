@@ -94,7 +94,7 @@ func (x deletion) beforeAnyObject() (checks.Finding, bool) {
 	invalid, _ := x.Status.Condition(argocd.ConditionInvalidSpec)
 	switch foreign := x.finalizers(func(name string) bool { return !isArgoCDs(name) }); {
 	case len(x.finalizers(isArgoCDs)) == 0 && len(foreign) > 0:
-		return x.held("held by the finalizer %s, which is not Argo CD's", phrase.List(foreign)).
+		return x.held("held by %s, which Argo CD does not remove", theFinalizers(foreign)).
 			WithFixes(proposeRemoval(checks.Subject{Key: x.Key, In: checks.Direct}, x.Doc, foreign).
 				WithCaution("%s", skippedCleanup(x.Key, foreign))), true
 	case x.Forecast.State == report.AutoSyncSkipped:
@@ -129,7 +129,8 @@ func (x deletion) proposeOrphan() checks.Proposal {
 			cmp.Or(left, "all of its objects"))
 }
 
-// proposeSkipHooks lets the deletion go on without the hooks of one phase.
+// proposeSkipHooks lets the deletion go on without the hooks of one phase. No plan skips a PreDelete hook, which may be
+// the backup of what is deleted next.
 func (x deletion) proposeSkipHooks(phase string) []checks.Proposal {
 	names := x.finalizers(func(name string) bool {
 		return strings.HasPrefix(name, strings.ToLower(strings.TrimSuffix(phase, "Delete"))+"-delete-")
@@ -137,10 +138,14 @@ func (x deletion) proposeSkipHooks(phase string) []checks.Proposal {
 	if len(names) == 0 {
 		return nil
 	}
-	return []checks.Proposal{proposeRemoval(checks.Subject{Key: x.Key, In: checks.Direct}, x.Doc, names).
+	skip := proposeRemoval(checks.Subject{Key: x.Key, In: checks.Direct}, x.Doc, names).
 		WithCaution(
 			"the deletion then goes on without its %s hooks, which orphans the hooks' own objects and whatever "+
-				"they were to save or clean up", phase)}
+				"they were to save or clean up", phase)
+	if phase == "PreDelete" {
+		skip = skip.WithRole(checks.Choice)
+	}
+	return []checks.Proposal{skip}
 }
 
 func (x deletion) heldByHook(d *diagnosis.Diagnosis) checks.Finding {
@@ -185,7 +190,7 @@ func (x deletion) unaccounted() checks.Finding {
 		return x.held("and Argo CD reports DeletionError%s", quoted(failure.Message)).
 			WithFixes(x.proposeOrphan().WithRole(checks.Choice))
 	}
-	f := x.held("held by the finalizer %s", phrase.List(x.Doc.List("metadata", "finalizers")))
+	f := x.held("held by %s", theFinalizers(x.Doc.Unstructured().GetFinalizers()))
 	if hooks := x.Where(func(r *drift.Resource) bool { return r.Status.Hook }); len(hooks) > 0 &&
 		len(x.finalizers(argocd.IsDeleteHookFinalizer)) > 0 {
 		f = f.WithNote("it waits for its delete hooks to end, and has the hook %s", phrase.List(analysis.Keys(hooks)))

@@ -41,9 +41,9 @@ func heldObject(app *analysis.App, d *diagnosis.Diagnosis) checks.Finding {
 	}
 	switch foreign := foreignFinalizers(d.Live); {
 	case len(foreign) > 0:
-		f = withRootCause(f.WithClause(", held by the finalizer %s", phrase.List(foreign)),
-			"the finalizer %s holds a deletion",
-			phrase.List(foreign)).
+		f = withRootCause(f.WithClause(", held by %s", theFinalizers(foreign)),
+			"a deletion waits for %s",
+			theFinalizers(foreign)).
 			WithNote(
 				"the controller that added it removes it once it has cleaned up, so see first whether that still runs")
 		if e, found := d.LastWarning(); found {
@@ -72,7 +72,7 @@ func heldObject(app *analysis.App, d *diagnosis.Diagnosis) checks.Finding {
 			}
 		}
 	case len(all) > 0:
-		return heldByDependent(app, d, f.WithClause(", held by the finalizer %s", phrase.List(all)))
+		return heldByDependent(app, d, f.WithClause(", held by %s", theFinalizers(all)))
 	}
 	return whileUsual(f, app, d.Live)
 }
@@ -84,7 +84,7 @@ func heldByDependent(app *analysis.App, d *diagnosis.Diagnosis, f checks.Finding
 			continue
 		}
 		if foreign := foreignFinalizers(node.Object); len(foreign) > 0 {
-			f = f.WithClause(" until %s is gone, which the finalizer %s holds", node.Key, phrase.List(foreign))
+			f = f.WithClause(" until %s is gone, which waits for %s", node.Key, theFinalizers(foreign))
 		} else if node.GroupKind() == kinds.Pod {
 			f = f.WithClause(" until %s is gone, which the kubelet of node %s has not stopped", node.Key,
 				node.Object.Text("spec", "nodeName"))
@@ -110,7 +110,7 @@ func proposeRemoval(subject checks.Subject, live object.Object, names []string) 
 		}
 	}
 	removal := checks.ProposeEdit(subject,
-		fmt.Sprintf("remove the finalizer %s from %s", phrase.List(names), subject.Key), edits...)
+		fmt.Sprintf("remove %s from %s", theFinalizers(names), subject.Key), edits...)
 	removal.Destructive = true
 	return removal
 }
@@ -129,4 +129,8 @@ func skippedCleanup(key object.Key, finalizers []string) string {
 		}
 	}
 	return fmt.Sprintf("this skips the cleanup that %s stands for, and so orphans %s", phrase.List(finalizers), orphan)
+}
+
+func theFinalizers(names []string) string {
+	return phrase.Pick(len(names) == 1, "the finalizer ", "the finalizers ") + phrase.List(names)
 }

@@ -67,7 +67,7 @@ func (a ailment) finding() checks.Finding {
 	holdup := a.Holdup()
 	if a.Passing(a.cause) {
 		f.Severity, f.RootCause = report.Info, ""
-		if holdup.Sync {
+		if holdup.Sync && (f.Code == noAddress || f.Code == volumePending) {
 			f.Severity = report.Warning
 		}
 		f = f.WithNote("a good rollout goes through this too, so it is no fault until %s",
