@@ -9,3 +9,7 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications, applicationsets, appprojects]
     verbs: [get, list, watch]
+  # To tell that the class which a claim or an Ingress names does not exist.
+  - apiGroups: [storage.k8s.io, networking.k8s.io]
+    resources: [storageclasses, ingressclasses]
+    verbs: [get]

@@ -42,7 +42,6 @@ var clusterWords = map[string]word{
 	"setting":   {"KEY TEXT", func(s *Story, a []string) { s.Setting(a[0], s.texts(a[1:])[0]) }},
 	"spoke":     {"", func(s *Story, _ []string) { s.Spoke() }},
 	"pod":       {"NAME OWNER TEXT", func(s *Story, a []string) { s.Pod(a[0], a[1], s.texts(a[2:])[0]) }},
-	"status":    {"OBJECT TEXT", func(s *Story, a []string) { s.Status(a[0], s.texts(a[1:])[0]) }},
 
 	"refresh":      {"[APP]", func(s *Story, a []string) { s.Refresh(first(a)) }},
 	"sync":         {"[APP]", func(s *Story, a []string) { s.Sync(first(a), false) }},

@@ -13,12 +13,13 @@ func (p *program) explainCommand() *cobra.Command {
 		Use:   "explain TARGET...",
 		Short: "Say what differs, who wrote it, what happens next and the fix",
 		Long: `Says what differs, who wrote it, what happens next, and where the smallest
-change that lasts belongs. With -A or -l, it gives one line to each cause.
+change that lasts belongs. For an Application that is Degraded, Progressing or
+stuck deleting, it gives the root cause. With -A or -l, each cause gets a line.
 
 TARGET is an Application (api-prod, team/api-prod) or any object in kubectl's
 form (deploy/api, appset/api). With none, it takes the namespace's Applications.`,
 		Example: p.examples(
-			"Why is this Application OutOfSync?", "explain api-prod",
+			"Why is this Application OutOfSync, or Degraded?", "explain api-prod",
 			"Start from the object that you edited", "explain deploy/api -n prod",
 			"One team's Applications, grouped by cause", "explain -l team=payments",
 			"Confirm a fix, once the controllers have caught up", "explain api-prod --wait --fail-on warning",

@@ -48,9 +48,10 @@ func (p *program) root() *cobra.Command {
 	root := p.explainCommand()
 	root.Use = phrase.Pick(p.name == viaArgoCD, launcherName, pluginName) + " TARGET..."
 	root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: p.name}
-	root.Short = "Explain why an Argo CD Application is OutOfSync, and print the fix that lasts"
+	root.Short = "Explain why an Argo CD Application is OutOfSync or Degraded, and print the fix that lasts"
 	root.Long = `Says what differs in an Argo CD Application, who wrote it, what happens next,
-and where the smallest change that lasts belongs. It only reads.
+and where the smallest change that lasts belongs. For one that is Degraded,
+Progressing or stuck deleting, it gives the root cause. It only reads.
 
 TARGET is an Application (api-prod, team/api-prod) or any object in kubectl's
 form (deploy/api, appset/api). For an Application that is named like a command,
@@ -59,7 +60,7 @@ and in scripts, use "explain TARGET".
 Exit status: 0 for an answer, 1 when a finding reaches --fail-on, and 2 when
 there is no answer.`
 	root.Example = p.examples(
-		"Why is this Application OutOfSync?", "api-prod",
+		"Why is this Application OutOfSync, or Degraded?", "api-prod",
 		"Why did my edit to this Deployment vanish?", "deploy/api -n prod",
 		"What is wrong anywhere?", "-A",
 		"Which ignore rules and sync options in these files do nothing?", "check -f apps/",

@@ -32,7 +32,7 @@ func verdict(s subject, findings []checks.Finding) string {
 		status = "not compared yet"
 	case status == argocd.Synced && health.Status != "":
 		status += phrase.Pick(health.OK(), " and ", " but ") + health.Status
-	case health.Status == argocd.Degraded:
+	case health.Ailing() && illHealth(s, findings) != "":
 		status += " and " + health.Status
 	}
 	sentence := name + " " + status

@@ -5,6 +5,7 @@ package health
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/argoproj/argo-cd/v2/common"
 
@@ -27,7 +28,9 @@ type Diagnosis struct {
 	Hook string
 	// Causes has the gravest first. It is empty for a rollout that is simply under way.
 	Causes []Cause
-	Below  snapshot.Dependents
+	// Symptom is set when another unhealthy object accounts for this one.
+	Symptom bool
+	Below   snapshot.Dependents
 
 	app   *analysis.App
 	nodes map[object.Key]snapshot.Node
@@ -122,11 +125,21 @@ func Diagnose(app *analysis.App) []*Diagnosis {
 		for _, node := range d.Below.Nodes {
 			d.nodes[node.Key] = node
 		}
-		if !Terminating(d.Live) && d.Child() == nil {
+		if d.Symptom = d.lacksMetricsOf(found); !d.Symptom && !Terminating(d.Live) && d.Child() == nil {
 			d.Causes = d.findCauses()
 		}
 	}
 	return found
+}
+
+// lacksMetricsOf is true of an autoscaler that is Degraded for want of metrics, while its workload is not up either.
+func (d *Diagnosis) lacksMetricsOf(others []*Diagnosis) bool {
+	target := d.Live.Map("spec", "scaleTargetRef")
+	return d.Key.Kind == "HorizontalPodAutoscaler" && strings.Contains(d.Health.Message, "metric") &&
+		slices.ContainsFunc(others, func(other *Diagnosis) bool {
+			return other.Key.Kind == target.Text("kind") && other.Key.Name == target.Text("name") &&
+				other.Key.Namespace == d.Key.Namespace
+		})
 }
 
 // Terminating reports whether an object has been deleted, and is still there.

@@ -19,6 +19,14 @@ func asItIs(*scene) {}
 
 func live(overlay string) func(*scene) { return func(s *scene) { s.Live(overlay) } }
 
+func autoscaled(workloadHealth string) sceneMaker {
+	return ailing(testutil.Deployment, workloadHealth, func(s *scene) {
+		s.Deploy(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: api, namespace: prod},
+  spec: {scaleTargetRef: {kind: Deployment, name: api}}}`).
+			Ail("Degraded", "the HPA was unable to compute the replica count: unable to get metrics for resource cpu")
+	})
+}
+
 var objectCases = []healthCase{
 	{
 		code: "health-volume-pending", name: "being provisioned", severity: report.Info,
@@ -56,6 +64,8 @@ var objectCases = []healthCase{
 	{code: "health-check-fails", name: "a condition that no check reads", severity: report.Info,
 		scene: then(holding(testutil.Route), live(fmt.Sprintf(notReadySince, longAgo))),
 		says:  says("does not count it")},
+	{code: "health-check-fails", name: "an autoscaler", scene: autoscaled(""), says: says("unable to get metrics")},
+	{code: "health-check-fails", name: "an autoscaler of a rollout under way", scene: autoscaled("Progressing")},
 	{code: "health-check-fails", name: "paused", scene: ailing(testutil.Deployment, "Suspended", asItIs)},
 	{code: "health-job-failed", name: "out of memory", scene: ailing(jobDoc, "Degraded", func(s *scene) {
 		s.Live(jobGaveUp).Pod("a", "{phase: Failed, containerStatuses: [{name: api, state: {terminated: {exitCode: "+

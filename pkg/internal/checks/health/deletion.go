@@ -61,12 +61,14 @@ func checkBlockedDeletion(app *analysis.App) (found []checks.Finding) {
 	if !slices.ContainsFunc(found, checks.Finding.IsProblem) {
 		found = append(x.unconfirmed(), found...)
 	}
-	if failure, failing := app.Status.Condition(argocd.ConditionDeletion); failing && len(found) > 0 {
-		found[0] = found[0].WithSeverity(report.Error).
-			WithNote("Argo CD reports DeletionError%s", quoted(failure.Message))
-	} else if len(found) == 0 && !inChild {
-		found = append(found, x.unaccounted())
+	failure, failing := app.Status.Condition(argocd.ConditionDeletion)
+	switch at := slices.IndexFunc(found, checks.Finding.IsProblem); {
+	case failing && at >= 0:
+		found[at] = found[at].WithNote("Argo CD reports DeletionError%s", quoted(failure.Message))
+	case failing, len(found) == 0 && !inChild:
+		return []checks.Finding{x.unaccounted()}
 	}
+
 	return found
 }
 

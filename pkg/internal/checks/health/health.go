@@ -44,7 +44,7 @@ func checkHealth(app *analysis.App) (found []checks.Finding) {
 	}
 	if app.Status.Health.Status == argocd.Degraded &&
 		!slices.ContainsFunc(diagnoses, func(d *diagnosis.Diagnosis) bool {
-			return len(d.Causes) > 0 || d.Child() != nil
+			return len(d.Causes) > 0 || d.Symptom || d.Child() != nil
 		}) {
 		found = append(found, unexplained.At(checks.Subject{
 			Key: app.Key, Path: object.At("status", "health"), In: checks.Direct,
