@@ -20,7 +20,7 @@ const claimProtection = "kubernetes.io/pvc-protection"
 // ownFinalizers are Kubernetes' own. They go when what they wait for does, and removing one cures nothing.
 var ownFinalizers = []string{
 	metav1.FinalizerDeleteDependents, metav1.FinalizerOrphanDependents, claimProtection, "kubernetes.io/pv-protection",
-	"customresourcecleanup.apiextensions.k8s.io",
+	"customresourcecleanup.apiextensions.k8s.io", "batch.kubernetes.io/job-tracking",
 }
 
 func foreignFinalizers(live object.Object) []string {
@@ -31,8 +31,8 @@ func foreignFinalizers(live object.Object) []string {
 
 // heldObject says what keeps a terminating object.
 func heldObject(app *analysis.App, d *diagnosis.Diagnosis) checks.Finding {
-	subject, all := checks.Subject{Key: d.Key, Path: pathFinalizers, In: checks.OnLive}, d.Live.Unstructured().
-		GetFinalizers()
+	subject := checks.Subject{Key: d.Key, Path: pathFinalizers, In: checks.OnLive}
+	all := d.Live.Unstructured().GetFinalizers()
 	f := deletionBlocked.At(subject, "%s has been terminating since %s", d.Key,
 		d.Live.Text("metadata", "deletionTimestamp"))
 	if app.Deleting() {
@@ -83,7 +83,8 @@ func heldByDependent(app *analysis.App, d *diagnosis.Diagnosis, f checks.Finding
 		if !diagnosis.Terminating(node.Object) {
 			continue
 		}
-		if foreign := foreignFinalizers(node.Object); len(foreign) > 0 {
+		foreign := foreignFinalizers(node.Object)
+		if len(foreign) > 0 {
 			f = f.WithClause(" until %s is gone, which waits for %s", node.Key, theFinalizers(foreign))
 		} else if node.GroupKind() == kinds.Pod {
 			f = f.WithClause(" until %s is gone, which the kubelet of node %s has not stopped", node.Key,
@@ -94,6 +95,9 @@ func heldByDependent(app *analysis.App, d *diagnosis.Diagnosis, f checks.Finding
 		if d.Resource.Live != nil {
 			f = f.WithFixes(proposeRemoval(f.Subject, d.Live, []string{metav1.FinalizerDeleteDependents}).
 				WithCaution("this orphans %s, which stays, and may keep running, after its owner has gone", node.Key))
+		}
+		if len(foreign) > 0 && app.Deleting() {
+			return f
 		}
 		// A pod's deletionTimestamp is the end of its grace period.
 		return whileUsual(f, app, node.Object)

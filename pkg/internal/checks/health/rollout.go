@@ -132,6 +132,8 @@ func (a ailment) withRevert(f checks.Finding, r *diagnosis.Rollout, suspect obje
 	revert.Releases = true
 	neverRan := a.cause.Problem <= diagnosis.CannotStart && r.Current.Available == 0
 	atFault := len(edits) == 1 && len(suspect) > len(a.inPodSpec()) && edits[0].Path.Overlaps(suspect)
+	// What a release refers to is more often still to come than wrong.
+	atFault = atFault && a.cause.Problem != diagnosis.MissingReference
 	if r.Previous.Available == 0 || !neverRan || !atFault || len(a.app.Hooks()) > 0 {
 		revert = revert.WithRole(checks.Choice).
 			WithCaution("this is a rollback: make sure that the old version works with any data or schema that the " +
