@@ -116,6 +116,11 @@ var deletionCases = []healthCase{
 			Release("api-1", terminating("foregroundDeletion")).
 			Under("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {nodeName: n1}}", terminating(""))
 	}), says: says("Pod prod/a", "node n1", "this orphans Pod prod/a")},
+	{code: "deletion-blocked", name: "a pod's finalizer", scene: deleting("", func(s *scene) {
+		s.Deploy(testutil.Deployment).Live(terminating("foregroundDeletion")).
+			Under("{apiVersion: v1, kind: Pod, metadata: {name: a}}",
+				"metadata: {deletionTimestamp: "+justNow+", finalizers: [example.com/drain]}")
+	}), says: says("Pod prod/a is gone, which waits for the finalizer example.com/drain")},
 	{code: "deletion-blocked", name: "a namespace", scene: deleting("", func(s *scene) {
 		s.Deploy("{apiVersion: v1, kind: Namespace, metadata: {name: prod}}").Live(terminating("")).
 			Live(`status: {conditions: [
