@@ -102,6 +102,7 @@ var (
 	SkipsClusters              = since(3, 4)
 	ExpandsValueFileGlobs      = since(3, 4)
 	LeavesGeneratorValues      = since(3, 4)
+	WatchesPathsOfGitTypeOnly  = since(3, 4)
 	SkipsUnchangedRevision     = since(3, 5)
 	ReadsIgnoreAnnotation      = since(3, 6)
 	DropsForceUnderSSA         = since(3, 6)

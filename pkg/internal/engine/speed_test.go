@@ -24,3 +24,17 @@ func BenchmarkEditedObjects(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkImpactOfEditedObjects(b *testing.B) {
+	scene := testutil.New(b)
+	for i := range 100 {
+		scene.Deploy(testutil.ConfigMap, fmt.Sprintf("metadata: {name: c%d}", i)).
+			Edit("kubectl-edit", "/data/key", "edited")
+	}
+	for b.Loop() {
+		if r, err := engine.Impact(engine.Input{Snapshot: scene.Snapshot}, false); err != nil ||
+			len(r.Applications[0].Actions) != 100 {
+			b.Fatal(err)
+		}
+	}
+}

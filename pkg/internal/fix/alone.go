@@ -9,6 +9,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
 // setEdit is edits to a set that may change one member alone. A trial decides whether they do.
@@ -146,4 +147,40 @@ func (a singleApp) ownValue() []setEdit {
 	old, _ := a.set.Doc.ValueAt(layer.Path).Data.(string)
 	text := fmt.Sprintf("{{ if %s }}%s{{ else }}%s{{ end }}", condition, value, old)
 	return []setEdit{{edits: []object.Edit{object.SetTo(layer.Path, text)}}}
+}
+
+// ownLines is ownValue for a string of many lines, such as Helm values. Only those that differ get a condition.
+func (a singleApp) ownLines() (routes []setEdit) {
+	now, _ := a.app.ValueAt(a.edit.Path).Data.(string)
+	wanted, isText := a.edit.Value.(string)
+	condition, unique := a.member.Condition(a.all)
+	layer, err := a.member.Layer(a.edit.Path.Within(a.app))
+	if !isText || !strings.Contains(now, "\n") || !unique || err != nil || layer.InPatch || !a.set.Spec.GoTemplate ||
+		argocd.Templated(wanted) {
+		return nil
+	}
+	old, added := slices.Collect(strings.Lines(now)), slices.Collect(strings.Lines(wanted))
+	for len(old) > 0 && len(added) > 0 && old[0] == added[0] {
+		old, added = old[1:], added[1:]
+	}
+	for len(old) > 0 && len(added) > 0 && old[len(old)-1] == added[len(added)-1] {
+		old, added = old[:len(old)-1], added[:len(added)-1]
+	}
+	// Actions on lines of their own read best, and need a line before them whose break they can trim.
+	branch := fmt.Sprintf("{{- if %s }}\n%s", condition, strings.Join(added, "")) +
+		phrase.Pick(len(old) == 0, "", "{{- else }}\n"+strings.Join(old, "")) + "{{- end }}\n"
+	inline := fmt.Sprintf("{{ if %s }}%s{{ else }}%s{{ end }}", condition, strings.Join(added, ""),
+		strings.Join(old, ""))
+	text, _ := a.set.Doc.ValueAt(layer.Path).Data.(string)
+	lines := slices.Collect(strings.Lines(text))
+	// Expressions hide where the lines are in the template, so each place is tried.
+	for _, form := range []string{branch, inline} {
+		for at := len(lines) - len(old); at >= 0; at-- {
+			if slices.Equal(lines[at:at+len(old)], old) {
+				edited := strings.Join(slices.Concat(lines[:at], []string{form}, lines[at+len(old):]), "")
+				routes = append(routes, setEdit{edits: []object.Edit{object.SetTo(layer.Path, edited)}})
+			}
+		}
+	}
+	return routes
 }

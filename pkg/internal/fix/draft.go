@@ -29,6 +29,8 @@ type draft struct {
 	destructive bool
 	// inCheckout is set when a checkout turned out to hold a change already.
 	inCheckout bool
+	// insideText is set when an edit to a string of many lines is meant for only the lines that differ.
+	insideText bool
 	// readers are the other Applications that read a file which the fix changes.
 	readers []object.Key
 	// superseded lists generated objects that get a new name, so that pruning the old one is no harm.

@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/yamledit"
@@ -100,9 +98,9 @@ func fileSteps(plans []InFile, round int, checkouts []*checkout.Checkout) (steps
 	if err != nil {
 		return steps, fmt.Errorf("%s: %w", name, err)
 	}
-	diff, err := checkouts[at].TryDiff(name, text)
-	if err != nil || redact.Text(diff) != diff {
-		return steps, cmp.Or(err, errors.New("it would show a credential in a URL"))
+	diff, err := printableDiff(checkouts[at], name, text)
+	if err != nil {
+		return steps, err
 	}
 	checkouts[at] = checkouts[at].With(map[string][]byte{name: text})
 	step := steps[0]

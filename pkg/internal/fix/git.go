@@ -32,13 +32,13 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 	} else if w.kind != editSource {
 		s.commit.Changes = []simulate.ObjectChange{{Key: w.Key, Edits: w.Edits}}
 	}
-	if from.IsChart() { // a commit can only be to its values
+	if ref, file := from.Files.LastValueFile(); err != nil && from.IsChart() {
+		// A commit can only be to the chart's values.
 		if at := slices.IndexFunc(owner.Sources(),
-			func(s argocd.Source) bool { return s.Spec.Text("ref") != "" }); at >= 0 {
+			func(s argocd.Source) bool { return ref != "" && s.Spec.Text("ref") == ref }); at >= 0 {
 			s.commit.Source = owner.Sources()[at]
-		}
-		if errors.Is(err, source.ErrNoCheckout) {
 			s.Target = owners.GitSource{Source: s.commit.Source}.Annotate(s.Target)
+			s.Target.File = file
 		}
 	}
 	if from.Spec == nil && len(owner.Sources()) > 0 {
@@ -53,7 +53,9 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 		d.caution("%v", d.blocker)
 	}
 	if err != nil {
-		s.Step = d.withoutDiff(s.Step, from, err)
+		if s.Step = d.withoutDiff(s.Step, from, err); w.kind == editSource {
+			s.Target.Note = w.parameter.Text
+		}
 		return []step{s}, nil
 	}
 	for _, caution := range change.Cautions {
@@ -72,10 +74,10 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 		if file.Path == change.Place.File {
 			s.Target.Line, s.Target.Note = change.Place.Line, change.Place.Note
 		}
-		s.Checkout, s.Diff = file.Checkout.WorkTree(), file.Checkout.Diff(file.Path, file.After)
-		if redact.Text(s.Diff) != s.Diff {
-			s.Checkout, s.Diff = "", ""
-			s.Step = d.withoutDiff(s.Step, from, errors.New("the diff would show a credential in a URL"))
+		s.Checkout = file.Checkout.WorkTree()
+		if s.Diff, err = printableDiff(file.Checkout, file.Path, file.After); err != nil {
+			s.Checkout = ""
+			s.Step = d.withoutDiff(s.Step, from, err)
 		}
 		if w.Layer == checks.InGit {
 			d.noteReaders(owner, file)
@@ -94,7 +96,9 @@ func (d *draft) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 	}
 	// What one Application renders is not for its siblings to get too.
 	if d.model.SetOf(owner) != nil && w.Layer == checks.InGit && len(change.SpecEdits) > 0 {
-		alone, err := d.fork().setEachAlone(change.SpecEdits)
+		attempt := d.fork()
+		attempt.insideText = true
+		alone, err := attempt.setEachAlone(change.SpecEdits)
 		if err == nil {
 			*d = *alone
 		}
@@ -123,6 +127,14 @@ func (d *draft) noteReaders(owner *snapshot.App, file source.FileChange) {
 		d.caution("%s has no file of its own for this, and %s is also read by %s", owner.Key.Name, file.Path,
 			phrase.List(names))
 	}
+}
+
+func printableDiff(in *checkout.Checkout, name string, text []byte) (string, error) {
+	diff, err := in.TryDiff(name, text)
+	if redact.Text(diff) != diff {
+		return "", errors.New("the diff would show a credential in a URL")
+	}
+	return diff, err
 }
 
 func (d *draft) putFile(in *checkout.Checkout, name string, text []byte) {

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -49,7 +51,9 @@ func (d *draft) conclude(title string, wanted intent, selective bool) (Simulatio
 			failure.Err)
 	}
 	for _, unknown := range sim.Unknowns {
-		d.unverified = true
+		if d.unverified = true; unknown.App == d.app && errors.Is(unknown.Err, source.ErrNeedsFetch) {
+			continue // the step has said so
+		}
 		d.caution("%s%v", phrase.Pick(unknown.App == d.app, "", "in "+unknown.App.Name+", "), unknown.Err)
 	}
 	harms := d.harms(sim, wanted)

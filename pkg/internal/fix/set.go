@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -62,9 +64,11 @@ func (d *draft) concludeSet(app *analysis.App, titles []string) (Simulation, err
 	result, err := d.conclude(phrase.List(titles), intent{release: true, siblings: true}, false)
 	if err == nil {
 		baseline := NewBaseline(app)
-		result.Fix.Cautions = append(result.Fix.Cautions, slices.Concat(
-			newProblems(countFindings(baseline.Findings), catalog.Related(d.model.Analyze(d.app)), ""),
-			baseline.newInOthers(result))...)
+		after := slices.DeleteFunc(catalog.Related(d.model.Analyze(d.app)), func(f checks.Finding) bool {
+			return f.Code.Explains(drift.GitAhead) // that is the change itself
+		})
+		result.Fix.Cautions = append(result.Fix.Cautions,
+			slices.Concat(newProblems(countFindings(baseline.Findings), after, ""), baseline.newInOthers(result))...)
 	}
 	return result, err
 }
@@ -158,7 +162,12 @@ func (d *draft) setAlone(edit object.Edit) (*draft, error) {
 			"an Application that is generated from this element later gets the value too")
 		routes = append(routes, setEdit{[]object.Edit{element}, shared})
 	}
-	for _, route := range slices.Concat(routes, way.newParameter(), way.ownValue(), way.ownPatch()) {
+	text, _ := app.Doc.ValueAt(edit.Path).Data.(string)
+	someLines := d.insideText && strings.Contains(text, "\n")
+	if routes = append(routes, way.ownLines()...); !someLines {
+		routes = slices.Concat(routes, way.newParameter(), way.ownValue(), way.ownPatch())
+	}
+	for _, route := range routes {
 		if attempt := d.fork(); attempt.write(set.Key, checks.Owned, route.edits...) == nil &&
 			attempt.changedOnly(d, wanted) {
 			if route.caution != "" {
@@ -166,6 +175,10 @@ func (d *draft) setAlone(edit object.Edit) (*draft, error) {
 			}
 			return attempt, nil
 		}
+	}
+	if someLines {
+		return nil, fmt.Errorf("one value in %s cannot be changed for %s alone without freezing the others; make it a "+
+			"generator parameter, or give the Application a value file", edit.Path, d.app.Name)
 	}
 	return d, d.setByIgnoring(set, edit)
 }

@@ -73,3 +73,14 @@ func (h helm) valueFiles() (files []valueFile, err error) {
 	}
 	return files, nil
 }
+
+// LastValueFile names the value file of another source that wins, if there is one.
+func (s Source) LastValueFile() (ref, file string) {
+	set, _ := s.settings() // empty on error
+	for _, name := range (helm{settings: set}).options().ValueFiles {
+		if first, rest, _ := strings.Cut(set.expandAfterRef(name), "/"); isRef(first) {
+			ref, file = first[1:], rest
+		}
+	}
+	return ref, file
+}

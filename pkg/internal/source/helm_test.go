@@ -153,3 +153,20 @@ func TestSchemaRefersOut(t *testing.T) {
 		}
 	}
 }
+
+func TestValueFileGlobsAndTheOverrideOfANamespacedApplication(t *testing.T) {
+	needHelm(t)
+	s := sourceOf(t, "helm: {valueFiles: [envs/b.yaml, 'envs/*.yaml']}", chart,
+		files{"app/envs/a.yaml": "replicaCount: 2\n", "app/envs/b.yaml": "replicaCount: 3\n"})
+	_, err := s.Render()
+	wantError(t, err, "cannot read app/envs/*.yaml")
+	s.ValueFileGlobs = true
+	wantPlaces(t, s, api, replicas, "app/templates/api.yaml:6", "app/values.yaml:2", "app/envs/b.yaml:1",
+		"app/envs/a.yaml:1")
+
+	s = sourceOf(t, "", chart,
+		files{"app/.argocd-source-team_api.yaml": "helm:\n  parameters:\n  - {name: replicaCount, value: '4'}\n"})
+	s.InstanceName = "team_api"
+	wantPlaces(t, s, api, replicas, "app/templates/api.yaml:6", "app/values.yaml:2",
+		"app/.argocd-source-team_api.yaml:3")
+}

@@ -60,8 +60,9 @@ type values struct {
 	// subcharts holds the values.yaml of each, by its key.
 	subcharts map[string]site
 	// fallback is where values go when the Application has none of its own, and the chart is not its to change.
-	fallback site
-	shared   func(in *checkout.Checkout, file string) bool
+	fallback  site
+	generated bool
+	shared    func(in *checkout.Checkout, file string) bool
 	// files and inline are the Application's own, and the later wins. inline has one site at most.
 	files, inline []site
 	parameters    site
@@ -71,7 +72,7 @@ type values struct {
 func (h helm) values() (values, error) {
 	v := values{
 		parameters: h.setting("helm", "parameters"), fallback: h.setting("helm", "valuesObject"),
-		subcharts: map[string]site{}, merged: object.Object{}, shared: h.source.Shared,
+		subcharts: map[string]site{}, merged: object.Object{}, shared: h.source.Shared, generated: h.source.Generated,
 	}
 	if h.chart.checkout != nil {
 		v.defaults, _ = h.chart.file("values.yaml")       // a chart need not have one

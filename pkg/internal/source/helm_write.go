@@ -37,7 +37,7 @@ func (v values) write(edit object.Edit) []proposal {
 		return v.writeIn(own, unit, edit, note)
 	}
 	switch hasParameters := len(v.parameters.items()) > 0; {
-	case hasParameters && edit.Verb == object.Set && !inList && isScalar(edit.Value):
+	case hasParameters && !v.generated && edit.Verb == object.Set && !inList && isScalar(edit.Value):
 		if isText && !object.Equal(parseSetValue(text), text) {
 			parameter["forceString"] = true
 		}

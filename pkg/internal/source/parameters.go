@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -167,8 +168,8 @@ func (s Source) changeBy(p proposal, unused string) (Change, error) {
 		return Change{}, p.err
 	}
 	if p.file != nil {
-		if diff, err := p.file.Checkout.TryDiff(p.file.Path, p.file.After); err != nil || diff == "" {
-			return Change{Verified: true}, err
+		if before, _ := readFile(p.file.Checkout, p.file.Path); bytes.Equal(before, p.file.After) {
+			return Change{Verified: true}, nil
 		}
 	}
 	e := editor{given: s}

@@ -47,6 +47,8 @@ type Source struct {
 	Environment
 	Renderer Renderer
 
+	// Generated is set for an ApplicationSet's Application, whose lists cannot grow without being frozen.
+	Generated bool
 	// FetchFailure is why --fetch did not give a checkout.
 	FetchFailure error
 	// Shared reports whether another Application reads a file too. It may be nil.

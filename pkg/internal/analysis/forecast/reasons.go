@@ -84,7 +84,10 @@ func (f *Forecast) Reason() string {
 func (f *Forecast) revision() string { return phrase.Revisions(f.app.Status.Sync.All()) }
 
 func (f *Forecast) commitThatSyncs() string {
-	return phrase.Pick(f.watchesPaths(), "a commit under its manifest-generate-paths", "a commit in any source")
+	registered := phrase.Pick(f.install.Version.Has(argocd.WatchesPathsOfGitTypeOnly),
+		" (seen only in a repository that is registered with type git)", "")
+	return phrase.Pick(f.watchesPaths(), "a commit under its manifest-generate-paths"+registered,
+		"a commit in any source")
 }
 
 func (f *Forecast) whyOff() string {

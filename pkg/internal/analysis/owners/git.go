@@ -114,8 +114,8 @@ func (g *Graph) SourcesAt(
 		if s.Renders() {
 			files := source.Source{
 				Spec: s.Spec, Checkout: tree, Refs: refs, Type: s.Type, Renderer: g.Renderer,
-				Environment: g.environment(app, s, tree),
-				Shared:      func(in *checkout.Checkout, file string) bool { return len(g.Readers(app, in, file)) > 0 },
+				Environment: g.environment(app, s, tree), Generated: g.SetOf(app) != nil,
+				Shared: func(in *checkout.Checkout, file string) bool { return len(g.Readers(app, in, file)) > 0 },
 			}
 			sources = append(sources, GitSource{s, files})
 		}

@@ -85,7 +85,8 @@ func (s *Simulation) receive(c Commit, before *analysis.Model, app *snapshot.App
 	case app.Key == c.App && len(c.Changes) > 0:
 		err = s.EditManifests(app.Key, c.Changes...)
 		s.followFiles(before, app.Key, c.Changes)
-	case c.Files == nil && object.Equal(app.Sources()[source].Spec, c.Source.Spec):
+	case c.Files == nil && object.Equal(app.Sources()[source].Spec, c.Source.Spec) &&
+		(c.Source.Renders() || app.Key == c.App):
 		s.Changed[app.Key], s.opaque[app.Key] = true, true
 	case slices.ContainsFunc(before.Sources(app), reads):
 		s.followFiles(before, app.Key, nil)

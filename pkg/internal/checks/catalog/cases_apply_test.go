@@ -141,6 +141,10 @@ var applyCases = []codeCase{
 		code: "sync-retries-old-revision", name: "the latest revision", quiet: true,
 		scene: holding(testutil.ConfigMap, retrying, "status: {operationState: {operation: {sync: {revision: r1}}}}"),
 	},
+	{
+		code: "sync-retries-old-revision", name: "retry.refresh", quiet: true,
+		scene: holding(testutil.ConfigMap, retrying, "status: {operationState: {operation: {retry: {refresh: true}}}}"),
+	},
 	{code: "auto-sync-reverted", name: "a minute ago", scene: holding(testutil.ConfigMap, autoPruning, autoSynced)},
 	{
 		code: "auto-sync-reverted", name: "yesterday", quiet: true,
