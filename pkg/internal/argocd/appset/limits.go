@@ -28,7 +28,7 @@ const (
 	MaxTemplateSteps = 100_000
 	// MaxTemplateValue is in bytes, for the output and for any value on the way.
 	MaxTemplateValue = 8 << 20
-	MaxTemplateTime  = 10 * time.Second
+	MaxTemplateTime  = 3 * time.Second
 )
 
 // ErrPastLimit is the start of every refusal.

@@ -1,6 +1,7 @@
 package appsets
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
@@ -10,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -78,7 +80,10 @@ func pointerException(app *analysis.App, pointer string, subject checks.Subject)
 }
 
 func jqException(app *analysis.App, expression string, subject checks.Subject) []checks.Finding {
-	if err := ignorediff.CompileJQ(expression); err != nil {
+	if err := ignorediff.CompileJQ(expression); errors.Is(err, ignorediff.ErrTooLong) {
+		return []checks.Finding{exceptionIneffective.At(subject, "the exception %q was not run: %v",
+			phrase.Clip(expression, 40), err)}
+	} else if err != nil {
 		return []checks.Finding{exceptionIneffective.At(subject,
 			"the exception %q does not compile (%v), which stops the set updating its Applications", expression, err)}
 	}

@@ -45,20 +45,20 @@ func checkProject(app *analysis.App) (found []checks.Finding) {
 		return nil
 	}
 	// One project may be written once for each environment.
-	forbids := func(permits func(v1alpha1.AppProject) bool) bool {
+	forbids := func(permits func(argocd.ProjectRules) bool) bool {
 		return !slices.ContainsFunc(files.Projects[name], func(doc object.Object) bool {
-			var project v1alpha1.AppProject
-			return object.Into(doc["spec"], &project.Spec) != nil || permits(project)
+			var project argocd.ProjectRules
+			return object.Into(doc["spec"], &project) != nil || permits(project)
 		})
 	}
 	for _, source := range app.Sources() {
-		if forbids(func(p v1alpha1.AppProject) bool { return permitsSource(p, source.RepoURL()) }) {
+		if forbids(func(p argocd.ProjectRules) bool { return permitsSource(p, source.RepoURL()) }) {
 			found = append(found, notPermitted.At(checks.OnApp(app, source.Path.Child("repoURL")),
 				"project %s does not permit the repository %s", name, source.RepoURL()).
 				WithNote("add it to the project's sourceRepos, unless a global project or a repository's Secret does"))
 		}
 	}
-	if to := app.Spec.Destination; forbids(func(p v1alpha1.AppProject) bool { return permitsDestination(p, to) }) {
+	if to := app.Spec.Destination; forbids(func(p argocd.ProjectRules) bool { return permitsDestination(p, to) }) {
 		found = append(found, notPermitted.At(checks.OnApp(app, object.At("spec", "destination")),
 			"project %s does not permit namespace %q on %s", name, to.Namespace, cmp.Or(to.Server, to.Name)).
 			WithNote("add it to the project's destinations, unless a global project or a cluster's Secret does"))
@@ -66,27 +66,17 @@ func checkProject(app *analysis.App) (found []checks.Finding) {
 	return found
 }
 
-func permitsSource(project v1alpha1.AppProject, repoURL string) bool {
-	listed := project.Spec.SourceRepos
-	return len(listed) == 0 || repoURL == "" || isUnfilled(listed...) || isUnfilled(repoURL) ||
-		project.IsSourcePermitted(v1alpha1.ApplicationSource{RepoURL: repoURL})
+// permitsSource, like permitsDestination, takes an empty list for one that is filled elsewhere.
+func permitsSource(project argocd.ProjectRules, repoURL string) bool {
+	return len(project.SourceRepos) == 0 || repoURL == "" || isUnfilled(project.SourceRepos...) ||
+		isUnfilled(repoURL) ||
+		project.PermitsSource(repoURL)
 }
 
-func permitsDestination(project v1alpha1.AppProject, to argocd.Destination) bool {
-	if len(project.Spec.Destinations) == 0 || to.Server+to.Name == "" || isUnfilled(to.Server, to.Name, to.Namespace) {
-		return true
+func permitsDestination(project argocd.ProjectRules, to argocd.Destination) bool {
+	unfilled := func(entry v1alpha1.ApplicationDestination) bool {
+		return isUnfilled(entry.Server, entry.Name, entry.Namespace)
 	}
-	// Only a cluster's Secret says which name goes with which server, so an entry by the other one may be for it.
-	for i, entry := range project.Spec.Destinations {
-		if isUnfilled(entry.Server, entry.Name, entry.Namespace) {
-			return true
-		}
-		if (to.Server == "" && entry.Server != "") || (to.Name == "" && entry.Name != "") {
-			project.Spec.Destinations[i].Server, project.Spec.Destinations[i].Name = "*", "*"
-		}
-	}
-	project.Spec.PermitOnlyProjectScopedClusters = false
-	permitted, err := project.IsDestinationPermitted(
-		v1alpha1.ApplicationDestination{Server: to.Server, Name: to.Name, Namespace: to.Namespace}, nil)
-	return permitted || err != nil
+	return len(project.Destinations) == 0 || to.Server+to.Name == "" || isUnfilled(to.Server, to.Name, to.Namespace) ||
+		slices.ContainsFunc(project.Destinations, unfilled) || project.PermitsDestination(to)
 }
