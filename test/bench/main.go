@@ -69,7 +69,7 @@ func run(ctx context.Context) (err error) {
 	b := &bench{
 		ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
 	}
-	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.manyEdits, b.watch, b.fleet} {
+	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.manyEdits, b.watch, b.fleet, b.previews} {
 		if err = step(); err != nil {
 			break
 		}

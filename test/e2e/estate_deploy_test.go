@@ -54,6 +54,12 @@ func (e *estate) deploy() {
 
 // push commits the manifests. Where no root app delivers the declarations, it applies them.
 func (e *estate) push() {
+	if e.commitFiles(); e.root == nil {
+		e.applyByHand(e.declarations...)
+	}
+}
+
+func (e *estate) commitFiles() {
 	for _, dir := range []string{"root", "apps", "envs"} {
 		e.check(os.RemoveAll(filepath.Join(e.Repo, dir)))
 	}
@@ -63,9 +69,6 @@ func (e *estate) push() {
 		e.check(os.WriteFile(file, []byte(e.format(object)), 0o644))
 	}
 	e.Commit()
-	if e.root == nil {
-		e.applyByHand(e.declarations...)
-	}
 }
 
 func (e *estate) applyByHand(declarations ...*declaration) {

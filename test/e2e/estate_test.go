@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -22,23 +23,14 @@ const sampleSeeds = "43,51"
 // TestEstates follows the plugin's plans in random estates. Argo CD's controllers must then write what the plan
 // said they would, and nothing else.
 func TestEstates(t *testing.T) {
-	seeds := estateSeeds(t)
+	seeds := estateSeeds(t, cmp.Or(os.Getenv("ESTATES"), sampleSeeds))
 	ForEachVersion(t, func(t *testing.T, version string) {
-		l, err := startLab(lab.Options{Version: version, AuditWrites: true, Params: map[string]string{
-			"controller.self.heal.backoff.cap.seconds": fmt.Sprint(selfHealBackoff.Seconds()),
-		}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		total := &tally{}
+		l, total := startEstateLab(t, version), &tally{}
 		t.Cleanup(func() {
 			t.Logf("%d seeds, %d with a plan, %d plans: %d writes, %d not predicted, %d given as unknown; "+
 				"%d predicted and not made; %d harms", len(seeds), total.planned.Load(), total.plans.Load(),
 				total.writes.Load(),
 				total.unpredicted.Load(), total.unknown.Load(), total.unmade.Load(), total.harms.Load())
-			if err := l.Stop(); err != nil {
-				t.Error(err)
-			}
 		})
 		for _, seed := range seeds {
 			t.Run(fmt.Sprint("estate-", seed), func(t *testing.T) {
@@ -53,11 +45,23 @@ func TestEstates(t *testing.T) {
 
 type tally struct{ planned, plans, writes, unpredicted, unknown, unmade, harms atomic.Int64 }
 
-func estateSeeds(t *testing.T) (seeds []uint64) {
-	list := os.Getenv("ESTATES")
-	if list == "" {
-		list = sampleSeeds
+// startEstateLab starts a lab that logs its writes, and stops it when the test ends.
+func startEstateLab(t *testing.T, version string) *lab.Lab {
+	l, err := startLab(lab.Options{Version: version, AuditWrites: true, Params: map[string]string{
+		"controller.self.heal.backoff.cap.seconds": fmt.Sprint(selfHealBackoff.Seconds()),
+	}})
+	if err != nil {
+		t.Fatal(err)
 	}
+	t.Cleanup(func() {
+		if err := l.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return l
+}
+
+func estateSeeds(t *testing.T, list string) (seeds []uint64) {
 	for span := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(span, "-")
 		if !isRange {
@@ -66,7 +70,7 @@ func estateSeeds(t *testing.T) (seeds []uint64) {
 		first, errFirst := strconv.ParseUint(from, 10, 32)
 		last, errLast := strconv.ParseUint(to, 10, 32)
 		if errFirst != nil || errLast != nil || last < first {
-			t.Fatalf("ESTATES has %q, which is neither a seed nor a range such as 1-100", span)
+			t.Fatalf("%q is neither a seed nor a range such as 1-100", span)
 		}
 		for seed := first; seed <= last; seed++ {
 			seeds = append(seeds, seed)

@@ -36,8 +36,9 @@ func parseInvocation(args []string, dir string) invocation {
 	flags := command.Flags()
 	readsCluster := !flags.Changed("from") && !flags.Changed("filename")
 
-	// These look beyond their target, at the other pauses under a parent or at its children.
-	readsAll := command.Name() == "pause" || command.Name() == "resume" || flags.Changed("delete")
+	// These look beyond their target, at the other pauses under a parent, at its children, or at its repository.
+	readsAll := command.Name() == "pause" || command.Name() == "resume" || flags.Changed("delete") ||
+		flags.Changed("base") || flags.Changed("commit")
 	in := invocation{snapshot: []string{"snapshot"}}
 	if readsAll {
 		in.snapshot = append(in.snapshot, "--all-namespaces")

@@ -1,15 +1,19 @@
 package argocd
 
 import (
+	"cmp"
+	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/argoproj/argo-cd/v2/applicationset/utils"
+	"github.com/argoproj/argo-cd/v2/common"
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"github.com/argoproj/argo-cd/v2/util/glob"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
 // SettingsName is the ConfigMap that holds Argo CD's settings.
@@ -134,4 +138,22 @@ func (i *Install) SkipsCluster(to Destination) (secret string, skipped bool) {
 		}
 	}
 	return "", false
+}
+
+// ReadClusterSecret returns the cluster that a Secret's manifest registers, without its credentials.
+func ReadClusterSecret(secret object.Object) (ClusterSecret, bool) {
+	field := func(name string) string {
+		decoded, _ := base64.StdEncoding.DecodeString(secret.Text("data", name)) // none if it is malformed
+		return redact.Text(cmp.Or(secret.Text("stringData", name), string(decoded)))
+	}
+	if !secret.Key().IsSecret() ||
+		secret.Text("metadata", "labels", common.LabelKeySecretType) != common.LabelValueSecretTypeCluster {
+		return ClusterSecret{}, false
+	}
+	annotations := secret.Unstructured().GetAnnotations()
+	delete(annotations, object.LastApplied)
+	return ClusterSecret{
+		Secret: secret.Key().Name, Name: field("name"), Server: strings.TrimRight(field("server"), "/"),
+		Project: field("project"), Labels: secret.Unstructured().GetLabels(), Annotations: annotations,
+	}, true
 }

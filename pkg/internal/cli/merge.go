@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
@@ -108,7 +110,7 @@ func (m *merge) declare(files *engine.Declarations, changes []*checkout.Change, 
 		if inside, found := change.Before.Inside(name); found && name != "-" && change.Has(inside) {
 			files.Add(change, inside)
 			return nil
-		} else if found && name != "-" && !isGenerated(name) {
+		} else if found && name != "-" && !isGenerated(change.Before, name) {
 			return fmt.Errorf("cannot read %s: neither side of the merge has it", name)
 		}
 	}
@@ -120,8 +122,11 @@ func (m *merge) declare(files *engine.Declarations, changes []*checkout.Change, 
 	return err
 }
 
-// isGenerated reports whether a path that Git does not have is a plain file, such as the ignored output of a tool.
-func isGenerated(name string) bool {
-	info, err := os.Lstat(name)
-	return err == nil && info.Mode().IsRegular()
+// isGenerated reports whether a path that Git does not have is a plain file in the checkout, such as the ignored
+// output of a tool.
+func isGenerated(in *checkout.Checkout, name string) bool {
+	resolved, _ := filepath.EvalSymlinks(name) // "" on error
+	info, err := os.Stat(resolved)
+	inside, found := in.Inside(resolved)
+	return err == nil && info.Mode().IsRegular() && found && !strings.HasPrefix(inside, ".git/")
 }

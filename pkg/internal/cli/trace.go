@@ -15,7 +15,7 @@ import (
 func (p *program) traceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trace TARGET [--field PATH]",
-		Short: "Show the owners of an object, the source of a value, or how far a commit is",
+		Short: "Trace the owners of an object, a value, or a commit",
 		Long: `Shows the chain of owners above a target, and for an ApplicationSet what each
 element produces. With --field, it shows where that value comes from, and what
 would become of an edit to it.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/argoproj/argo-cd/v2/common"
-
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
@@ -128,7 +126,7 @@ func declared(documents []manifests.Document, namespace string, answer *Partial)
 	found, files := analysis.Rendering{Targets: map[object.Key]object.Object{}}, map[object.Key]string{}
 	for _, document := range documents {
 		key := document.Object.Key()
-		isCluster := key.IsSecret() && document.Object.Text("metadata", "labels", common.LabelKeySecretType) != ""
+		_, isCluster := argocd.ReadClusterSecret(document.Object)
 		if !isLayer(key) && !argocd.IsProject(key) && !isCluster && key.Name != argocd.SettingsName {
 			continue
 		}

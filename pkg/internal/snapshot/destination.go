@@ -25,3 +25,6 @@ func (x *Index) Destination(install *argocd.Install, to argocd.Destination) *Clu
 	}
 	return x.clusters[server]
 }
+
+// PutInstall replaces an Argo CD in a fork.
+func (x *Index) PutInstall(install *argocd.Install) { x.installs[install.Namespace] = install }

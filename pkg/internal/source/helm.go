@@ -70,6 +70,10 @@ func (h helm) render(ctx context.Context) ([]manifests.Document, error) {
 
 func (h helm) arguments(stage *stage) ([]string, error) {
 	options := h.options()
+	// Helm runs the name as a template, with functions that read the environment.
+	if strings.Contains(options.ReleaseName+h.source.AppName, "{{") {
+		return nil, errors.New("the release name is a template, which is not run here")
+	}
 	arguments := []string{"template", "./chart",
 		"--name-template=" + cmp.Or(options.ReleaseName, h.source.AppName, "release")}
 	addIf := func(wanted bool, argument string) {

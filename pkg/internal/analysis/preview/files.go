@@ -1,14 +1,9 @@
 package preview
 
 import (
-	"cmp"
-	"encoding/base64"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/argoproj/argo-cd/v2/common"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
@@ -17,7 +12,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
@@ -84,17 +78,10 @@ func (e *Estate) declare(doc object.Object) []object.Key {
 		}
 	case key == e.install.SettingsKey():
 		e.install.ConfigMap = doc
-	case key.IsSecret() &&
-		doc.Text("metadata", "labels", common.LabelKeySecretType) == common.LabelValueSecretTypeCluster:
-		field := func(name string) string {
-			decoded, _ := base64.StdEncoding.DecodeString(doc.Text("data", name)) // none if it is malformed
-			return redact.Text(cmp.Or(doc.Text("stringData", name), string(decoded)))
+	default:
+		if cluster, registers := argocd.ReadClusterSecret(doc); registers {
+			e.install.Clusters = append(e.install.Clusters, cluster)
 		}
-		e.install.Clusters = append(e.install.Clusters, argocd.ClusterSecret{
-			Secret: key.Name, Name: field("name"), Server: strings.TrimRight(field("server"), "/"),
-			Project: field("project"), Labels: doc.Unstructured().GetLabels(),
-			Annotations: doc.Unstructured().GetAnnotations(),
-		})
 	}
 	return nil
 }

@@ -79,7 +79,8 @@ func (p *Preview) Landing(write simulate.Write) report.Landing {
 		return report.LandsUnknown
 	case held == nil:
 		return report.LandsAtOnce
-	case held.Forecast.Why == forecast.PolicyOff || held.Forecast.Why == forecast.SourcesEditedAlone:
+	case slices.Contains([]forecast.Why{forecast.PolicyOff, forecast.SourcesEditedAlone, forecast.AlreadySynced},
+		held.Forecast.Why):
 		return report.LandsManualSync
 	case held.Forecast.Why == forecast.WindowClosed:
 		return report.LandsWindow

@@ -80,7 +80,9 @@ func (p *Preview) When(app object.Key, lands report.Landing, held *analysis.App)
 	}
 	of := phrase.Pick(held.Key == app, "", " of "+held.Key.Name)
 	if manifests := p.Manifests[held.Key]; manifests != nil && manifests.Unwatched {
-		return "it waits for a hard refresh" + of + ", since manifest-generate-paths does not cover the change"
+		return "manifest-generate-paths does not cover the change, so it waits for " +
+			phrase.Pick(held.Forecast.SelfHeal,
+				"self-heal", "a manual sync") + of + ", and perhaps for a hard refresh"
 	} else if held.Forecast.Why == forecast.PolicyOff {
 		return "it waits for a manual sync" + of
 	}

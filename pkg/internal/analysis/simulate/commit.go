@@ -55,7 +55,7 @@ func (s *Simulation) Commit(c Commit) error {
 	for _, read := range s.Model.Snapshot.Sets {
 		set := s.Model.Set(read.Key)
 		if set == nil || c.Files == nil ||
-			!strings.Contains(object.JSON(set.Doc.List("spec", "generators")), `"git":`) {
+			!ReadsGit(set) {
 			continue
 		}
 		if err := s.Reread(set.Key, before); err != nil {

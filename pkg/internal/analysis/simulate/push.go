@@ -1,16 +1,12 @@
 package simulate
 
 import (
-	"cmp"
-	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 )
@@ -32,7 +28,8 @@ type Push struct {
 	// changeOf returns what moves under a source, or nil.
 	changeOf func(argocd.Source) *checkout.Change
 	revision func(*checkout.Change) string
-	received map[object.Key]bool
+	// received holds the Applications that have had their turn, and stale the sets whose generators have new input.
+	received, stale map[object.Key]bool
 }
 
 type placed struct {
@@ -80,7 +77,7 @@ func (m Merge) push(from *analysis.Model) *Push {
 	for _, read := range from.Snapshot.Sets {
 		if set := from.Set(read.Key); set != nil && m.Scope(set.Key) && ReadsGit(set) {
 			from.Rendering(set) // renderings are remembered, and this one must be of the base
-			p.dirty[set.Key] = true
+			p.dirty[set.Key], p.stale[set.Key] = true, true
 		}
 	}
 	for _, change := range m.Declared {
@@ -94,14 +91,10 @@ func (m Merge) push(from *analysis.Model) *Push {
 			write.Changes = change.Fields()
 		}
 		p.Writes = append(p.Writes, write)
+		p.register(change)
 		p.passOn(change.Key, change.Before, change.After, false)
 	}
 	return p
-}
-
-// ReadsGit reports whether a set has a git generator.
-func ReadsGit(set *argocd.ApplicationSet) bool {
-	return strings.Contains(object.JSON(set.Doc.List("spec", "generators")), `"git":`)
 }
 
 func newPush(
@@ -112,7 +105,7 @@ func newPush(
 		Simulation: New(from), From: from, Merge: m, changeOf: changeOf, revision: revision,
 		Manifests: map[object.Key]*Manifests{}, Stalled: map[object.Key]error{},
 		Syncing:  map[object.Key]*analysis.App{},
-		received: map[object.Key]bool{},
+		received: map[object.Key]bool{}, stale: map[object.Key]bool{},
 	}
 	p.pushed = p
 	for _, app := range from.Apps() {
@@ -182,7 +175,7 @@ func (p *Push) settle(pick picker) {
 
 // step lets a controller look at one Application or set, and reports whether that led to a sync.
 func (p *Push) step(key object.Key) bool {
-	if set := p.Model.Set(key); set != nil && set == p.From.Set(key) {
+	if set := p.Model.Set(key); set != nil && p.stale[key] {
 		if err := p.Reread(key, p.From); err != nil {
 			p.unknown(key, true, err)
 		}
@@ -205,8 +198,13 @@ func (p *Push) noteSync(app *analysis.App) {
 	if p.Syncing[app.Key] == nil {
 		p.Syncing[app.Key] = app
 	}
-	if manifests := p.Manifests[app.Key]; manifests != nil {
+	if manifests := p.Manifests[app.Key]; manifests != nil && !manifests.synced {
 		manifests.synced = true
+		for _, change := range manifests.Objects {
+			if app.Cluster.Server == argocd.InCluster && (change.After != nil || app.Forecast.Prune) {
+				p.register(change)
+			}
+		}
 	}
 }
 
@@ -247,40 +245,4 @@ func (p *Push) addRaced(raced *Push) {
 			p.Deletions = append(p.Deletions, deletion)
 		}
 	}
-}
-
-// created leaves a new Application to be rendered when its turn comes.
-func (p *Push) created(key object.Key) {
-	app := new(*p.Model.App(key))
-	app.Cluster = p.Model.Destination(p.Model.Install(key), app.Spec.Destination).Server
-	p.Model.PutApp(app)
-	p.Manifests[key] = &Manifests{}
-}
-
-// generates reports whether a set goes on to write its Applications. One that cannot generate them all writes none.
-func (p *Push) generates(before, after *appset.Rendering) bool {
-	key := after.Set.Key
-	delete(p.Stalled, key)
-	for generator, reason := range after.Unrunnable {
-		at := argocd.PathGenerators.Item(generator)
-		if before.Set == nil || !before.Set.Doc.ValueAt(at).Equal(after.Set.Doc.ValueAt(at)) {
-			p.unknown(key, true, errors.New(reason))
-			return false
-		}
-	}
-	if before.Set != nil && after.Err == nil && appset.SameOutput(before, after) {
-		return false
-	}
-	if err := cmp.Or(after.Err, after.FailureSince(before)); err != nil {
-		p.Stalled[key] = err
-	}
-	p.Model.AllChildren(key)
-	return p.Stalled[key] == nil
-}
-
-// isDeleted reports whether the push has deleted an object.
-func (p *Push) isDeleted(cluster string, key object.Key) bool {
-	return slices.ContainsFunc(p.Writes, func(w Write) bool {
-		return w.Verb == Delete && w.Key == key && w.Cluster == cluster
-	})
 }

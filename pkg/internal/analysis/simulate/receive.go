@@ -26,7 +26,7 @@ type Manifests struct {
 	// Err is why it does not render afterwards, and ErrBefore why it did not before. Interim is why it does not
 	// until a held sync gives it another source.
 	Err, ErrBefore, Interim error
-	// Unwatched is set when manifest-generate-paths keeps Argo CD from rendering it again.
+	// Unwatched is set when manifest-generate-paths does not cover the change, which then starts no sync.
 	Unwatched bool
 	// Backlog lists the objects that the same held sync ships, though the push does not change them.
 	Backlog []object.Key

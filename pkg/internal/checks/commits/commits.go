@@ -43,8 +43,8 @@ var (
 bring it. A squash or a rebase gives a merged change another hash: trace the commit that is on the branch.`)
 	notSeen = code("commit-not-seen", report.Warning, "Argo CD has not looked at the commit yet.",
 		`Argo CD polls Git every two to three minutes, unless a webhook tells it sooner. A refresh makes it look now.
-Under manifest-generate-paths it takes a commit outside those paths for one that changes nothing, and keeps the
-manifests that it has until a hard refresh.`)
+Under manifest-generate-paths it takes a commit outside those paths for one that changes nothing, and may keep
+the manifests that it has until a hard refresh.`)
 	overridden = code("commit-overridden", report.Warning, "Another value wins over the one that the commit changes.",
 		`Helm takes parameters over inline values, those over value files, and a later file over an earlier one.
 Kustomize takes the Application's images, replicas and patches over an overlay's, and those over a base's. An

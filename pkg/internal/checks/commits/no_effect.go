@@ -39,7 +39,8 @@ func leftOut(p *preview.Preview, app *preview.Application) (found []checks.Findi
 	if app.Manifests.Unwatched && len(app.Manifests.Objects) > 0 {
 		found = append(found,
 			hasNoEffect.At(checks.OnApp(app.App, argocd.AnnotationPath(argocd.AnnotationGeneratePaths)),
-				"manifest-generate-paths does not cover %s, so Argo CD keeps its old manifests until a hard refresh",
+				"manifest-generate-paths does not cover %s, so the merge starts no full sync, and may go unseen "+
+					"until a hard refresh",
 				phrase.List(app.Manifests.Readings[0].Files)))
 	}
 	return found

@@ -65,6 +65,7 @@ func Open(dir string) (*Checkout, error) {
 		return nil, err
 	}
 	c.disk, c.store = root.FS(), newStore(repository, root.FS())
+	c.store.root = root
 	return c, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"testing/fstest"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -28,7 +29,8 @@ const mostLinks = 40
 
 var errSubmodule = fmt.Errorf("%w: a submodule is checked out at another commit", ErrIncomplete)
 
-// find follows the links that stay inside the commit, and returns the path without them. It stops at a submodule.
+// find follows the links that stay inside the commit, and returns the path without them. It stops at a submodule,
+// whose entry it names by its whole path.
 func (c commitFS) find(name string, links int) (found entry, resolved string, err error) {
 	found = entry{".", filemode.Dir, c.top}
 	if !fs.ValidPath(name) || links == 0 {
@@ -47,6 +49,7 @@ func (c commitFS) find(name string, links int) (found entry, resolved string, er
 					return found, name, errSubmodule
 				}
 			}
+			found.name = path.Join(steps[:i+1]...)
 			return found, name, nil
 		case found.isLink():
 			target, err := c.store.blob(found.hash)
@@ -59,12 +62,26 @@ func (c commitFS) find(name string, links int) (found entry, resolved string, er
 	return found, name, nil
 }
 
+// inSubmodule returns the files of a submodule as they are checked out, and a path's name there. No link leads out of
+// them, where the Git directory and its credentials are.
+func (s *store) inSubmodule(top, name string) (fs.FS, string) {
+	type question string
+	return remember(s, question(top), func() fs.FS {
+		if s.root != nil {
+			if root, err := s.root.OpenRoot(top); err == nil {
+				return root.FS()
+			}
+		}
+		return fstest.MapFS{}
+	}), path.Join(".", strings.TrimPrefix(name, top))
+}
+
 func (c commitFS) Stat(name string) (fs.FileInfo, error) {
 	found, resolved, err := c.find(name, mostLinks)
 	if err != nil {
 		return nil, &fs.PathError{Op: "stat", Path: name, Err: err}
 	} else if found.mode == filemode.Submodule {
-		return fs.Stat(c.store.disk, resolved)
+		return fs.Stat(c.store.inSubmodule(found.name, resolved))
 	}
 	found.name = path.Base(name)
 	return fileInfo{c.store, found}, nil
@@ -76,7 +93,7 @@ func (c commitFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	switch {
 	case err != nil:
 	case found.mode == filemode.Submodule:
-		return fs.ReadDir(c.store.disk, resolved)
+		return fs.ReadDir(c.store.inSubmodule(found.name, resolved))
 	case !found.isDir():
 		err = errors.New("not a directory")
 	default:
@@ -99,7 +116,8 @@ func (c commitFS) Open(name string) (fs.File, error) {
 	switch {
 	case err != nil || found.isDir():
 	case found.mode == filemode.Submodule:
-		return c.store.disk.Open(resolved)
+		files, inside := c.store.inSubmodule(found.name, resolved)
+		return files.Open(inside)
 	default:
 		data, err = c.store.blob(found.hash)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,9 @@ import (
 type store struct {
 	sync.Mutex
 	repository *git.Repository
-	disk       fs.FS
+	// disk is the working tree, and root its top. A download has none.
+	disk fs.FS
+	root *os.Root
 
 	trees   map[plumbing.Hash][]entry
 	blobs   map[plumbing.Hash][]byte
