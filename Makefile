@@ -62,7 +62,7 @@ lint:
 	go vet -tags e2e ./...
 	"$(TOOLS)/golangci-lint" run
 	"$(TOOLS)/shellcheck" $$(git grep -lE '^#!.*[/ ](ba)?sh$$' -- '*.sh' .ci plugins)
-	"$(EXTRAS)/actionlint" -shellcheck "$(TOOLS)/shellcheck" .github/workflows/*.yaml examples/ci/github-actions.yaml
+	"$(EXTRAS)/actionlint" -shellcheck "$(TOOLS)/shellcheck" .github/workflows/*.yaml examples/ci/github-*.yaml
 
 # Every archive of a release, with checksums and the Krew manifest, in dist/. Nothing is published.
 dist:

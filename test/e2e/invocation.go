@@ -54,7 +54,9 @@ func parseInvocation(args []string, dir string) invocation {
 	}
 	flags.Visit(func(flag *pflag.Flag) {
 		forReading, forTarget := snapshotCommand.Flag(flag.Name) != nil, slices.Contains(targetFlags, flag.Name)
-		if forReading && (!forTarget || !readsAll) {
+		// The wait for a commit is over when the snapshot is taken, and another would be for every Application.
+		waited := flags.Changed("commit") && (flag.Name == "wait" || flag.Name == "timeout")
+		if forReading && (!forTarget || !readsAll) && !waited {
 			in.snapshot = append(in.snapshot, spell(flag, dir)...)
 		}
 		if !forReading || forTarget || !readsCluster {

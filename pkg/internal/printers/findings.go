@@ -38,7 +38,7 @@ func (p *page) findings(r *report.Report) {
 			p.labelled(indent, dim, "also:",
 				p.list(each(alike[1:], func(f report.Finding) string { return written(f.Subject) }), listedPlaces))
 		}
-		if len(r.Applications) > 1 && p.View != Files {
+		if (len(r.Applications) > 1 && p.View != Files) || p.View == Merge {
 			p.labelled(indent, dim, "in:", p.names(shortNames(finding.Applications)))
 		}
 		var twin report.Finding

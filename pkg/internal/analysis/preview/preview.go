@@ -8,6 +8,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
@@ -75,6 +76,11 @@ func New(push *simulate.Push) *Preview {
 		}
 	}
 	p.addRefusals()
+	for key, syncing := range push.Syncing {
+		if app := p.byKey[key]; app != nil {
+			app.holdForApproval(syncing)
+		}
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(p.byKey), object.Key.Compare) {
 		if app := p.byKey[key]; app.conclude() {
 			p.Applications = append(p.Applications, app)
@@ -189,4 +195,20 @@ func (p *Preview) Skipped() (found []Skipped) {
 		}
 	}
 	return found
+}
+
+// holdForApproval puts off the wave in which a deletion waits to be confirmed, and the waves after it.
+func (a *Application) holdForApproval(syncing *analysis.App) {
+	for _, waiting := range a.Objects {
+		extra := syncing.Resource(waiting.Key)
+		if waiting.Effect != report.EffectWait || extra == nil || extra.Options.Has(syncoptions.PruneLast) {
+			continue
+		}
+		for _, o := range a.Objects {
+			if r := syncing.Resource(o.Key); r != nil && !r.Status.Hook && o.Lands == report.LandsAtOnce &&
+				r.Status.SyncWave >= extra.Status.SyncWave {
+				o.Lands = report.LandsManualSync
+			}
+		}
+	}
 }

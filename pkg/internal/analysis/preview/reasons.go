@@ -75,6 +75,8 @@ func (p *Preview) When(app object.Key, lands report.Landing, held *analysis.App)
 		return "this happens only if the commit gets there before the change from the layer above"
 	case lands == report.LandsUnknown:
 		return "it lands at once, unless a sync window of a project that was not read holds it"
+	case held == nil && lands == report.LandsManualSync:
+		return "it waits until the deletion under Prune=confirm is approved"
 	case held == nil:
 		return ""
 	}

@@ -58,3 +58,7 @@ func (p *Push) beforeDeleting(key object.Key) {
 	}
 	delete(p.Manifests, key)
 }
+
+// assumes reports whether the live objects are only what Git had. Git's own difference then stands for Argo CD's
+// comparison, which is the costliest part of a preview.
+func (s *Simulation) assumes() bool { return s.pushed != nil && s.pushed.Assumed }

@@ -72,6 +72,8 @@ func (s *Simulation) retargeted(app *analysis.App, key object.Key, old, now obje
 	if key.IsSecret() && now != nil {
 		read.StringData = append([]string{}, slices.Sorted(maps.Keys(now.Map("stringData")))...)
 		read.Target = redact.SecretLike(now, old, theirs)
+	} else if s.assumes() && old != nil && now != nil {
+		read.Recorded = &snapshot.Comparison{Live: old, Predicted: now}
 	}
 	return read, nil
 }

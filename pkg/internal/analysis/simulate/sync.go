@@ -14,6 +14,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -155,6 +156,8 @@ func (op *operation) write(write Write) {
 
 func (op *operation) run(r *drift.Resource) {
 	skipsSynced := op.request.OutOfSyncOnly || r.Options.Has(syncoptions.OutOfSyncOnly)
+	// An object that is only assumed to be live has nothing for a plain apply to change.
+	skipsSynced = skipsSynced || (op.assumes() && !r.Options.Has(syncoptions.Force))
 	switch {
 	case r.Presence == drift.Uncompared, skipsSynced && !r.OutOfSync(), slices.Contains(op.request.Except, r.Key):
 	case r.Presence == drift.Extra:
@@ -236,6 +239,11 @@ func (op *operation) finish() {
 		op.write(Write{Verb: Update, Key: object.Key{Kind: "Namespace", Name: app.Spec.Destination.Namespace}})
 	}
 	setLives(app, op.lives)
+	for i, r := range app.Resources {
+		if op.assumes() && op.lives[r.Key] != nil {
+			app.Resources[i].Recorded = &snapshot.Comparison{}
+		}
+	}
 	if op.app.Cluster.Server != argocd.InCluster {
 		return
 	}
