@@ -34,13 +34,13 @@ func TestHealthUnderRealControllers(t *testing.T) {
 			claim = `---
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
   spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`
-			mount = "      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\n"
+			mount    = "      volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]\n"
 			stateful = `---
 {apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}},
   template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: "db:1"}]}},
   volumeClaimTemplates: [{metadata: {name: data},
     spec: {storageClassName: slow, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`
-			hook  = `---
+			hook = `---
 {apiVersion: batch/v1, kind: Job, metadata: {name: migrate, annotations: {argocd.argoproj.io/hook: PreSync}},
   spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never,
     containers: [{name: migrate, image: "api:1", env: [{name: DSN, value: hunter2}]}]}}}}`

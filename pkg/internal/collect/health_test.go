@@ -38,7 +38,8 @@ func TestDependentsAreReadInOneRoundAndHoldNoSecret(t *testing.T) {
   involvedObject: {kind: Pod, name: api-1-a, uid: %s, fieldPath: "spec.containers{api}"}}`, name, message, uid)
 	}
 	f := newFakeCluster(t, plainSettings, ailingApplication(listed("apps", "Deployment", "prod", "api")),
-		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: prod, name: api}, spec: {selector: {matchLabels: {app: api}}}}`,
+		`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: prod, name: api},
+  spec: {selector: {matchLabels: {app: api}}}}`,
 		owned("apps/v1", "ReplicaSet", "api-1", "Deployment", "api", "spec: {template: {spec: {"+containers+"}}}"),
 		owned("v1", "Pod", "api-1-a", "ReplicaSet", "api-1", "spec: {"+containers+
 			"}, status: {containerStatuses: [{name: api, lastState: {terminated: {exitCode: 1, message: hunter2}}}]}"),
@@ -66,7 +67,8 @@ func TestDependentsAreReadInOneRoundAndHoldNoSecret(t *testing.T) {
 func TestTheTreeKeepsNoLog(t *testing.T) {
 	nodes, _ := readTree([][]byte{[]byte(`{"nodes": [
   {"kind": "Pod", "name": "a", "info": [{"name": "Status Reason", "value": "Error"}], "health": {"message": "hunter2"}},
-  {"kind": "Pod", "name": "b", "info": [{"name": "Status Reason", "value": "ErrImagePull"}], "health": {"message": "gone"}}]}`)})
+  {"kind": "Pod", "name": "b", "info": [{"name": "Status Reason", "value": "ErrImagePull"}],
+    "health": {"message": "gone"}}]}`)})
 	want(t, "messages", nodes[0].Health.Message+"|"+nodes[1].Health.Message, "|gone")
 }
 
@@ -74,12 +76,15 @@ func TestLuaChecksRunWithNoWayOut(t *testing.T) {
 	const key = "resource.customizations."
 	route := parse(t, "{apiVersion: example.com/v1, kind: Route, metadata: {name: a}}").Unstructured()
 	for script, wanted := range map[string]string{
-		`return {status = "Degraded", message = string.upper(obj.metadata.name) .. type(require("os").time())}`: "Anumber",
+		`return {status = "Degraded",
+		   message = string.upper(obj.metadata.name) .. type(require("os").time())}`: "Anumber",
 		`local reach = {}
-		 for _, name in ipairs({"io", "package", "debug", "dofile", "loadfile", "load", "loadstring", "getfenv", "_G"}) do
+		 for _, name in ipairs({"io", "package", "debug", "dofile", "loadfile", "load",
+		   "loadstring", "getfenv", "_G"}) do
 		   if require(name) then table.insert(reach, name) end
 		 end
-		 return {status = "Degraded", message = table.concat(reach) .. type(io) .. type(dofile) .. type(os.execute)}`: "nilnilnil",
+		 return {status = "Degraded",
+		   message = table.concat(reach) .. type(io) .. type(dofile) .. type(os.execute)}`: "nilnilnil",
 	} {
 		verdict, err := newLuaChecks(object.Object{"data": map[string]any{
 			key + "health.example.com_Route": script, key + "useOpenLibs.example.com_Route": "true",

@@ -11,8 +11,9 @@ import (
 
 const (
 	createdLongAgo = "metadata: {creationTimestamp: " + longAgo + "}"
-	notReadySince  = `status: {conditions: [{type: Ready, status: "False", reason: NoBackend, message: one is down, lastTransitionTime: %s}]}`
-	jobGaveUp      = `status: {conditions: [{type: Failed, status: "True", reason: BackoffLimitExceeded}]}`
+	notReadySince  = `status: {conditions: [{type: Ready, status: "False", reason: NoBackend,
+  message: one is down, lastTransitionTime: %s}]}`
+	jobGaveUp = `status: {conditions: [{type: Failed, status: "True", reason: BackoffLimitExceeded}]}`
 )
 
 func asItIs(*scene) {}
@@ -78,7 +79,8 @@ var objectCases = []healthCase{
 	{code: "health-job-failed", name: "a hook that was deleted",
 		scene: then(holding(testutil.ConfigMap, `status: {operationState: {phase: Failed,
   syncResult: {revision: r1, source: {repoURL: "`+testutil.RepoURL+`", targetRevision: main, path: app}, resources: [
-    {group: batch, kind: Job, namespace: prod, name: migrate, hookType: PreSync, hookPhase: Failed, message: backoff limit}]}}}`), func(s *scene) {
+    {group: batch, kind: Job, namespace: prod, name: migrate, hookType: PreSync, hookPhase: Failed,
+      message: backoff limit}]}}}`), func(s *scene) {
 			s.DeleteLive().
 				Snapshot.Clusters[0].Dependents = []snapshot.Dependents{{Of: s.Object(jobDoc).Key(), Gone: true}}
 		}), says: says("PreSync hook Job prod/migrate failed", "HookFailed", "ConfigMap prod/settings is not applied")},
@@ -124,7 +126,8 @@ var deletionCases = []healthCase{
 	{code: "deletion-blocked", name: "a namespace", scene: deleting("", func(s *scene) {
 		s.Deploy("{apiVersion: v1, kind: Namespace, metadata: {name: prod}}").Live(terminating("")).
 			Live(`status: {conditions: [
-  {type: NamespaceFinalizersRemaining, status: "True", message: "Some content in the namespace has finalizers remaining: example.com/x in 1 resource instances"}]}`)
+  {type: NamespaceFinalizersRemaining, status: "True",
+    message: "Some content in the namespace has finalizers remaining: example.com/x in 1 resource instances"}]}`)
 	}), says: says("example.com/x")},
 	{code: "deletion-blocked", name: "a delete hook", scene: deleting("", func(s *scene) {
 		s.Patch(s.App.Key, "metadata: {finalizers: [post-delete-finalizer.argocd.argoproj.io, "+
@@ -133,10 +136,12 @@ var deletionCases = []healthCase{
 			Pod("a", waiting("ImagePullBackOff", backingOff)).LastStatus().Hook = true
 	}), says: says("PostDelete hook Job prod/migrate cannot pull", "without its PostDelete hooks")},
 	{code: "deletion-blocked", name: "a hook that is run again", scene: deleting(
-		`conditions: [{type: DeletionError, message: "error executing pre-delete hooks: PreDelete hook(s) failed: prod/backup"}]`, asItIs),
+		`conditions: [{type: DeletionError,
+  message: "error executing pre-delete hooks: PreDelete hook(s) failed: prod/backup"}]`, asItIs),
 		says: says("PreDelete hook prod/backup")},
 	{code: "deletion-blocked", name: "a cluster that is gone", scene: deleting(
-		`conditions: [{type: DeletionError, message: "error getting cluster info: dial tcp 10.0.0.1:443: i/o timeout"}]`, func(s *scene) {
+		`conditions: [{type: DeletionError,
+  message: "error getting cluster info: dial tcp 10.0.0.1:443: i/o timeout"}]`, func(s *scene) {
 			s.App.Cluster = "https://spoke"
 			s.Snapshot.Clusters = append(s.Snapshot.Clusters, &snapshot.Cluster{Server: s.App.Cluster})
 		}), says: says("cannot reach its cluster", "this orphans ConfigMap prod/settings")},
@@ -149,7 +154,12 @@ var deletionCases = []healthCase{
 	}), says: says("example.com/audit, which Argo CD does not remove")},
 }
 
+const rejected = "error synchronizing cache state : the server has asked for the client to provide credentials"
+
 var comparisonCases = []healthCase{
+	{code: "condition-unexplained", name: "the same error again", scene: holding(testutil.ConfigMap,
+		`status: {conditions: [{type: ComparisonError, message: "Failed to load live state: `+rejected+`"},
+  {type: UnknownError, message: "`+rejected+`"}]}`)},
 	{code: "comparison-failed", name: "credentials",
 		scene: comparing(
 			"Failed to load target state: failed to list refs: authentication required: Repository not found."),

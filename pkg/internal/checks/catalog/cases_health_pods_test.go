@@ -173,7 +173,8 @@ var podCases = []healthCase{
 		says: says("ResourceQuota team refuses", "limited: pods=2", "/spec/replicas")},
 	{code: "health-quota", name: "Pod Security, of a Job", scene: ailing(jobDoc, "Progressing", func(s *scene) {
 		s.Event("FailedCreate",
-			`Error creating: pods "migrate-x" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true`)
+			`Error creating: pods "migrate-x" is forbidden: `+
+				`violates PodSecurity "restricted:latest": runAsNonRoot != true`)
 	}), says: says(`PodSecurity "restricted:latest" refuses`, "runAsNonRoot")},
 	{code: "health-quota", name: "that has let the pod in since", scene: ailing(jobDoc, "Progressing", func(s *scene) {
 		s.Event("FailedCreate", `Error creating: pods "migrate-x" is forbidden: exceeded quota: team`).

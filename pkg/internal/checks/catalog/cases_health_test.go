@@ -21,11 +21,13 @@ const (
 	crashed    = `restartCount: 5, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: `
 	backingOff = `Back-off pulling image "api:1"`
 	serving    = "status: {availableReplicas: 2}"
-	oldImage   = `spec: {template: {spec: {containers: [{name: api, image: "api:0"}, {name: proxy, image: "proxy:1"}]}}}`
-	apiWith    = `spec: {template: {spec: {containers: [{name: api, image: "api:1", %s}]}}}`
-	jobDoc     = `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, namespace: prod},
+	oldImage   = `spec: {template: {spec: {containers: [{name: api, image: "api:0"},
+  {name: proxy, image: "proxy:1"}]}}}`
+	apiWith = `spec: {template: {spec: {containers: [{name: api, image: "api:1", %s}]}}}`
+	jobDoc  = `{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, namespace: prod},
   spec: {parallelism: 1, template: {spec: {restartPolicy: Never, containers: [{name: api, image: "api:1"}]}}}}`
-	claimDoc   = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: prod}, status: {phase: Pending}}`
+	claimDoc = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: prod},
+  status: {phase: Pending}}`
 	ingressDoc = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, namespace: prod}}`
 )
 

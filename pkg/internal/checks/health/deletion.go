@@ -86,8 +86,9 @@ func isArgoCDs(finalizer string) bool {
 }
 
 var (
-	noProject = regexp.MustCompile(`referencing project \S+ which does not exist|appproject\S* "[^"]+" not found`)
-	noCluster = regexp.MustCompile(`dial tcp|i/o timeout|no such host|provide credentials|Unauthorized|x509`)
+	noProject      = regexp.MustCompile(`referencing project \S+ which does not exist|appproject\S* "[^"]+" not found`)
+	clusterAnswers = regexp.MustCompile(`provide credentials|Unauthorized|x509`)
+	noCluster      = regexp.MustCompile(`dial tcp|i/o timeout|no such host|` + clusterAnswers.String())
 )
 
 // beforeAnyObject finds what stops the controller before it looks at the objects.
@@ -117,8 +118,13 @@ func (x deletion) beforeAnyObject() (checks.Finding, bool) {
 		f := x.held("and Argo CD cannot reach its cluster, %s", x.Cluster.Server).
 			WithNote("Argo CD reports DeletionError%s", quoted(failure.Message)).
 			WithNote("if the cluster is gone for good, argocd cluster rm lets every deletion that waits for it finish")
+		orphan := x.proposeOrphan()
+		if clusterAnswers.MatchString(failure.Message) {
+			f = f.WithNote("the cluster is still there, so mend the credentials or the certificate in its Secret")
+			orphan = orphan.WithRole(checks.Choice)
+		}
 		return withRootCause(f, "their deletion needs cluster %s, which cannot be reached", x.Cluster.Server).
-			WithFixes(x.proposeOrphan()), true
+			WithFixes(orphan), true
 	}
 	return checks.Finding{}, false
 }

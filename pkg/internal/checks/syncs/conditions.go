@@ -1,6 +1,8 @@
 package syncs
 
 import (
+	"strings"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/forecast"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -28,7 +30,8 @@ func checkOtherConditions(app *analysis.App) (found []checks.Finding) {
 			// The controller clears it on its next refresh.
 			explained = app.Status.OperationState != nil || app.Forecast.Why == forecast.WouldPruneAll
 		default:
-			explained = condition == first || (condition.Type == argocd.ConditionDeletion && app.Deleting())
+			explained = condition == first || repeats(condition, first) ||
+				(condition.Type == argocd.ConditionDeletion && app.Deleting())
 		}
 		if !explained {
 			found = append(found, conditionUnexplained.At(checks.ConditionSubject(app), "Argo CD reports %s: %s",
@@ -37,4 +40,11 @@ func checkOtherConditions(app *analysis.App) (found []checks.Finding) {
 		}
 	}
 	return found
+}
+
+// repeats reports whether a condition ends in the same error as another. One fault of a cluster gives three.
+func repeats(condition, other argocd.Condition) bool {
+	const telling = 60
+	return len(other.Message) >= telling &&
+		strings.HasSuffix(condition.Message, other.Message[len(other.Message)-telling:])
 }
