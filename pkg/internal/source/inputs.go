@@ -50,6 +50,11 @@ func (s Source) Reads(change *checkout.Change) (read []string) {
 	return slices.Compact(read)
 }
 
+// ReadsFile is Reads for one file.
+func (s Source) ReadsFile(in *checkout.Checkout, file string) bool {
+	return len(s.Reads(&checkout.Change{Before: in, Files: []string{file}})) > 0
+}
+
 // Mentions reports whether a text may stand in any file of the source's own repository that it reads.
 func (s Source) Mentions(text string) bool {
 	if s.Checkout == nil {

@@ -3,19 +3,13 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
-	"path"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -227,76 +221,6 @@ func (s Source) downloads() *fetch.Cache {
 type valuesOnly struct{ directory }
 
 func (valuesOnly) render(context.Context) ([]manifests.Document, error) { return nil, nil }
-
-func isDir(c *checkout.Checkout, name string) bool {
-	info, err := fs.Stat(c.FS(), name)
-	return err == nil && info.IsDir()
-}
-
-func isFile(c *checkout.Checkout, name string) bool {
-	info, err := fs.Stat(c.FS(), name)
-	return err == nil && !info.IsDir()
-}
-
-// readFile refuses a huge file before reading it.
-func readFile(c *checkout.Checkout, name string) ([]byte, error) {
-	if !fs.ValidPath(name) {
-		return nil, fmt.Errorf("%s is outside the checkout", name)
-	}
-	info, err := fs.Stat(c.FS(), name)
-	if err == nil && info.Size() > manifests.MaxFileSize {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, manifests.MaxFileSize>>20)
-	}
-	data, err := fs.ReadFile(c.FS(), name)
-	if pathError, found := errors.AsType[*fs.PathError](err); found {
-		return nil, fmt.Errorf("cannot read %s: %w", name, pathError.Err)
-	}
-	return data, err
-}
-
-// inFolder reports whether a file lies in or under dir.
-func inFolder(dir, file string) bool {
-	for file != dir && file != path.Dir(file) {
-		file = path.Dir(file)
-	}
-	return file == dir
-}
-
-func problemError(problem manifests.Problem) error {
-	return fmt.Errorf("%s:%d: %s", problem.File, problem.Line, problem.Reason)
-}
-
-// MayRead reports whether a file of its repositories can bear on what the source renders.
-func (s Source) MayRead(file string) bool {
-	set, err := s.settings()
-	switch {
-	case s.Checkout == nil || s.IsPackaged():
-		return slices.ContainsFunc(helm{settings: set}.options().ValueFiles, func(name string) bool {
-			ref, pattern, _ := strings.Cut(set.expandAfterRef(name), "/")
-			matches, _ := doublestar.Match(path.Clean(pattern), file) // a bad pattern matches nothing
-			return strings.HasPrefix(ref, "$") && matches
-		})
-	case err != nil || inFolder(set.dir, file):
-		return true
-	case set.toolName() == "Helm":
-		files, _ := helm{settings: set}.valueFiles() // the rendering reports the error
-		chart, _ := readFile(s.Checkout, path.Join(set.dir, "Chart.yaml"))
-		return bytes.Contains(chart, []byte("file://")) || slices.ContainsFunc(files, func(f valueFile) bool {
-			return f.name == file
-		})
-	case set.toolName() == "Directory":
-		return slices.Contains([]string{".jsonnet", ".libsonnet"}, path.Ext(file)) || set.usesJsonnet()
-	}
-	return true
-}
-
-// Names reports whether a file is in the source's own folder, or among its value files. Unlike MayRead, it is sure.
-func (s Source) Names(in *checkout.Checkout, file string) bool {
-	set, _ := s.settings()                       // the folder is known even so
-	files, _ := helm{settings: set}.valueFiles() // none on error
-	return (!s.IsPackaged() && s.Checkout != nil && s.Checkout.Dir() == in.Dir() && inFolder(set.dir, file)) ||
-		slices.ContainsFunc(files, func(f valueFile) bool { return f.name == file && f.checkout.Dir() == in.Dir() })
-}
 
 // FilesOf lists the files that declare an object, the one that counts last. It is empty where that cannot be told.
 func (s Source) FilesOf(key object.Key) (files []string) {

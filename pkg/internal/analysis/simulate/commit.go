@@ -78,7 +78,10 @@ func (s *Simulation) receive(c Commit, before *analysis.Model, app *snapshot.App
 	if app.Hydrated() {
 		s.unknown(app.Key, false, errHydrated)
 	}
-	reads := func(from owners.GitSource) bool { return slices.ContainsFunc(c.Files, from.Files.MayRead) }
+	tree, _ := before.Tree(c.Source.RepoURL(), c.Source.TargetRevision()) // the commit's files are from it
+	reads := func(from owners.GitSource) bool {
+		return slices.ContainsFunc(c.Files, func(file string) bool { return from.Files.ReadsFile(tree, file) })
+	}
 	switch {
 	case app.Key == c.App && len(c.Changes) > 0 && c.Files == nil:
 		err = s.EditManifests(app.Key, c.Changes...)
@@ -98,7 +101,7 @@ func (s *Simulation) receive(c Commit, before *analysis.Model, app *snapshot.App
 	moved := s.edit(app.Key)
 	revisions := slices.Clone(moved.Status.Sync.All())
 	if source < len(revisions) {
-		revisions[source] = fmt.Sprintf("new commit %d", s.commits)
+		revisions[source] = fmt.Sprintf("<new commit %d>", s.commits)
 	}
 	moved.Status.Sync.RevisionSet = argocd.RevisionSet{Revisions: revisions}
 	moved.JustCommitted = (c.Files == nil && s.Changed[app.Key]) ||

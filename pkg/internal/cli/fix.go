@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+// namesSome keeps a plan from taking a whole namespace for want of an argument.
+func namesSome(cmd *cobra.Command, targets []string) error {
+	if len(targets) == 0 && changed(cmd, "all-namespaces", "selector", "from", "filename") == "" {
+		return usageError(cmd, "name an Application or an object, or give -l or -A")
+	}
+	return nil
+}
+
+func (p *program) fixCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fix TARGET... [--keep git|live] [--destructive]",
+		Short: "Print the fewest steps that clear the findings",
+		Long: `Prints the fewest steps that clear the findings, each at the layer that owns
+the value, and lists what they leave standing. It changes nothing itself.
+A step in Git comes as a diff when --repo holds the file, or under --fetch.
+
+With -A or -l it gives one plan for a fleet. With -f it repairs manifests, and
+needs no cluster.`,
+		Example: p.examples(
+			"See the plan", "fix api-prod",
+			"Apply it", "fix api-prod -o script | sh",
+			"Undo an edit that was made by hand", "fix api-prod --keep git",
+			"Or commit that edit", "fix api-prod --keep live --repo . -o diff | git apply",
+			"Repair a whole repository", "fix -f . -o diff | git apply",
+		),
+		Args: namesSome,
+	}
+	q := p.newQuestion(cmd, printers.Plan, manyTargets)
+	var files fileFlags
+	files.add(cmd)
+	var keep string
+	addChoice(cmd, &keep, "keep", "", "the side that wins over an edit made by hand", "git", "live")
+	destructive := cmd.Flags().
+		Bool("destructive", false, "also plan steps that delete, recreate or overwrite more than was asked for")
+	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		if len(files.paths) > 0 {
+			return q.fixFiles(files, targets, *destructive)
+		}
+		if err := files.refuseWithoutFiles(cmd); err != nil {
+			return err
+		}
+		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
+			return engine.Fix(in, keep, *destructive), nil
+		})
+	}
+	return cmd
+}
+
+func (q *question) fixFiles(files fileFlags, more []string, destructive bool) error {
+	in, options, err := q.readFiles(files, more)
+	if err != nil {
+		return err
+	}
+	r, err := engine.FixFiles(in, destructive)
+	if err != nil {
+		return err
+	}
+	return q.reply(r, options)
+}
