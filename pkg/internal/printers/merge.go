@@ -1,6 +1,7 @@
 package printers
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -121,7 +122,8 @@ func asLines(raw json.RawMessage) string {
 		return ""
 	} else if json.Unmarshal(raw, &text) == nil && strings.Contains(strings.TrimSpace(text), "\n") {
 		return strings.TrimSuffix(text, "\n") + "\n"
-	} else if converted, err := yaml.JSONToYAML(raw); err == nil && (raw[0] == '{' || raw[0] == '[') {
+	} else if converted, err := yaml.JSONToYAML(raw); err == nil && (raw[0] == '{' || raw[0] == '[') &&
+		bytes.Count(converted, []byte("\n")) > 1 {
 		return string(converted)
 	}
 	return value(raw) + "\n"

@@ -111,6 +111,8 @@ func (p *Preview) written(app *Application, write simulate.Write) *Object {
 		sameEdit := func(f drift.Field) bool { return f.IsEdit() && f.Path.Overlaps(lost.Path) }
 		if was != nil && slices.ContainsFunc(was.Fields, sameEdit) {
 			o.Reverts = append(o.Reverts, was.Fields[slices.IndexFunc(was.Fields, sameEdit)])
+		} else if was != nil && !was.Compared && lost.IsEdit() && lost.Writer.IsForeign() {
+			o.Reverts = append(o.Reverts, lost) // only the base's rendering shows it
 		} else if write.Held != nil && change != nil && lost.Cause.FromGit() &&
 			!slices.ContainsFunc(object.PathsOf(change.Fields()), lost.Path.Overlaps) && !o.Key.IsSecret() {
 			// It was waiting for that sync already.

@@ -70,7 +70,8 @@ func (t *tracer) visitSet(key object.Key) {
 		if !arrived(own.ObjectChange, t.model.Doc(key)) || own.After == nil {
 			child.setWaits = own
 		}
-		if len(appset.Changes(child.Before, child.After)) > 0 {
+		if (child.Before == nil) != (child.After == nil) ||
+			(child.After != nil && len(appset.Changes(child.Before, child.After)) > 0) {
 			t.declared[child.Key] = child
 		}
 	}

@@ -51,10 +51,16 @@ func failures(app *preview.Application) (found []checks.Finding) {
 			app.Own.Held.Key.Name, cmp.Or(errors.Unwrap(manifests.Interim), manifests.Interim)).
 			WithSeverity(report.Warning))
 	}
+	alike := map[string][]object.Key{}
 	for _, o := range app.Objects {
 		if o.Refusal != nil {
+			alike[o.Refusal.Reason] = append(alike[o.Refusal.Reason], o.Key)
+		}
+	}
+	for _, o := range app.Objects {
+		if o.Refusal != nil && alike[o.Refusal.Reason][0] == o.Key {
 			found = append(found, willFail.At(checks.Subject{Key: o.Key, Path: o.Refusal.Path, In: checks.InGit},
-				"the sync fails on %s: %s", o.Key, o.Refusal.Reason))
+				"the sync fails on %s: %s", phrase.List(alike[o.Refusal.Reason]), o.Refusal.Reason))
 		}
 	}
 	return found

@@ -72,8 +72,11 @@ func heldBySets(p *preview.Preview) (found []Finding) {
 		}
 		what := "the removal of the Application"
 		if member != nil {
-			was, _ := old.Render() // a failure stalls the set
-			wanted, _ := member.Render()
+			was, errOld := old.Render()
+			wanted, errNow := member.Render()
+			if errOld != nil || errNow != nil {
+				continue // the set is stalled on one side
+			}
 			kept := slices.DeleteFunc(object.PathsOf(appset.Changes(was, wanted)), func(path object.Path) bool {
 				return appset.Same(wanted, now.Doc, path) || !appset.Same(app.Doc, now.Doc, path)
 			})
