@@ -11,7 +11,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -164,7 +163,9 @@ func (w *watch) listed(s *stream, d delivery) {
 			w.adopt(s, key)
 		}
 		for m := range s.members {
-			w.introduce(m, d.At)
+			if w.introduce(m, d.At); s.lost != nil {
+				w.blind.add(m, fmt.Sprintf("they could not be followed until %s: %v", clock(d.At), s.lost))
+			}
 		}
 		return
 	}
@@ -238,13 +239,4 @@ func (w *watch) pass(m *member, before, after *apiserver.Item, at time.Time, arr
 	if m.role == timeline.Subject && (after == nil || u.Application != nil) {
 		w.followObjects(m, u.Application)
 	}
-}
-
-// applicationIn is nil for an Application that is gone or malformed.
-func applicationIn(item *apiserver.Item) *argocd.Application {
-	app := new(argocd.Application)
-	if item == nil || apiserver.Decode(redact.URLs(item.JSON), app) != nil {
-		return nil
-	}
-	return app
 }

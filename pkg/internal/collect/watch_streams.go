@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
@@ -211,4 +212,13 @@ func (w *watch) refuse(s *stream, why error) {
 			w.awaitApps(namespace)
 		}
 	}
+}
+
+// applicationIn is nil for an Application that is gone or malformed.
+func applicationIn(item *apiserver.Item) *argocd.Application {
+	app := new(argocd.Application)
+	if item == nil || apiserver.Decode(redact.URLs(item.JSON), app) != nil {
+		return nil
+	}
+	return app
 }

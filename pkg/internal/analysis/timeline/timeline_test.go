@@ -225,7 +225,8 @@ func TestWhatIsARevert(t *testing.T) {
 				p.arrival = Late
 				return p.write("script", "two").sync(selfHeal, "one")
 			},
-			`reverted "two">"one" by a sync, after the edit by script; this happened while the connection was lost`,
+			`reverted "two">"one" by a sync, after the edit by script; this may have happened while the connection ` +
+				"was lost",
 			"1/1",
 		},
 	} {

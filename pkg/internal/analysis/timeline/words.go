@@ -22,7 +22,7 @@ func (w *write) event(kind report.EventType, writer snapshot.Writer, message str
 	}
 	switch w.Arrival {
 	case Late:
-		message += "; this happened while the connection was lost"
+		message += "; this may have happened while the connection was lost"
 	case Merged:
 		message += "; this is the sum of what happened in a gap"
 	}

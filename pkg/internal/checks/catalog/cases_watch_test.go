@@ -205,7 +205,7 @@ var watchCases = []codeCase{
 		scene: func(t *testing.T) *testutil.Scene {
 			s := heartbeat("3.2")(t)
 			s.Install.Operator = s.Object(
-				`{apiVersion: argoproj.io/v1beta1, kind: ArgoCD, metadata: {name: argocd, namespace: argocd}, spec: {}}`)
+				`{apiVersion: argoproj.io/v1beta1, kind: ArgoCD, metadata: {name: cd, namespace: argocd}, spec: {}}`)
 			return s
 		},
 	},
