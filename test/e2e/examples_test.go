@@ -3,28 +3,31 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
 )
 
-// TestRecordExamples is `make examples`. Its objects have plain names, so it needs a lab to itself.
+// exampleURL replaces the URL of the story's repository, a temporary folder that would mean nothing to a reader.
+const exampleURL = "https://git.example.com/deploy.git"
+
+// TestRecordExamples is `make examples`. The fleet is every Application, so that part needs a lab to itself.
 func TestRecordExamples(t *testing.T) {
 	if os.Getenv("RECORD_EXAMPLES") == "" {
 		t.Skip("run by `make examples`")
 	}
-	s := NewExclusiveStory(t, SharedLab(t, suite.versions[len(suite.versions)-1]))
-	record := func(name string, args ...string) {
-		text := s.MustRun("kubectl", append([]string{"argo-why", "snapshot"}, args...)...)
-		// The story's repository is a temporary folder, which would mean nothing to a reader.
-		text = strings.ReplaceAll(text, "file://"+s.Repo, "https://git.example.com/deploy.git")
-		if strings.Contains(text, s.Dir) || strings.Contains(text, s.Lab.Dir) {
-			t.Fatalf("%s would name a folder of this machine", name)
-		}
-		s.check(os.WriteFile(filepath.Join(moduleRoot, "examples", name), []byte(text), 0o644))
-	}
+	l := SharedLab(t, suite.versions[len(suite.versions)-1])
+	t.Run("fleet", func(t *testing.T) { recordFleet(NewExclusiveStory(t, l)) })
+	t.Run("degraded", func(t *testing.T) { recordDegraded(NewStory(t, l)) })
+	t.Run("commits", func(t *testing.T) { recordCommits(NewStory(t, l)) })
+}
+
+func recordFleet(s *Story) {
 	for _, namespace := range []string{"test", "prod", "shop", "billing"} {
 		s.Namespace(namespace)
 	}
@@ -37,11 +40,9 @@ func TestRecordExamples(t *testing.T) {
 	s.Create(strings.Replace(s.Fixture("hpa"), "metadata:\n", "metadata:\n  namespace: prod\n", 1))
 	s.Eventually(".spec.replicas == 3", "deployment/api", "-n", "prod")
 	s.Drifted("api-prod")
-	for namespace, replicas := range map[string]int{"test": 1, "prod": 3} {
-		s.pretendPodsRun(namespace, replicas)
-		s.Shows("api-"+namespace, `.status.health.status == "Healthy"`)
-	}
-	record("autoscaler.json", "api-prod")
+	s.pretendPodsRun("api-test", "test")
+	s.pretendPodsRun("api-prod", "prod")
+	s.saveExample("autoscaler.json", "api-prod")
 
 	// An edit by hand, which the next sync reverts.
 	s.Put("shop/settings.yaml", s.Fixture("configmap"))
@@ -59,16 +60,110 @@ func TestRecordExamples(t *testing.T) {
 	s.Synced("billing")
 	s.Remove("billing/old.yaml")
 	s.Drifted("billing")
-	record("fleet.json", "-A")
+	s.saveExample("fleet.json", "-A")
 }
 
-// pretendPodsRun writes the status that the ReplicaSet controller would, if the lab ran pods.
-func (s *Story) pretendPodsRun(namespace string, replicas int) {
-	s.Eventually(fmt.Sprintf(".items[0].spec.replicas == %d", replicas), "replicasets", "-n", namespace)
-	name := strings.TrimSpace(s.Live("-n", namespace, "get", "replicasets", "-o", "name"))
-	status := fmt.Sprintf(`{"status": {"replicas": %[1]d, "readyReplicas": %[1]d, "availableReplicas": %[1]d}}`,
-		replicas)
-	s.Live("-n", namespace, "patch", name, "--subresource", "status", "--patch", status)
+// recordDegraded is a release with too low a memory limit, whose rollout has passed its deadline.
+func recordDegraded(s *Story) {
+	const name, file = "payments", "payments/deployment.yaml"
+	s.Put(file, s.deploymentNamed(name))
+	s.Edit(file, "  replicas: 1\n", "  replicas: 1\n  progressDeadlineSeconds: 20\n")
+	s.Append(file, "          resources: {limits: {memory: 256Mi}}")
+	defer s.deployExample(App{Name: name, Path: name, Namespace: name})()
+	s.pretendPodsRun(name, name)
+
+	s.Edit(file, "256Mi", "32Mi")
+	s.Shows(name, `.status.health.status != "Healthy" and .operation == null`)
+	inNamespace := *s
+	inNamespace.Name = name
+	inNamespace.Pod(inNamespace.podOwner("deployment/"+name).Name+"-x7k2p", "deployment/"+name, outOfMemory)
+	s.Shows(name, `.status.health.status == "Degraded"`)
+	s.saveExample("degraded.json", name)
+}
+
+// recordCommits is a merged commit that production overrides, and a pull request that would undo a live edit.
+// The bundle holds the commits that Argo CD saw, so their ids are those in the snapshot.
+func recordCommits(s *Story) {
+	const file = "web/deployment.yaml"
+	describe := func(message string) { s.Git("commit", "--quiet", "--amend", "--message", message) }
+	s.Put(file, s.deploymentNamed("web"))
+	describe("Add web")
+	s.Put("web/kustomization.yaml", "resources: [deployment.yaml]")
+	describe("Build web with Kustomize")
+	defer s.deployExample(App{Name: "web-test", Path: "web", Namespace: "web-test"})()
+	defer s.deployExample(App{Name: "web-prod", Path: "web", Namespace: "web-prod"})()
+	s.Argo("patch", "applications.argoproj.io/web-prod", "--type", "merge", "--patch",
+		`{"spec": {"source": {"kustomize": {"images": ["web:1"]}}}}`)
+
+	s.Edit(file, "web:1", "web:2")
+	describe("Release web 2")
+	s.Refresh("web-test")
+	s.Eventually(`.spec.template.spec.containers[0].image == "web:2"`, "deployment/web", "-n", "web-test")
+	// Until this revision has been synced, automated sync would undo the edit at once.
+	s.Sync("web-prod", false)
+	s.Live("-n", "web-prod", "scale", "deployment/web", "--replicas", "6")
+	s.Drifted("web-prod")
+	s.pretendPodsRun("web-test", "web-test")
+	s.pretendPodsRun("web-prod", "web-prod")
+	s.saveExample("web.json", "web-test", "web-prod")
+
+	s.Git("checkout", "--quiet", "-b", "pull-request")
+	s.Append(file, "          args: [--log-level=debug]")
+	describe("Log more")
+	s.Git("bundle", "create", "--quiet", "$EXAMPLES/deploy.bundle", "HEAD", "main", "pull-request")
+}
+
+// deployExample syncs an Application automatically. Its name is not the story's, so the story does not remove it.
+func (s *Story) deployExample(app App) (remove func()) {
+	app.Spec = []string{"syncPolicy: {automated: {}}"}
+	s.Namespace(app.Namespace)
+	s.Create(app.YAML())
+	s.Synced(app.Name)
+	return func() {
+		s.Argo("delete", "applications.argoproj.io/"+app.Name)
+		s.Live("-n", app.Namespace, "delete", "pods", "--all", "--force")
+		s.Live("delete", "namespace", app.Namespace)
+	}
+}
+
+func (s *Story) saveExample(name string, targets ...string) {
+	text := s.MustRun("kubectl", append([]string{"argo-why", "snapshot"}, targets...)...)
+	text = strings.ReplaceAll(text, "file://"+s.Repo, exampleURL)
+	if strings.Contains(text, s.Dir) || strings.Contains(text, s.Lab.Dir) {
+		s.Fatalf("%s would name a folder of this machine", name)
+	}
+	s.check(os.WriteFile(filepath.Join(s.Getenv("EXAMPLES"), name), []byte(text), 0o644))
+}
+
+// pretendPodsRun writes the statuses that the ReplicaSet controller would if the lab ran pods, until the rollout ends.
+func (s *Story) pretendPodsRun(app, namespace string) {
+	healthy := s.predicate(`.status.health.status == "Healthy"`)
+	s.await(func() error {
+		var replicaSets appsv1.ReplicaSetList
+		s.check(json.Unmarshal([]byte(s.Live("-n", namespace, "get", "replicasets", "-o", "json")), &replicaSets))
+		for _, replicaSet := range replicaSets.Items {
+			s.Live("-n", namespace, "patch", "replicaset/"+replicaSet.Name, "--subresource", "status", "--patch",
+				fmt.Sprintf(allReady, *replicaSet.Spec.Replicas, replicaSet.Generation))
+		}
+		return healthy(s.Refresh(app))
+	})
+}
+
+const allReady = `{"status": {"replicas": %[1]d, "fullyLabeledReplicas": %[1]d, "readyReplicas": %[1]d,
+  "availableReplicas": %[1]d, "observedGeneration": %[2]d}}`
+
+const outOfMemory = `phase: Running
+containerStatuses:
+  - name: payments
+    image: payments:1
+    restartCount: 5
+    state: {waiting: {reason: CrashLoopBackOff}}
+    lastState: {terminated: {reason: OOMKilled, exitCode: 137}}
+`
+
+// deploymentNamed is the fixture with another name, label and image.
+func (s *Story) deploymentNamed(name string) string {
+	return strings.ReplaceAll(s.Fixture("deployment"), ": api", ": "+name)
 }
 
 const apiEnvironments = `apiVersion: argoproj.io/v1alpha1
