@@ -1,4 +1,4 @@
-# Cache evidence, on top of view.yaml. Give it only to those who administer Argo CD: the plugin just
+# Exact diffs from Redis, on top of view.yaml. Give it only to those who administer Argo CD: the plugin just
 # reads, but whoever holds this Role can also write to Argo CD's cache, and so change what it deploys.
 #   kubectl -n argocd apply -f cache.yaml
 #   kubectl -n argocd create rolebinding NAME-argo-why --role argo-why-cache --user NAME

@@ -1,4 +1,4 @@
-# Inferred evidence for a team whose Applications are in its own namespace:
+# Inferred diffs for a team whose Applications are in its own namespace:
 #   kubectl -n TEAM apply -f team.yaml
 #   kubectl -n TEAM create rolebinding NAME-view --clusterrole view --user NAME
 #   kubectl -n TEAM create rolebinding NAME-argo-why --role argo-why-team --user NAME

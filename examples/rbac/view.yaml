@@ -1,4 +1,4 @@
-# Inferred evidence for every Application. Bind it together with Kubernetes' own view role:
+# Inferred diffs for every Application. Bind it together with Kubernetes' own view role:
 #   kubectl create clusterrolebinding NAME-view --clusterrole view --user NAME
 #   kubectl create clusterrolebinding NAME-argo-why --clusterrole argo-why-view --user NAME
 apiVersion: rbac.authorization.k8s.io/v1
