@@ -16,6 +16,9 @@ type Fix struct {
 	Cautions    []string `json:"cautions"`
 	// Writes lists what Argo CD's controllers then create, update and delete, in every Application.
 	Writes []Write `json:"writes"`
+	// PlannedWith lists the flags with which the fix command plans this fix of a finding. It is left out where that
+	// command plans another, or none.
+	PlannedWith []string `json:"plannedWith,omitzero"`
 }
 
 // Write is one change that a controller makes after a fix.

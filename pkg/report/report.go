@@ -32,7 +32,7 @@ type Report struct {
 	Findings     []Finding     `json:"findings"`
 	// Fixes is the plan of fix, set, pause and resume, in the order to apply it.
 	Fixes []Fix `json:"fixes"`
-	// Deferred lists the findings that the plan leaves standing.
+	// Deferred lists the findings that the plan does not fix.
 	Deferred []Deferred `json:"deferred"`
 	Unread   []Unread   `json:"unread"`
 	// Notices are remarks that change no result, such as a skipped Helm template.
@@ -287,6 +287,8 @@ type Finding struct {
 	Subject Ref `json:"subject"`
 	// Fixes are alternatives, best first.
 	Fixes []Fix `json:"fixes"`
+	// ClearedBy is the subject of another finding, whose fix clears this one too.
+	ClearedBy Ref `json:"clearedBy,omitzero"`
 }
 
 // Unread is something that could not be read. No claim rests on it.

@@ -36,7 +36,7 @@ func record(t *testing.T, file StoryFile, argoCD string) {
 
 	replayed := false
 	t.Run("replay", func(t *testing.T) {
-		replay(t, file, &r.Recording)
+		replay(t, file, &r.Recording, nil)
 		replayed = !t.Failed()
 	})
 	if !replayed {

@@ -17,8 +17,11 @@ import (
 	"github.com/argo-why/kubectl-argo-why/test/recording"
 )
 
+// Observer is told of each command line that a replay gives the plugin, and may run others on the same state.
+type Observer func(args []string, run func(args []string) Result)
+
 // Replay runs a story with no cluster, against its recording.
-func Replay(t *testing.T, file StoryFile) {
+func Replay(t *testing.T, file StoryFile, observe Observer) {
 	if reason, ok := file.labOnly(); ok {
 		t.Skip("only in the lab: " + reason)
 	}
@@ -30,7 +33,7 @@ func Replay(t *testing.T, file StoryFile) {
 	case recorded.Digest != file.digest():
 		t.Fatalf("the story has changed since it was recorded: %s", recordAgain(file))
 	default:
-		replay(t, file, recorded)
+		replay(t, file, recorded, observe)
 	}
 }
 
@@ -40,6 +43,7 @@ func recordAgain(file StoryFile) string { return "run `make record STORIES=" + f
 type player struct {
 	file    StoryFile
 	pending []recording.Call
+	observe Observer
 	// lastCall is of the last run of the plugin, and plan is what the lab followed after the last report.
 	lastCall             recording.Call
 	plan                 []string
@@ -47,14 +51,14 @@ type player struct {
 	replayed             int
 }
 
-func replay(t *testing.T, file StoryFile, recorded *recording.Recording) {
+func replay(t *testing.T, file StoryFile, recorded *recording.Recording, observe Observer) {
 	if err := prepareProcess(); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := exec.LookPath("helm"); err != nil && rendersHelm(file) {
 		t.Skip("helm is not installed; `make tools` fetches it")
 	}
-	p := &player{file: file, pending: recorded.Calls}
+	p := &player{file: file, pending: recorded.Calls, observe: observe}
 	script{
 		StoryFile: file.rewrite(interceptPlugin).rewrite(withoutCluster),
 		commands:  p.commands(),
@@ -138,6 +142,9 @@ func (p *player) runPlugin(s *Story, args []string) Result {
 		snapshot := variables.Expand(string(recording.Encode(p.lastCall.Snapshot)))
 		s.check(os.WriteFile(snapshotFile, []byte(snapshot), 0o600))
 		in.offline = append(in.offline, "--from", snapshotFile)
+	}
+	if p.observe != nil {
+		p.observe(in.offline, runInProcess)
 	}
 	result := runInProcess(in.offline)
 	// The commands that the plugin suggests repeat a flag that the story never typed.

@@ -11,7 +11,7 @@ func TestReplay(t *testing.T) {
 	for _, file := range e2e.StoryFiles(t) {
 		t.Run(file.Name, func(t *testing.T) {
 			t.Parallel()
-			e2e.Replay(t, file)
+			e2e.Replay(t, file, screenCheck{t}.observe)
 		})
 	}
 }

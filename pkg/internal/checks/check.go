@@ -96,6 +96,8 @@ type Finding struct {
 
 	// WouldHide lists the differing fields that a dead rule's repair hides.
 	WouldHide []Subject
+	// ClearedBy is set on such a difference, to the subject of the rule's finding.
+	ClearedBy *Subject
 }
 
 // Layer says how a place is reached.

@@ -24,13 +24,13 @@ type check struct {
 func (p *program) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [TARGET...] [-A] [-f PATH...]",
-		Short: "Find ignore rules and sync options that are dead or dangerous",
+		Short: "Find ignore rules and sync options that do nothing or do harm",
 		Long: `Finds ignore rules and sync options that do nothing or do harm, and shows what
 each rule selects and hides. With -f it reads manifests, needs no cluster, and
 also finds those that cannot work; --repo lets it look for their paths.
 
 It exits with 1 on an error finding. It exits with 2 when it could not read
-what a check needs, so that CI never passes blind.
+what a check needs, so that CI never passes unchecked.
 
 The annotation "argo-why.io/suppress: CODE,CODE" on an Application or an
 ApplicationSet does for that object what --suppress does for all.`,

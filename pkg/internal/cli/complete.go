@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 )
 
 type completer = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective)
@@ -24,8 +25,11 @@ func (p *program) completeTargets(many bool) completer {
 		if changed(cmd, "filename") != "" {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		if len(args) > 0 && !many || changed(cmd, "from") != "" || p.refuseServer() != nil {
+		if len(args) > 0 && !many || p.refuseServer() != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		if changed(cmd, "from") != "" {
+			return p.savedNames(cmd.Flag("from").Value.String(), prefix), cobra.ShellCompDirectiveNoFileComp
 		}
 		names := slices.DeleteFunc(collect.Complete(cmd.Context(), p.kube, prefix), func(name string) bool {
 			return slices.Contains(args, name)
@@ -37,6 +41,23 @@ func (p *program) completeTargets(many bool) completer {
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// savedNames lists the Applications of a snapshot file.
+func (p *program) savedNames(file, prefix string) (names []string) {
+	if file == "-" {
+		return nil
+	}
+	saved, err := p.openSnapshot(file)
+	if err != nil {
+		return nil
+	}
+	for _, app := range saved.Apps {
+		if name := app.Key.Name; strings.HasPrefix(name, prefix) && printers.Line(name) == name {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // completeCodes completes the last of a list that is separated by commas.

@@ -14,7 +14,8 @@ func (p *program) explainCommand() *cobra.Command {
 		Short: "Say what differs, who wrote it, what happens next and the fix",
 		Long: `Says what differs, who wrote it, what happens next, and where the smallest
 change that lasts belongs. For an Application that is Degraded, Progressing or
-stuck deleting, it gives the root cause. With -A or -l, each cause gets a line.
+stuck deleting, it gives the root cause. With -A or -l, it counts each cause.
+One Application takes one screen, and --details shows the rest.
 
 TARGET is an Application (api-prod, team/api-prod) or any object in kubectl's
 form (deploy/api, appset/api). With none, it takes the namespace's Applications.`,

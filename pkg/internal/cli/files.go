@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -61,6 +62,9 @@ func (q *question) readFiles(f fileFlags, more []string) (in engine.FilesInput, 
 	if in.Checkouts, in.Renderer, err = q.openSources(); err != nil {
 		return in, options, err
 	}
+	if !slices.Contains(in.Paths, "-") { // someone may be typing
+		q.status.show("checking " + strings.Join(in.Paths, ", "))
+	}
 	if in.Documents, in.Problems, err = manifests.Read(in.Paths, f.excluded, q.In); err != nil {
 		return in, options, err
 	}
@@ -86,6 +90,7 @@ func (q *question) discover(in *engine.FilesInput) error {
 	// Without them, a project that is not among the files stays unknown.
 	if in.Projects, err = collect.Projects(q.cmd.Context(), q.kube, q.source.request.ArgoNamespace); err != nil {
 		in.Projects = nil
+		q.status.clear()
 		fmt.Fprintln(q.ErrOut, "notice: the cluster's projects were not read:", printers.Line(err.Error()))
 	}
 	return nil

@@ -20,11 +20,11 @@ func (p *program) fixCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fix TARGET... [--keep git|live] [--destructive]",
 		Short: "Print the fewest steps that clear the findings",
-		Long: `Prints the fewest steps that clear the findings, each at the layer that owns
-the value, and lists what they leave standing. It changes nothing itself.
+		Long: `Prints the fewest steps that clear the findings, each where the value is
+written, and lists what they do not fix. It changes nothing itself.
 A step in Git comes as a diff when --repo holds the file, or under --fetch.
 
-With -A or -l it gives one plan for a fleet. With -f it repairs manifests, and
+With -A or -l it gives one plan for them all. With -f it repairs manifests, and
 needs no cluster.`,
 		Example: p.examples(
 			"See the plan", "fix api-prod",

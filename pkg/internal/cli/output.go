@@ -13,7 +13,7 @@ import (
 type outputFlags struct {
 	format  printers.Format
 	jq      string
-	verbose bool
+	details bool
 }
 
 func (f *outputFlags) add(p *program, cmd *cobra.Command, view printers.View) {
@@ -27,11 +27,12 @@ func (f *outputFlags) add(p *program, cmd *cobra.Command, view printers.View) {
 	f.format = printers.Text
 	addChoice(cmd, &f.format, "output", "o", "the format", formats...)
 	cmd.Flags().StringVar(&f.jq, "jq", "", "print what a jq `EXPR` makes of the JSON report; strings come raw")
-	addVerbosity(cmd, &f.verbose, &p.logLevel)
+	cmd.Flags().BoolVar(&f.details, "details", false, "shorten nothing: every finding, command and unread object")
+	addVerbosity(cmd, &f.details, &p.logLevel)
 }
 
 func (f *outputFlags) options(p *program, cmd *cobra.Command, view printers.View) (printers.Options, error) {
-	o := printers.Options{Format: f.format, View: view, Verbose: f.verbose, Program: p.name, Version: releaseVersion()}
+	o := printers.Options{Format: f.format, View: view, Details: f.details, Program: p.name, Version: releaseVersion()}
 	o.Width, o.Color = terminalWidth(p.Out), kubeprinters.AllowsColorOutput(p.Out)
 	if !cmd.Flags().Changed("jq") {
 		return o, nil

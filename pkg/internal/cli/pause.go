@@ -17,8 +17,9 @@ func (p *program) pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pause APP... --reason TEXT [--until TIME]",
 		Short: "Print the patches that stop auto-sync so that it holds",
-		Long: `Prints the patches that stop automated sync for each Application, through every
-layer above it, and that record who did so and why. It changes nothing itself.
+		Long: `Prints the patches that stop automated sync for each Application, and keep its
+parents from undoing that. They record who did so and why. It changes nothing
+itself.
 
 Nothing resumes by itself: once --until has passed, check warns of the pause.`,
 		Example: p.examples(

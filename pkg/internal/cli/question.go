@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -82,7 +83,11 @@ func (q *question) prepare(targets []string) (in engine.Input, options printers.
 		return in, options, err
 	}
 	options.Fleet = len(targets) == 0
-	in.Suppress = q.suppress
+	in.Suppress, in.Progress = q.suppress, q.status.progress()
+	// It is written before any credential plugin may prompt, and a watch has its own lines.
+	if len(targets) == 0 && !q.source.watch {
+		q.status.show("reading Applications")
+	}
 	in.Checkouts, in.Renderer, err = q.openSources()
 	return in, options, err
 }
@@ -96,7 +101,10 @@ func (q *question) openSources() (checkouts []*checkout.Checkout, renderer sourc
 		}
 		checkouts = append(checkouts, opened)
 	}
-	tools := source.Tools{Context: q.cmd.Context(), Running: &q.renders}
+	var started atomic.Int64
+	tools := source.Tools{Context: q.cmd.Context(), Running: &q.renders, Progress: func(source string) {
+		q.status.show(fmt.Sprintf("rendering source %d: %s", started.Add(1), source))
+	}}
 	if q.fetch {
 		dir, err := os.UserCacheDir()
 		if err != nil {
@@ -121,13 +129,7 @@ func (q *question) printOptions() (printers.Options, error) {
 	if options.Format == printers.SARIF {
 		options.Catalogue = catalogue()
 	}
-	// Flags that hold credentials are never repeated.
-	for _, name := range []string{"kubeconfig", "context", "cluster", "user", "server", "argocd-namespace",
-		"destination-context", "from"} {
-		if flag := q.cmd.Flags().Lookup(name); flag != nil && flag.Changed {
-			options.Flags = append(options.Flags, "--"+name, flag.Value.String())
-		}
-	}
+	options.Flags, options.Arguments = repeated(q.cmd, sharedFlags), arguments(q.cmd)
 	return options, err
 }
 

@@ -35,6 +35,7 @@ stays a string where one belongs. PATH:=JSON gives the type explicitly.`,
 		Args: cobra.ArbitraryArgs,
 	}
 	q := p.newQuestion(cmd, printers.Change, oneTarget)
+	cmd.ValidArgsFunction = q.completeAssignments()
 	var values engine.Values
 	cmd.Flags().
 		BoolVar(&values.Siblings, "siblings", false, "change the template, for every Application that it generates")

@@ -16,7 +16,7 @@ func (p *program) snapshotCommand() *cobra.Command {
 Secret values, the credentials in URLs, and values under keys such as password
 or token are masked. A credential under any other name is there as it was read.`,
 		Example: p.examples(
-			"Keep the evidence of an incident", "snapshot api-prod > api-prod.json",
+			"Save the state of an incident", "snapshot api-prod > api-prod.json",
 			"Ask about it later, anywhere", "fix --from api-prod.json",
 		),
 		Args: cobra.ArbitraryArgs,

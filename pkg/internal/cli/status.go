@@ -51,3 +51,11 @@ func (s *statusLine) show(text string) {
 }
 
 func (s *statusLine) clear() { s.show("") }
+
+// progress is show, or nil where there is no terminal, so that nobody words what is not shown.
+func (s *statusLine) progress() func(text string) {
+	if s.out == nil {
+		return nil
+	}
+	return s.show
+}

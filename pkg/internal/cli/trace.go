@@ -18,7 +18,7 @@ func (p *program) traceCommand() *cobra.Command {
 		Short: "Trace the owners of an object, a value, or a commit",
 		Long: `Shows the chain of owners above a target, and for an ApplicationSet what each
 element produces. With --field, it shows where that value comes from, and what
-would become of an edit to it.
+would happen to an edit to it.
 
 With --commit, it shows how far that commit has got in the target, or in every
 Application that it touches, and what holds it. --wait then returns once the
@@ -36,6 +36,7 @@ commit is running everywhere, or as soon as it cannot get there.`,
 	}
 	q := p.newQuestion(cmd, printers.Trace, oneTarget)
 	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer")
+	complete(cmd, "field", q.completeFields(""))
 	commit := cmd.Flags().String("commit", "", "show how far the commit `REV` of the checkout has got")
 	allowPartial := cmd.Flags().
 		Bool("allow-partial", false, "with --commit, do not exit with 2 on a stage that is unknown")

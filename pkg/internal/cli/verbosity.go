@@ -22,7 +22,7 @@ type verbosity struct {
 }
 
 func addVerbosity(cmd *cobra.Command, verbose *bool, level *int) {
-	usage := "shorten nothing, and show every fix in full; -v=6 logs each request, as in kubectl"
+	usage := "the same as --details; -v=6 logs each request, as in kubectl"
 	cmd.Flags().VarPF(verbosity{verbose, level}, "verbose", "v", usage).NoOptDefVal = "true"
 }
 
@@ -61,6 +61,7 @@ func (p *program) requestLog() func(line string) {
 	return func(line string) {
 		mu.Lock()
 		defer mu.Unlock()
+		p.status.clear()
 		fmt.Fprintln(p.ErrOut, printers.Line(line))
 	}
 }

@@ -63,6 +63,7 @@ func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
 		q.readHealth()
 	}
 	for i, s := range q.subjects {
+		q.working("checking", s.Key, i, len(q.subjects))
 		apps[i] = s.App
 		_, seen := ofInstall[s.Install]
 		if !seen {
@@ -173,6 +174,9 @@ func (l *findingSet) publish() {
 			Applications: entry.apps, Subject: l.ref(entry.app, entry.Subject),
 			Fixes: append([]report.Fix{}, entry.offer.Fixes...),
 		}
+		if entry.ClearedBy != nil {
+			finding.ClearedBy = l.ref(entry.app, *entry.ClearedBy)
+		}
 		if entry.place.Key != entry.Subject.Key && !l.model.Offline() && entry.IsProblem() {
 			finding.Notes = append(finding.Notes,
 				fmt.Sprintf("%s is generated from this, so an edit to the Application itself is undone at once",
@@ -210,7 +214,8 @@ func (l *findingSet) offerFixes() {
 		findings[entry.app] = append(findings[entry.app], entry.Finding)
 		entries[entry.app][entry.ID()] = append(entries[entry.app][entry.ID()], entry)
 	}
-	for _, app := range apps {
+	for done, app := range apps {
+		l.working("trying the fixes for", app.Key, done, len(apps))
 		baseline := fix.NewBaseline(app)
 		for _, group := range fix.GroupAlike(findings[app]) {
 			for i, offer := range baseline.Offers(group) {

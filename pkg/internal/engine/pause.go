@@ -98,8 +98,8 @@ func (q *request) inTurn(
 	}
 	if q.report.Summary = phrase.Clauses(needless) + "."; len(names) > 0 {
 		q.report.Notices = append(q.report.Notices, needless...)
-		q.report.Summary = fmt.Sprintf("To %s %s%s, run %s.", verb, phrase.List(names), manner,
-			phrase.Pick(steps == 1, "this command", fmt.Sprintf("these %d commands in order", steps)))
+		q.report.Summary = fmt.Sprintf("To %s %s%s, take %s.", verb, phrase.List(names), manner,
+			phrase.Pick(steps == 1, "this step", fmt.Sprintf("these %d steps in order", steps)))
 	}
 	return q.report, nil
 }

@@ -28,6 +28,7 @@ func Fix(in Input, keep string, destructive bool) *report.Report {
 // plan adds the fixes for each subject's findings to the report, and returns the flags that would let it do more.
 func (q *request) plan(findings [][]checks.Finding, preferences fix.Preferences) (flags []string) {
 	preferences.Wanted = q.wanted
+	preferences.Progress = func(app object.Key, done, total int) { q.working("planning", app, done, total) }
 	var troubled []object.Key
 	for i, s := range q.subjects {
 		if slices.ContainsFunc(findings[i], checks.Finding.IsProblem) {
@@ -69,8 +70,8 @@ func planSummary(r *report.Report, flags []string) string {
 		return "There is nothing to fix" + phrase.Pick(len(r.Unread) == 0, ".", " in what could be read.")
 	case fixes == 0:
 		why := phrase.Pick(len(flags) == 0, "There is no patch to offer", "No fix is planned without "+phrase.Or(flags))
-		return fmt.Sprintf("%s, and %s %s.", why, left, phrase.Pick(len(r.Deferred) == 1, "stands", "stand"))
+		return fmt.Sprintf("%s, and %s %s.", why, left, phrase.Pick(len(r.Deferred) == 1, "remains", "remain"))
 	}
 	return fmt.Sprintf("The plan has %d %s%s.", fixes, phrase.Pick(fixes == 1, "fix", "fixes"),
-		phrase.Pick(len(r.Deferred) == 0, "", ", and leaves "+left+" standing"))
+		phrase.Pick(len(r.Deferred) == 0, "", ", and does not fix "+left))
 }

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
@@ -10,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
@@ -32,6 +34,8 @@ type Input struct {
 	Suppress []string
 	// Cache, if set, spares a question that is put again what it computed before.
 	Cache *analysis.Cache
+	// Progress, if set, is told in a few words what is being worked on.
+	Progress func(text string)
 }
 
 // request is one command's work.
@@ -43,6 +47,7 @@ type request struct {
 	report   *report.Report
 	// everyFix lifts the limit on how many findings of a fleet get their fixes tried.
 	everyFix bool
+	progress func(text string)
 }
 
 // subject is an Application that was asked about, perhaps by way of one of its objects.
@@ -62,7 +67,9 @@ func newReport() *report.Report {
 }
 
 func newRequest(in Input) *request {
-	return newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache, in.Suppress, newReport())
+	q := newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache, in.Suppress, newReport())
+	q.progress = in.Progress
+	return q
 }
 
 func newRequestOn(graph *owners.Graph, cache *analysis.Cache, suppress []string, into *report.Report) *request {
@@ -92,6 +99,13 @@ func newRequestOn(graph *owners.Graph, cache *analysis.Cache, suppress []string,
 		into.Unread = append(into.Unread, unread.Unread)
 	}
 	return q
+}
+
+// working tells of the turn of one Application among several.
+func (q *request) working(doing string, app object.Key, done, total int) {
+	if q.progress != nil {
+		q.progress(doing + " " + app.Name + phrase.Pick(total > 1, fmt.Sprintf(": %d of %d", done+1, total), ""))
+	}
 }
 
 func (q *request) fleet() bool { return len(q.subjects) > fleetSize }

@@ -95,7 +95,7 @@ func (q *request) traceField(s subject, path object.Path, traced *report.Applica
 	case unset:
 		from = "is not set"
 	case len(origin) == 1:
-		from = "is set in the cluster, and no layer above holds it to a value"
+		from = "is set in the cluster, and no parent or template sets it"
 	case field.State == report.Drifted || field.State == report.Ignored:
 		from += ", but the cluster differs"
 	}
@@ -118,7 +118,7 @@ func describeOrigin(origin []owners.Origin) string {
 	case first.Doubt == owners.Unknown:
 		return fmt.Sprintf("comes by way of %s %s, and beyond that its origin is unknown", first.Kind, first.Name)
 	case first.Doubt == owners.WhichHelmValue:
-		return "comes from a Helm chart, and which value sets it is unproven"
+		return "comes from a Helm chart, and it is not certain which value sets it"
 	case first.File != "":
 		return "comes from " + first.File + phrase.Pick(first.Line > 0, fmt.Sprintf(":%d", first.Line), "")
 	case first.RepoURL != "" && first.Kind != argocd.KindApplicationSet:
@@ -162,7 +162,7 @@ func (q *request) applicationField(app *analysis.App, path object.Path) report.F
 		field.Fate, field.FateReason = report.FateUnknown, "the API server refuses, since a name cannot change"
 	case owner.Unreadable:
 		field.Fate, field.FateReason = report.FateUnknown,
-			fmt.Sprintf("its fate is unknown, because %s could not be read", owner.Key)
+			fmt.Sprintf("what happens next is unknown, because %s could not be read", owner.Key)
 	case app.Set != nil:
 		q.underSet(app, path, &field)
 	case owner.Key != (object.Key{}):
@@ -185,13 +185,13 @@ func (q *request) underSet(app *analysis.App, path object.Path, field *report.Fi
 	_, stalled := app.Set.Stalled()
 	switch set := app.Set.Key; {
 	case err != nil:
-		field.Fate, field.FateReason = report.FateUnknown, "its fate is unknown, because "+err.Error()
+		field.Fate, field.FateReason = report.FateUnknown, "what happens next is unknown, because "+err.Error()
 		return
 	case !appset.Updates(app.Set, app.Install) && app.Install.Params == nil:
 		field.Fate = report.FateUnknown
 		field.FateReason = fmt.Sprintf(
-			"its fate is unknown, because the controller's settings were not read, and may overrule the policy of %s",
-			set)
+			"what happens next is unknown, because the controller's settings were not read, and may overrule the "+
+				"policy of %s", set)
 	case leaves && !appset.Updates(app.Set, app.Install):
 		field.Fate, field.FateReason = report.FateKept,
 			fmt.Sprintf("it stays, since the policy of %s does not update Applications", set)
@@ -254,7 +254,7 @@ func (q *request) listGenerated(set *argocd.ApplicationSet) {
 	for _, generator := range slices.Sorted(maps.Keys(rendering.Unrunnable)) {
 		q.report.Unread = append(q.report.Unread, report.Unread{
 			What:   fmt.Sprintf("the output of generator %d of %s", generator, set.Key),
-			Reason: rendering.Unrunnable[generator] + "; the live Applications stand in for it",
+			Reason: rendering.Unrunnable[generator] + "; the live Applications are used instead",
 		})
 	}
 	if failure != nil {

@@ -152,7 +152,7 @@ func (d *draft) withoutDiff(step report.Step, from owners.GitSource, err error) 
 	case from.Spec == nil:
 		d.caution("%v", err)
 	case len(values) > 0:
-		d.caution("which Helm value sets this is unproven; Helm takes values from these, and the first wins: %s",
+		d.caution("it is not certain which Helm value sets this; Helm takes values from these, and the first wins: %s",
 			strings.Join(values, ", "))
 	}
 	if errors.Is(err, source.ErrNoCheckout) {

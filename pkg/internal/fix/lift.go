@@ -37,7 +37,7 @@ func (d *draft) lift(key object.Key, edit object.Edit, overwrite bool) error {
 		return err
 	}
 	if _, stalled := set.Stalled(); stalled {
-		d.caution("%s is stalled, and passes the change on only once it is mended", set.Key)
+		d.caution("%s is stalled, and passes the change on only once it is fixed", set.Key)
 	}
 	lifted, err := inSet(set, member, edit, overwrite)
 	candidates := slices.Concat([]object.Edit{lifted}, printedWhole(set, member, edit))

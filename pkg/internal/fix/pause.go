@@ -68,7 +68,7 @@ func Pause(app *analysis.App, record pause.Record) (Simulation, error) {
 	}
 	result, err := s.conclude("pause automated sync of "+app.Key.Name, intent{siblings: true}, false)
 	if err == nil && result.Model.Doc(app.Key).Has(argocd.PathAutomated) {
-		return Simulation{}, errors.New("played forward, a layer above turned automated sync on again")
+		return Simulation{}, errors.New("in a simulation, a parent turned automated sync on again")
 	}
 	return result, err
 }

@@ -21,6 +21,8 @@ type Preferences struct {
 	Destructive bool
 	// Wanted says whether a finding is to be fixed at all.
 	Wanted func(*analysis.App, checks.Finding) bool
+	// Progress, if set, is told of each Application as its turn comes.
+	Progress func(app object.Key, done, total int)
 }
 
 // Plan is fixes in order, each computed on the result of those before it.
@@ -50,7 +52,10 @@ func NewPlan(model *analysis.Model, apps []object.Key, preferences Preferences) 
 	for planned := -1; planned < len(plan.Fixes); {
 		planned = len(plan.Fixes)
 		for _, phase := range []func(*appPlan){(*appPlan).repair, (*appPlan).fixRest, (*appPlan).sync} {
-			for _, part := range parts {
+			for i, part := range parts {
+				if plan.Progress != nil {
+					plan.Progress(part.key, i, len(parts))
+				}
 				phase(part)
 			}
 		}
@@ -91,9 +96,12 @@ func (a *appPlan) openFindings() (Baseline, []checks.Finding) {
 	})
 }
 
+// sides gives the value of --keep that a role needs.
+var sides = map[checks.Role]string{checks.KeepGit: "git", checks.KeepLive: "live"}
+
 // refusal says why the user's preferences rule a proposal out.
 func (p Preferences) refusal(proposal checks.Proposal) (why Why, refused bool) {
-	side := map[checks.Role]string{checks.KeepGit: "git", checks.KeepLive: "live"}[proposal.Role]
+	side := sides[proposal.Role]
 	switch {
 	case side != "" && p.Keep == "":
 		return NeedsKeep, true

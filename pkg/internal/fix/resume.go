@@ -50,7 +50,7 @@ func Resume(app *analysis.App, record *pause.Record) (Simulation, error) {
 		}
 	}
 	if len(record.Additions) > 0 && !app.Model.Snapshot.AllApps {
-		d.caution("not every Application could be read; if one of those is paused under the same layers, this may " +
+		d.caution("not every Application could be read; if one of those is paused under the same parents, this may " +
 			"end its pause too")
 	}
 	// The set strips the annotation as soon as it stops preserving it, and the copy has followed.

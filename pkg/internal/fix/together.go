@@ -138,7 +138,7 @@ const mostWrittenOut = 50
 
 // Offers tries each proposal of each finding. Those of a large group are played together, and then written out singly.
 func (b Baseline) Offers(group Alike) []Offer {
-	offers := make([]Offer, len(group))
+	offers, runnable := make([]Offer, len(group)), make([][]candidate, len(group))
 	for n := range group[0].Fixes {
 		var together Simulation
 		joint := len(group) > fewAlike
@@ -167,11 +167,20 @@ func (b Baseline) Offers(group Alike) []Offer {
 			default:
 				result, err = b.Try(proposal, finding)
 			}
+			if err == nil && result.Blocker == nil {
+				runnable[i] = append(runnable[i], candidate{finding.Fixes[n], len(offers[i].Fixes)})
+			}
 			if err == nil {
 				offers[i].Fixes = append(offers[i].Fixes, result.Fix)
 			} else if offers[i].Err == nil {
 				offers[i].Dropped, offers[i].Err = finding.Fixes[n].Title, err
 			}
+		}
+	}
+	for i, finding := range group {
+		// The fix command sees neither a watch nor a commit.
+		if family := finding.Code.Family; finding.IsProblem() && family != checks.Watching && family != checks.Commits {
+			markPlanned(offers[i].Fixes, runnable[i])
 		}
 	}
 	return offers

@@ -14,7 +14,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
-var errIneffective = errors.New("played forward, the fix did not clear it")
+var errIneffective = errors.New("in a simulation, the fix did not clear it")
 
 // Baseline is an Application with its findings, on which fixes are tried.
 type Baseline struct {
@@ -94,7 +94,7 @@ func (b Baseline) try(proposal checks.Proposal, way approach, targets []checks.F
 			errors.New(phrase.Pick(d.inCheckout, "the checkout has this change already, and Argo CD has yet to get it",
 				"there is nothing left to change"))
 	case result.Model.App(d.app) == nil:
-		return result, errors.New("played forward, the fix deletes the Application")
+		return result, errors.New("in a simulation, the fix deletes the Application")
 	}
 	before, after := countFindings(b.Findings), catalog.Related(result.Model.Analyze(d.app))
 	left := countFindings(after)

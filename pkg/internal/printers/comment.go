@@ -20,7 +20,7 @@ type budget struct{ items, lines, width int }
 
 // asComment is a pull request comment. It gives up the diffs first, and the dangers last.
 func asComment(r *report.Report, o Options) (text string) {
-	o.Verbose = false
+	o.Details = false
 	changes := folds(r)
 	for _, b := range []budget{
 		{1000, 2000, 2000}, {1000, 200, 400}, {1000, 40, 400}, {200, 10, 400}, {100, 4, 400}, {50, 0, 400},

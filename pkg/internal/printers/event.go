@@ -96,7 +96,7 @@ func (p *page) transition(e report.Event) string {
 		shared++
 	}
 	show := func(text []rune) string {
-		if !p.Verbose && shared > lead && max(len(before), len(after)) > valueWidth {
+		if !p.Details && shared > lead && max(len(before), len(after)) > valueWidth {
 			return p.clip("…"+string(text[shared-lead:]), valueWidth)
 		}
 		return p.clip(string(text), valueWidth)

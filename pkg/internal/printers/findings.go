@@ -18,45 +18,69 @@ func (p *page) findings(r *report.Report) {
 	wasBrief := false
 	for _, alike := range p.identical(r.Findings) {
 		finding := alike[0]
-		next := p.nextCommands(r, finding)
-		brief := finding.Severity == report.Info && !p.Verbose && len(next) == 0
+		brief := finding.Severity == report.Info && !p.Details && len(p.nextCommands(r, finding)) == 0
 		if !brief || !wasBrief {
 			p.paragraph()
 		}
-		wasBrief = brief
-		badge := p.badge(finding.Severity, finding.Code) + ": "
-		if brief {
-			p.wrap(badge, indent, plain,
-				join(" ", finding.Message,
-					bracketed(p.list(each(alike, func(f report.Finding) string { return p.whereabouts(r, f) }),
-						listedPlaces))))
+		if wasBrief = brief; !brief {
+			p.finding(r, alike, printed)
 			continue
 		}
-		p.wrap(badge, indent, bold, finding.Message)
-		p.subject(finding.Subject)
-		if len(alike) > 1 {
-			p.labelled(indent, dim, "also:",
-				p.list(each(alike[1:], func(f report.Finding) string { return written(f.Subject) }), listedPlaces))
-		}
-		if (len(r.Applications) > 1 && p.View != Files) || p.View == Merge {
-			p.labelled(indent, dim, "in:", p.names(shortNames(finding.Applications)))
-		}
-		var twin report.Finding
-		if len(finding.Fixes) > 0 && len(finding.Fixes[0].Steps) > 0 {
-			twin = printed[fixKey(finding.Fixes[0])]
-		}
-		for _, note := range finding.Notes {
-			if isCommand(note) {
-				next = append(next, Visible(note))
-			} else if !slices.Contains(twin.Notes, note) {
-				p.labelled(indent, dim, "note:", note)
-			}
-		}
-		p.remedies(finding, printed)
-		for i, command := range next {
-			p.line(indent + pad(p.paint(green, phrase.Pick(i == 0, "next:", "")), labelWidth) + p.paint(cyan, command))
+		places := p.list(each(alike, func(f report.Finding) string { return p.whereabouts(r, f) }), listedPlaces)
+		p.wrap(p.badge(finding.Severity, finding.Code)+": ", indent, plain,
+			join(" ", finding.Message, bracketed(places)))
+	}
+}
+
+// finding shows the first of some that are alike. printed holds the finding under which each fix was shown.
+func (p *page) finding(r *report.Report, alike []report.Finding, printed map[string]report.Finding) {
+	finding := alike[0]
+	if badge := p.badge(finding.Severity, finding.Code); p.verdict != "" && quotes(p.verdict, finding) {
+		p.line(badge)
+	} else {
+		p.wrap(badge+": ", indent, bold, p.clip(finding.Message, 2*p.limits.message))
+	}
+	p.subject(finding.Subject, p.verdict != "" && isShown(r.Applications[0], finding))
+	if len(alike) > 1 {
+		p.labelled(indent, dim, "also:",
+			p.list(each(alike[1:], func(f report.Finding) string { return written(f.Subject) }), listedPlaces))
+	}
+	if (len(r.Applications) > 1 && p.View != Files) || p.View == Merge {
+		p.labelled(indent, dim, "in:", p.names(shortNames(finding.Applications)))
+	}
+	var twin report.Finding
+	if len(finding.Fixes) > 0 && len(finding.Fixes[0].Steps) > 0 {
+		twin = printed[fixKey(finding.Fixes[0])]
+	}
+	var notes []string
+	next := p.nextCommands(r, finding)
+	for _, note := range finding.Notes {
+		if isCommand(note) {
+			next = append(next, note)
+		} else if !slices.Contains(twin.Notes, note) && p.unsaid(note) != "" {
+			notes = append(notes, note)
 		}
 	}
+	for _, note := range atMost(p, notes, p.limits.notes) {
+		p.labelled(indent, dim, "note:", p.clip(note, 2*p.limits.message))
+	}
+	p.remedies(r, finding, printed)
+	for i, command := range next {
+		p.command(indent+pad(p.paint(green, phrase.Pick(i == 0, "next:", "")), labelWidth), command)
+	}
+}
+
+// isShown reports whether the message or the tree has named the object and the field that a finding is about.
+func isShown(app report.Application, finding report.Finding) bool {
+	ref := finding.Subject
+	if ref.Kind == "Application" && ref.Name == app.Name {
+		return ref.Path == "" || strings.HasPrefix(ref.Path, "/status") || strings.HasPrefix(ref.Path, "/operation")
+	}
+	named := strings.Contains(finding.Message, objectName(ref)) && ref.Cluster == ""
+	return (named && strings.Contains(finding.Message, jqPath(ref.Path))) ||
+		slices.ContainsFunc(app.Fields, func(f report.Field) bool {
+			return identity(f.Resource) == identity(ref) && (ref.Path == "" || ref.Path == f.Path)
+		})
 }
 
 const listedPlaces = 5
@@ -82,10 +106,11 @@ func (p *page) whereabouts(r *report.Report, finding report.Finding) string {
 }
 
 // subject gives a file its own line, where editors and terminals find it.
-func (p *page) subject(ref report.Ref) {
+func (p *page) subject(ref report.Ref, shown bool) {
 	lead := indent + p.paint(cyan, "-->") + " "
 	under := spaces(columns(lead))
-	for _, text := range []string{written(ref), join(" ", fieldName(ref), prefixed("on ", ref.Cluster))} {
+	field := phrase.Pick(shown, "", join(" ", fieldName(ref), prefixed("on ", ref.Cluster)))
+	for _, text := range []string{written(ref), field} {
 		if text != "" {
 			p.wrap(lead, under, plain, text)
 			lead = under
@@ -93,74 +118,80 @@ func (p *page) subject(ref report.Ref) {
 	}
 }
 
-// remedies shows the best fix in full and the others by title. printed holds the finding
-// under which each fix was shown.
-func (p *page) remedies(finding report.Finding, printed map[string]report.Finding) {
+// remedies shows the best fix in full and the others by title.
+func (p *page) remedies(r *report.Report, finding report.Finding, printed map[string]report.Finding) {
 	under := indent + spaces(labelWidth)
-	for i, fix := range finding.Fixes {
+	for i, fix := range atMost(p, finding.Fixes, 1+p.limits.alternatives) {
 		label := phrase.Pick(i == 0, "fix:", "or:")
 		if earlier, shown := printed[fixKey(fix)]; shown && len(fix.Steps) > 0 {
 			p.labelled(indent, green, label, "the same as for "+earlier.Code+" above")
 			continue
 		}
-		if i > 0 && !p.Verbose {
-			p.labelled(indent, green, label, fix.Title)
+		if (i > 0 && !p.Details) || !p.limits.steps {
+			p.shortened = true
+			p.labelled(indent, green, label, join(" ", p.clip(fix.Title, p.limits.message), bracketed(join("; ",
+				phrase.Pick(fix.Destructive, "destructive", ""), prefixed("fix ", flagsFor(finding, fix)),
+				phrase.Pick(i == 0, "--details has its steps and cautions", "")))))
 			continue
 		}
 		printed[fixKey(fix)] = finding
-		var reach string
-		if len(fix.Affects) > 1 {
-			reach = bracketed("changes " + p.names(shortNames(fix.Affects)))
-		}
-		p.labelled(indent, green, label, join(" ", fix.Title, reach))
+		p.labelled(indent, green, label, join(" ", fix.Title, p.reach(fix)))
 		p.cautions(under, fix)
-		p.steps(under, fix.Steps)
-	}
-}
-
-func (p *page) cautions(at string, fix report.Fix) {
-	for _, caution := range cautions(fix) {
-		p.wrap(at+p.paint(yellow, "caution:")+" ", at+indent, plain, caution)
-	}
-}
-
-func (p *page) steps(at string, steps []report.Step) {
-	for _, step := range steps {
 		switch {
-		case step.Command != "":
-			// A command is never wrapped or shortened, so that it can be pasted.
-			p.line(at + p.paint(cyan, Visible(step.Command)))
-		case step.Diff != "":
-			p.say(at, plain, "in "+workTree(step)+", apply and commit:")
-			p.diff(at+indent, step.Diff)
+		case p.Details:
+			p.wholeSteps(under, fix.Steps)
+		case pasteable(fix.Steps):
+			p.commands(under, fix.Steps)
 		default:
-			under := at
-			// Under a finding in a file, the subject has just said where.
-			if p.View != Files {
-				under += indent
-				p.wrap(at, at+indent, plain, "edit "+join(", ", objectName(step.Target), written(step.Target))+
-					phrase.Pick(len(edits(step)) > 0, ":", ""))
-			}
-			for _, edit := range edits(step) {
-				p.wrap(under, under+indent, cyan, edit)
-			}
+			p.outline(under, fix.Steps, finding.Subject)
+			p.handOver(r, finding, fix)
 		}
 	}
 }
 
-var diffStyles = map[byte]style{'+': green, '-': red, '@': dim}
-
-func (p *page) diff(at, diff string) {
-	const listedLines = 30
-	lines := slices.DeleteFunc(slices.Collect(strings.Lines(diff)), func(line string) bool {
-		return strings.HasPrefix(line, "diff --git ")
-	})
-	shown, more := first(p, lines, listedLines)
-	for _, line := range shown {
-		p.line(at + p.paint(diffStyles[line[0]], Visible(strings.TrimRight(line, "\r\n"))))
+// flagsFor is what makes the fix command plan a fix. To keep an edit, it needs the file.
+func flagsFor(finding report.Finding, fix report.Fix) string {
+	if finding.Code == "drift-manual-edit" && slices.ContainsFunc(fix.Steps, needsCheckout) {
+		return "--keep live --repo DIR"
 	}
-	p.more(at, more, "line")
+	return strings.Join(fix.PlannedWith, " ")
 }
 
-// isCommand is true of a note that is a whole command, which must stay on one line to be pasted.
-func isCommand(note string) bool { return strings.HasPrefix(note, "kubectl ") }
+func needsCheckout(step report.Step) bool {
+	return manual(step) && step.Target.RepoURL != "" && step.Target.File == ""
+}
+
+// reach names the Applications that a fix changes, where there are several.
+func (p *page) reach(fix report.Fix) string {
+	if len(fix.Affects) < 2 {
+		return ""
+	}
+	return bracketed("changes " + p.names(shortNames(fix.Affects)))
+}
+
+// handOver says how to get the commands of a fix that was shown as a diff.
+func (p *page) handOver(r *report.Report, finding report.Finding, fix report.Fix) {
+	if !slices.ContainsFunc(fix.Steps, func(step report.Step) bool { return !manual(step) }) {
+		if slices.ContainsFunc(fix.Steps, needsCheckout) && !slices.Contains(p.Flags, "--repo") {
+			p.labelled(indent, green, "next:", "add --repo DIR, a checkout, for the file and a diff")
+		}
+		return
+	}
+	// The fix command knows nothing of the change that the other views are about.
+	if fix.PlannedWith == nil || len(finding.Applications) == 0 || p.View > Check {
+		inGit := slices.ContainsFunc(fix.Steps, func(s report.Step) bool { return s.Diff != "" })
+		p.labelled(indent, green, "next:", "add --details for the "+phrase.Pick(inGit, "diff", "command"))
+		return
+	}
+	flags := slices.Concat(fix.PlannedWith, []string{"-o", string(runnableAs(fix.Steps))})
+	p.command(indent+p.paint(green, "next:")+" ", p.hint("fix", finding.Applications[0], flags...))
+	if slices.ContainsFunc(r.Findings, func(other report.Finding) bool {
+		return !clears(r.Findings, finding, other) && slices.ContainsFunc(other.Fixes, func(f report.Fix) bool {
+			return f.PlannedWith != nil && !slices.ContainsFunc(f.PlannedWith, func(flag string) bool {
+				return !slices.Contains(fix.PlannedWith, flag)
+			})
+		})
+	}) {
+		p.say(indent+spaces(labelWidth), dim, "(that also fixes other findings)")
+	}
+}

@@ -1,6 +1,7 @@
 package printers
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,81 +9,106 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// cause is one line of a fleet's answer.
-type cause struct {
-	applications []string
-	message      string
+// fewApplications is how many that were named still get a tree each.
+const fewApplications = 3
+
+func (o Options) isTable(r *report.Report) bool {
+	many := len(r.Applications) > fewApplications && (o.View == Explain || o.View == Check)
+	return !o.Details && (many || (o.Fleet && len(r.Applications) > 1))
 }
 
-// fleet gives each finding one line, under its code.
+// fleetCuts give up examples, and never a row.
+var fleetCuts = []func(*limits){
+	func(l *limits) { l.causes, l.message = 3, 180 },
+	func(l *limits) { l.causes = 2 },
+	func(l *limits) { l.causes = 1 },
+}
+
+// cause is one row of the table: a code, with each of its findings.
+type cause struct {
+	heading  string
+	findings []report.Finding
+}
+
+func (c cause) applications() []string {
+	all := slices.Concat(each(c.findings, func(f report.Finding) []string { return f.Applications })...)
+	return each(grouped(all, func(name string) string { return name }), func(same []string) string { return same[0] })
+}
+
+// fleet is a table of causes, the worst first, each with how many Applications have it.
 func (p *page) fleet(r *report.Report) {
-	const listedCauses = 5
+	p.say("", bold, r.Summary)
+	p.unmanaged(r)
+	var causes []cause
+	var watched []report.Finding
 	explained := map[string]bool{}
 	for _, findings := range grouped(r.Findings, func(f report.Finding) string { return string(f.Severity) + f.Code }) {
-		head := findings[0]
-		causes := each(findings, func(f report.Finding) cause { return cause{f.Applications, f.Message} })
-		for _, c := range causes {
-			for _, application := range c.applications {
-				explained[application] = explained[application] || head.Severity != report.Info
-			}
+		head, row := findings[0], cause{p.badge(findings[0].Severity, findings[0].Code), findings}
+		for _, application := range row.applications() {
+			explained[application] = explained[application] || head.Severity != report.Info
 		}
 		// Asking again about one Application would not bring back what a watch saw.
 		if strings.HasPrefix(head.Code, "watch-") {
-			seen := *r
-			shown, more := first(p, findings, listedCauses)
-			seen.Findings = shown
-			p.findings(&seen)
-			p.more("", more, head.Code+" finding")
-			continue
+			watched = append(watched, findings...)
+		} else {
+			causes = append(causes, row)
 		}
-		limit := listedCauses
-		if strings.HasPrefix(head.Code, "pause-") { // a pause that nobody sees is never resumed
-			limit = len(causes)
-		}
-		p.causes(p.badge(head.Severity, head.Code), causes, limit)
 	}
-	var others []cause
+	others := cause{heading: "no error or warning"}
 	for _, app := range r.Applications {
 		if p.View == Explain && !quiet(app) && !explained[qualified(app)] {
-			others = append(others, cause{[]string{qualified(app)}, app.Summary})
+			others.findings = append(others.findings,
+				report.Finding{Applications: []string{qualified(app)}, Message: app.Summary})
 		}
 	}
-	p.causes(p.paint(bold, "not Synced or not Healthy, with no warning"), others, listedCauses)
+	if causes = commonFirst(causes); len(others.findings) > 0 {
+		causes = append(causes, others)
+	}
+	p.causes(causes)
+	seen := *r
+	var more int
+	seen.Findings, more = first(p, watched, roomy.causes)
+	p.findings(&seen)
+	p.more("", more, "watch finding")
 	p.remarks(r)
-	if at := slices.IndexFunc(r.Findings, func(f report.Finding) bool {
-		return len(f.Applications) > 0 && !strings.HasPrefix(f.Code, "watch-")
-	}); at >= 0 {
-		p.paragraph()
-		p.say("", plain, "For the details and the fix, ask about one:")
-		p.line(indent +
-			p.paint(cyan, p.hint(phrase.Pick(p.View == Check, "check", "explain"), r.Findings[at].Applications[0])))
+	if at := slices.IndexFunc(causes, func(c cause) bool { return len(c.applications()) > 0 }); at >= 0 {
+		p.command("For the fix, ask about one: ",
+			p.hint(phrase.Pick(p.View == Check, "check", "explain"), causes[at].applications()[0]))
 	}
 }
 
-func (p *page) causes(heading string, causes []cause, limit int) {
+// commonFirst orders the causes of one severity by their counts.
+func commonFirst(causes []cause) (sorted []cause) {
+	for _, alike := range grouped(causes, func(c cause) report.Severity { return c.findings[0].Severity }) {
+		slices.SortStableFunc(alike, func(a, b cause) int { return len(b.applications()) - len(a.applications()) })
+		sorted = append(sorted, alike...)
+	}
+	return sorted
+}
+
+func (p *page) causes(causes []cause) {
+	const under = "        "
 	if len(causes) == 0 {
 		return
 	}
-	affected := map[string]bool{}
-	for _, c := range causes {
-		for _, application := range c.applications {
-			affected[application] = true
-		}
-	}
+	width := slices.Max(each(causes, func(c cause) int { return columns(c.heading) })) + len(indent)
 	p.paragraph()
-	p.line(heading + p.paint(dim, phrase.Pick(len(affected) == 0, "", "  "+phrase.Count(len(affected), "Application"))))
-	slices.SortStableFunc(causes, func(a, b cause) int { return len(b.applications) - len(a.applications) })
-	shown, more := first(p, causes, limit)
-	for _, c := range shown {
-		names := p.list(shortNames(c.applications), 2)
-		if strings.HasPrefix(c.message, phrase.Count(len(c.applications), "Application")+": ") {
-			p.wrap(indent, indent+indent, plain, p.clip(c.message, messageLength)+" "+bracketed(names))
-			continue
+	p.line(p.paint(dim, "APPS  "+pad("CAUSE", width)+"IN"))
+	for _, c := range causes {
+		applications := c.applications()
+		lead := fmt.Sprintf("%4d  %s", len(applications), pad(c.heading, width))
+		p.wrap(lead, under, plain, p.list(shortNames(applications), 2))
+		limit := p.limits.causes
+		if strings.HasPrefix(c.findings[0].Code, "pause-") { // a pause that nobody sees is never resumed
+			limit = len(c.findings)
 		}
-		if strings.HasPrefix(c.message, names+" ") {
-			names = ""
+		for _, f := range atMost(p, c.findings, limit) {
+			names := p.list(shortNames(f.Applications), 2)
+			message := strings.TrimPrefix(f.Message, phrase.Count(len(f.Applications), "Application")+": ")
+			if len(f.Applications) == len(applications) || strings.HasPrefix(message, names+" ") {
+				names = ""
+			}
+			p.wrap(under, under+indent, dim, join(": ", names, p.clip(message, p.limits.message)))
 		}
-		p.wrap(indent, indent+indent, plain, join(": ", names, p.clip(c.message, messageLength)))
 	}
-	p.more(indent, more, "cause")
 }

@@ -110,7 +110,7 @@ func asMarkdown(r *report.Report, o Options) string {
 		n.item("Not managed", mdCode(objectName(object.Resource))+": "+mdText(object.Reason))
 	}
 	for _, app := range r.Applications {
-		if o.View != Files && (!o.Fleet || o.Verbose || !quiet(app)) {
+		if o.View != Files && (!o.Fleet || o.Details || !quiet(app)) {
 			n.application(app, len(r.Applications) > 1)
 		}
 	}
@@ -127,11 +127,11 @@ func asMarkdown(r *report.Report, o Options) string {
 		n.block(fmt.Sprintf("### Step %d: %s", i+1, mdText(fix.Title)))
 		n.fix(fix)
 	}
-	n.section("Left standing", each(r.Deferred, deferredLine))
+	n.section("Not fixed", each(r.Deferred, deferredLine))
 	n.section("Not read", each(r.Unread, unreadLine))
 	n.section("Notices", r.Notices)
 	if n.shortened {
-		n.block("Some of this is shortened; `--verbose` shows all.")
+		n.block("Some of this is shortened; `--details` shows all.")
 	}
 	if o.View.plans() {
 		n.block(unchanged)
@@ -152,7 +152,7 @@ func (n note) application(app report.Application, several bool) {
 	}
 	n.item("Value from", mdPath(app.Origin, place))
 	n.item("Auto-sync", mdText(join("; ", string(app.AutoSync.State), app.AutoSync.Reason)))
-	n.item("Evidence", mdText(join("; ", string(app.Evidence), app.EvidenceReason)))
+	n.item("Diff from", mdText(join("; ", diffSources[app.Evidence], app.EvidenceReason)))
 	for _, sick := range app.Unhealthy {
 		n.item(mdText(sick.Health), join(": ", mdCode(objectName(sick.Resource)), mdText(sick.Message)))
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -103,14 +102,7 @@ func diffLines(changes []report.FieldChange) (lines []string) {
 			continue
 		}
 		lines = append(lines, "@@ "+path+" @@")
-		unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), 2) // the edits fit the text
-		for i, hunk := range unified.Hunks {
-			lines = append(lines, phrase.Pick(i > 0, "  …", ""))
-			for _, line := range hunk.Lines {
-				mark := map[udiff.OpKind]string{udiff.Equal: "  ", udiff.Delete: "- ", udiff.Insert: "+ "}[line.Kind]
-				lines = append(lines, mark+strings.TrimSuffix(line.Content, "\n"))
-			}
-		}
+		lines = append(lines, changedLines(before, after, 2)...)
 	}
 	return each(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), Line)
 }
@@ -150,7 +142,7 @@ func (p *page) merge(r *report.Report) {
 		p.say(indent, dim, actionReason(f.Action, p.names))
 		lines, more := first(p, diffLines(f.Changes), listedLines)
 		for _, line := range lines {
-			p.line(indent + p.paint(diffStyles[line[0]], p.clipEnd(line, 4*p.width)))
+			p.foldedLine(indent, line)
 		}
 		p.more(indent, more, "line")
 	}
@@ -159,9 +151,22 @@ func (p *page) merge(r *report.Report) {
 	p.remarks(r)
 }
 
+// foldedLine lets a long line of a diff go on under itself, since what differs may be at its end.
+func (p *page) foldedLine(at, line string) {
+	const mostLines = 4
+	room, under := p.width-columns(at)-len("    "), ""
+	if columns(at+line) <= p.width {
+		room = len(line)
+	}
+	for part := range slices.Chunk([]rune(p.clipEnd(line, mostLines*room)), room) {
+		p.line(at + under + p.paint(diffStyles[line[0]], string(part)))
+		under = "    "
+	}
+}
+
 // clipEnd is clip for a line whose spaces count.
 func (p *page) clipEnd(line string, width int) string {
-	if runes := []rune(line); !p.Verbose && len(runes) > width {
+	if runes := []rune(line); !p.Details && len(runes) > width {
 		p.shortened = true
 		return string(runes[:width-1]) + "…"
 	}

@@ -11,7 +11,6 @@ var pauseCommand = []string{"pause", "--reason", "TEXT"}
 
 // followUps are the plugin's own commands that deal with a finding, each as its name and flags.
 var followUps = map[string][][]string{
-	"drift-manual-edit":  {{"fix", "--keep", "git"}, {"fix", "--keep", "live", "--repo", "DIR"}},
 	"self-heal-reverted": {pauseCommand},
 	"watch-reverted":     {pauseCommand},
 	"pause-active":       {{"resume"}},
@@ -45,7 +44,7 @@ func (p *page) offerPause(app report.Application) {
 	}
 	p.paragraph()
 	p.say("", plain, "To make an edit last, commit it. To keep one for a while, pause first:")
-	p.line(indent + p.paint(cyan, p.hint(pauseCommand[0], qualified(app), pauseCommand[1:]...)))
+	p.command(indent, p.hint(pauseCommand[0], qualified(app), pauseCommand[1:]...))
 }
 
 // pauseKeeps reports whether a pause would keep a reverted edit: one to an object, or the attempt at a pause itself.

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -47,12 +44,16 @@ type page struct {
 	width int
 	// gap is set when the next line starts a paragraph.
 	gap bool
-	// shortened is set once --verbose would show more.
+	// shortened is set once --details would show more.
 	shortened bool
+	limits    limits
+	// verdict is set in the answer about one Application, where nothing is said twice. said is the text so far.
+	verdict string
+	said    strings.Builder
 }
 
 func newPage(o Options) *page {
-	return &page{Options: o, width: min(max(cmp.Or(o.Width, MaxWidth), minWidth), MaxWidth)}
+	return &page{Options: o, width: min(max(cmp.Or(o.Width, MaxWidth), minWidth), MaxWidth), limits: roomy}
 }
 
 func (p *page) paint(s style, text string) string {
@@ -72,19 +73,40 @@ func (p *page) line(painted string) {
 	p.out.WriteString(strings.TrimRight(painted, " ") + "\n")
 }
 
-// wrap starts text after lead, and its further lines after indent. It never breaks a word, so that
-// a path or a URL can be copied.
+// wrap starts text after lead, and its further lines after indent. So that a path or a URL can be copied, it breaks
+// only a word that no line could hold, and under --details none.
 func (p *page) wrap(lead, indent string, s style, text string) {
 	var current string
+	if p.verdict != "" {
+		p.said.WriteString(text + "\n")
+	}
+	room := max(p.width-columns(indent), minWidth/2)
 	for word := range strings.FieldsSeq(Line(text)) {
 		fits := columns(lead)+columns(current)+min(len(current), 1)+columns(word) <= p.width
 		if !fits && (current != "" || columns(lead) > columns(indent)) {
 			p.line(lead + p.paint(s, current))
 			lead, current = indent, ""
 		}
+		for runes := []rune(word); len(runes) > room && !p.Details; word = string(runes) {
+			p.line(lead + p.paint(s, string(runes[:room])))
+			lead, runes = indent, runes[room:]
+		}
 		current = strings.TrimPrefix(current+" "+word, " ")
 	}
 	p.line(lead + p.paint(s, current))
+}
+
+// unsaid is text, or nothing where the page has said it.
+func (p *page) unsaid(text string) string {
+	if p.verdict != "" && strings.Contains(p.said.String(), text) {
+		return ""
+	}
+	return text
+}
+
+// beyondVerdict is text, or nothing where the verdict has said it.
+func (p *page) beyondVerdict(text string) string {
+	return phrase.Pick(strings.Contains(p.verdict, text), "", text)
 }
 
 // say writes text at one indent, and nothing when there is no text.
@@ -120,27 +142,34 @@ func (p *page) table(indent string, rows []row) {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], columns(cell)+gutter)
+			// One long name must not push the other rows off the screen.
+			if columns(cell) <= p.width/2 {
+				widths[i] = max(widths[i], columns(cell)+gutter)
+			}
 		}
 	}
 	for _, r := range rows {
 		lead := indent
 		for i, cell := range r.cells {
-			lead += pad(cell, widths[i])
+			lead += pad(cell+spaces(gutter), widths[i])
 		}
-		if p.width-columns(lead) >= min(leastRoom, columns(r.text)) {
+		switch {
+		case p.width-columns(lead) >= min(leastRoom, columns(r.text)):
 			p.wrap(lead, spaces(columns(lead)), plain, r.text)
-		} else {
+			continue
+		case columns(lead)-gutter > p.width:
+			p.wrap(indent, indent+"    ", plain, colourCode.ReplaceAllString(lead, ""))
+		default:
 			p.line(lead)
-			p.say(indent+"    ", plain, r.text)
 		}
+		p.say(indent+"    ", plain, r.text)
 	}
 }
 
 // clip is Line, cut to a width unless the user asked for everything.
 func (p *page) clip(text string, width int) string {
 	text = Line(text)
-	if p.Verbose || columns(text) <= width {
+	if p.Details || columns(text) <= width {
 		return text
 	}
 	p.shortened = true
@@ -149,7 +178,7 @@ func (p *page) clip(text string, width int) string {
 
 // first returns the items to show, and how many that leaves out. Hiding just one would save nothing.
 func first[T any](p *page, items []T, limit int) (shown []T, more int) {
-	if p.Verbose || len(items) <= limit+1 {
+	if p.Details || len(items) <= limit+1 {
 		return items, 0
 	}
 	p.shortened = true
@@ -169,11 +198,4 @@ func (p *page) list(words []string, limit int) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
 	}
 	return strings.Join(shown, ", ")
-}
-
-// hint is a command about one Application, given as namespace/name.
-func (o Options) hint(command, application string, flags ...string) string {
-	namespace, name, _ := strings.Cut(application, "/")
-	return o.Program + " " +
-		Line(shellescape.QuoteCommand(slices.Concat([]string{command, name, "-n", namespace}, o.Flags, flags)))
 }

@@ -21,9 +21,16 @@ func (p *page) plan(r *report.Report) {
 		under := spaces(len(number))
 		p.paragraph()
 		p.wrap(number, under, bold, fix.Title)
-		p.changes(under, fix)
+		p.changes(under, fix, len(r.Applications) > 1)
 		p.cautions(under, fix)
-		p.steps(under, fix.Steps)
+		switch {
+		case p.Details:
+			p.wholeSteps(under, fix.Steps)
+		case pasteable(allSteps(r.Fixes[:i+1])): // it was computed on the result of those before it
+			p.commands(under, fix.Steps)
+		default:
+			p.outline(under, fix.Steps, report.Ref{})
+		}
 	}
 	if p.View == Change {
 		for _, app := range r.Applications {
@@ -33,15 +40,10 @@ func (p *page) plan(r *report.Report) {
 	p.deferred(r.Deferred)
 	p.remarks(r)
 	p.paragraph()
-	p.say("", plain, howToApply(r.Fixes))
-	if p.View == Plan && len(r.Fixes) > 0 && len(r.Applications) == 1 && !slices.Contains(p.Flags, "--from") {
-		flags := []string{"--wait"}
-		for _, step := range allSteps(r.Fixes) {
-			if step.Checkout != "" && !slices.Contains(flags, step.Checkout) {
-				flags = append(flags, "--repo", step.Checkout)
-			}
-		}
-		p.line("Then confirm: " + p.paint(cyan, p.hint("explain", qualified(r.Applications[0]), flags...)))
+	p.howToApply(allSteps(r.Fixes))
+	if p.View == Plan && len(r.Fixes) > 0 && len(r.Applications) == 1 && !slices.Contains(p.Flags, "--from") &&
+		!slices.Contains(p.Arguments, "-f") {
+		p.command("Then confirm: ", p.hint("explain", qualified(r.Applications[0]), "--wait"))
 	}
 	p.say("", bold, unchanged)
 }
@@ -50,25 +52,32 @@ func allSteps(fixes []report.Fix) []report.Step {
 	return slices.Concat(each(fixes, func(fix report.Fix) []report.Step { return fix.Steps })...)
 }
 
-func howToApply(fixes []report.Fix) string {
-	steps := allSteps(fixes)
-	switch {
-	case len(steps) == 0:
-		return ""
-	case slices.ContainsFunc(steps, manual):
-		return "Make the edits above; with --repo DIR, those in Git come as diffs."
-	case slices.ContainsFunc(steps, func(step report.Step) bool { return step.Diff != "" && step.Checkout == "" }):
-		return "Add `-o diff | git apply` in your clone, then commit and push."
-	case slices.ContainsFunc(steps, func(step report.Step) bool { return step.Diff != "" }):
-		return "Add `-o script | sh` to take every step, or `-o diff` for the diffs alone; commit and push."
+func (p *page) howToApply(steps []report.Step) {
+	inGit := slices.ContainsFunc(steps, func(step report.Step) bool { return step.Diff != "" })
+	if slices.ContainsFunc(steps, manual) {
+		p.say("", plain, "Make the edits above; with --repo DIR, those in Git come as diffs.")
 	}
-	return "Run the " + phrase.Pick(len(steps) == 1, "command", "commands") + " above, or add `-o script | sh`."
+	if !slices.ContainsFunc(steps, func(step report.Step) bool { return !manual(step) }) {
+		return
+	}
+	format := runnableAs(steps)
+	how := phrase.Pick(format == Diff, "`git apply` in your clone", "`sh`") +
+		phrase.Pick(inGit, ", then commit and push", "")
+	if command := p.again(format); command != "" {
+		p.say("", plain, "To apply the plan, pipe this to "+how+":")
+		p.command(indent, command)
+	} else {
+		p.say("", plain, "To apply the plan, add `-o "+string(format)+"` and pipe that to "+how+".")
+	}
 }
 
 // changes shows each Application before and after, with those that change alike together.
-func (p *page) changes(at string, fix report.Fix) {
-	if len(fix.Changes) == 0 {
-		p.say(at, dim, prefixed("changes ", p.names(shortNames(fix.Affects))))
+func (p *page) changes(at string, fix report.Fix, several bool) {
+	// Otherwise the step's diff says the same.
+	if len(fix.Changes) == 0 || !p.Details {
+		if several || p.Details || len(fix.Affects) > 1 {
+			p.say(at, dim, prefixed("changes ", p.names(shortNames(fix.Affects))))
+		}
 		return
 	}
 	alike := grouped(fix.Changes, func(c report.Change) [3]string {
@@ -82,7 +91,7 @@ func (p *page) changes(at string, fix report.Fix) {
 			p.say(at, dim, "changes "+applications)
 		}
 		previous = applications
-		p.pair(at+indent, Line(jqPath(changes[0].Path)), "before", changes[0].Before, "after", changes[0].After)
+		p.pair(at+indent, jqPath(changes[0].Path), "before", changes[0].Before, "after", changes[0].After)
 	}
 	p.more(at, more, "change")
 }
@@ -112,7 +121,7 @@ func (p *page) deferred(all []report.Deferred) {
 		return
 	}
 	p.paragraph()
-	p.say("", bold, "Left standing")
+	p.say("", bold, "Not fixed")
 	shown, more := first(p, all, listedRows)
 	for _, deferred := range shown {
 		p.wrap(indent+p.paint(yellow, Line(deferred.Code))+": ", indent+indent, plain, deferred.Reason)

@@ -58,9 +58,10 @@ type Options struct {
 	View   View
 	// Query takes the place of Format.
 	Query *Query
-	// Fleet gives one line to each cause, where there are several Applications.
-	Fleet   bool
-	Verbose bool
+	// Fleet gives a table of causes, where there are several Applications.
+	Fleet bool
+	// Details shortens nothing.
+	Details bool
 	// Width is the terminal's, and 0 when the output is not a terminal.
 	Width int
 	Color bool
@@ -68,6 +69,8 @@ type Options struct {
 	// ask about the same cluster.
 	Program string
 	Flags   []string
+	// Arguments are the command and the rest of what the user typed. They are empty where that must not be repeated.
+	Arguments []string
 	// At is when the cluster was read.
 	At time.Time
 	// Version and Catalogue describe the tool in SARIF.

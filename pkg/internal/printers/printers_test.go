@@ -120,7 +120,7 @@ func TestNoFormatPassesOnControlCharactersOrCredentials(t *testing.T) {
 	for _, format := range []Format{Text, JSON, YAML, Markdown, Script, Diff, SARIF, GitHub} {
 		variants := []Options{{}}
 		for view := Explain; view < Codes && (format == Text || format == Markdown); view++ {
-			variants = append(variants, Options{View: view}, Options{View: view, Verbose: true},
+			variants = append(variants, Options{View: view}, Options{View: view, Details: true},
 				Options{View: view, Fleet: true})
 		}
 		for _, o := range variants {

@@ -28,7 +28,7 @@ func (s *script) tell(text string) { s.line(`printf '%s\n' ` + shellescape.Quote
 
 func leftovers(r *report.Report) []string {
 	return slices.Concat(
-		each(r.Deferred, func(d report.Deferred) string { return "Left standing: " + deferredLine(d) }),
+		each(r.Deferred, func(d report.Deferred) string { return "Not fixed: " + deferredLine(d) }),
 		each(r.Unread, func(u report.Unread) string { return "Not read: " + unreadLine(u) }))
 }
 

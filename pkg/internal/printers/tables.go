@@ -40,7 +40,7 @@ func (p *page) actions(actions []report.Action) {
 	for _, alike := range grouped(actions, func(a report.Action) [2]report.Effect {
 		return [2]report.Effect{a.Action, a.Manual}
 	}) {
-		if untouched(alike[0]) && !p.Verbose {
+		if untouched(alike[0]) && !p.Details {
 			for _, left := range grouped(alike, func(a report.Action) string { return a.Reason }) {
 				p.shortened = p.shortened || len(left) > 1
 				add(left[0], phrase.Pick(len(left) > 1, phrase.Count(len(left), "object"),
@@ -80,7 +80,7 @@ func (p *page) rules(app report.Application) {
 	for _, rule := range rules {
 		p.wrap(indent, indent+indent, plain, join(" ", fieldName(rule.Source), bracketed(rule.Source.Note)))
 		rows := []row{{[]string{p.paint(dim, "selects")}, cmp.Or(p.names(each(rule.Selects, objectName)), "nothing")}}
-		if p.Verbose && len(rule.Covers) > 0 {
+		if p.Details && len(rule.Covers) > 0 {
 			rows = append(rows, row{[]string{p.paint(dim, "covers")}, p.names(each(rule.Covers, fieldName))})
 		}
 		if len(rule.Selects) > 0 {
@@ -94,7 +94,7 @@ func (p *page) rules(app report.Application) {
 
 // options shows each object's sync options, and where they come from.
 func (p *page) options(app report.Application) {
-	if len(app.Options) == 0 || !p.Verbose {
+	if len(app.Options) == 0 || !p.Details {
 		return
 	}
 	p.paragraph()
@@ -109,7 +109,7 @@ func (p *page) options(app report.Application) {
 
 // codes is the catalogue, or the page of one code.
 func (p *page) codes(r *report.Report) {
-	if len(r.Codes) == 1 || p.Verbose {
+	if len(r.Codes) == 1 || p.Details {
 		for _, code := range r.Codes {
 			p.paragraph()
 			p.wrap(p.badge(code.Severity, code.Code)+": ", indent, bold, code.Summary)

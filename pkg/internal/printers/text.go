@@ -4,13 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 const indent = "  "
 
-// asText puts the verdict first, then the evidence for it, then what to do.
+// asText puts the verdict first, then what shows it, then what to do.
 func asText(r *report.Report, o Options) string {
 	p := newPage(o)
 	switch {
@@ -22,6 +21,10 @@ func asText(r *report.Report, o Options) string {
 		p.stages(r)
 	case o.View.plans():
 		p.plan(r)
+	case o.isTable(r):
+		p.fit(roomy, fleetCuts, func(p *page) { p.fleet(r) })
+	case o.View == Explain && len(r.Applications) == 1 && len(r.Unmanaged) == 0 && !o.Details:
+		p.fit(briefLimits, briefCuts, func(p *page) { p.brief(r) })
 	default:
 		p.answer(r)
 	}
@@ -31,10 +34,6 @@ func asText(r *report.Report, o Options) string {
 func (p *page) answer(r *report.Report) {
 	p.say("", bold, r.Summary)
 	p.unmanaged(r)
-	if p.Fleet && len(r.Applications) > 1 && !p.Verbose {
-		p.fleet(r)
-		return
-	}
 	p.generated(r.Generated)
 	for _, app := range r.Applications {
 		p.application(r, app)
@@ -56,9 +55,9 @@ func (p *page) application(r *report.Report, app report.Application) {
 			p.say("", bold, qualified(app))
 		}
 		p.actions(app.Actions)
-		p.facts(app)
+		p.facts(app, p.View == Deletion)
 	default:
-		if len(r.Generated) > 0 && len(app.Origin) == 0 && !p.Verbose {
+		if len(r.Generated) > 0 && len(app.Origin) == 0 && !p.Details {
 			return
 		}
 		if several && p.View == Explain {
@@ -66,7 +65,7 @@ func (p *page) application(r *report.Report, app report.Application) {
 		}
 		p.tree(app)
 		p.origin(app.Origin)
-		p.facts(app)
+		p.facts(app, p.View == Explain && explainsHoldup(app, r.Findings))
 		p.offerPause(app)
 	}
 }
@@ -80,8 +79,9 @@ func (p *page) unmanaged(r *report.Report) {
 	}
 }
 
-// facts says what the answer rests on. An Application at rest needs no word on auto-sync.
-func (p *page) facts(app report.Application) {
+// facts says what holds automated sync back, unless that is told elsewhere, and what the live objects were compared
+// with where that is not Git.
+func (p *page) facts(app report.Application, told bool) {
 	var rows []row
 	add := func(label, text string) {
 		if text != "" {
@@ -89,37 +89,42 @@ func (p *page) facts(app report.Application) {
 		}
 	}
 	usual := slices.Contains([]report.AutoSyncState{report.AutoSyncOn, report.AutoSyncOff}, app.AutoSync.State)
-	if p.Verbose || p.View != Deletion && (!usual || app.SyncStatus != "Synced") {
-		add("auto-sync", app.AutoSync.Reason)
+	if p.Details || (!told && p.limits.facts && (!usual || app.SyncStatus != "Synced")) {
+		add("auto-sync", p.clip(p.unsaid(app.AutoSync.Reason), p.limits.message))
 	}
-	revisions := join(" ", prefixed("at revision ", phrase.Revisions(app.Revisions)),
-		bracketed(strings.Join(app.TargetRevisions, ", ")))
-	for _, condition := range app.Conditions {
-		if p.Verbose {
+	switch source := join("; ", diffSources[app.Evidence], app.EvidenceReason); {
+	case p.Details:
+		for _, condition := range app.Conditions {
 			add(Line(condition.Type), condition.Message)
 		}
+		add("revision", revision(app))
+		add("diff from", source)
+	case app.Evidence == report.EvidenceInferred && app.SyncStatus == "OutOfSync" && p.View != Deletion:
+		add("compared", "with what was last applied, so commits that are not synced yet do not show")
+	case app.Evidence == report.EvidenceNone && p.verdict == "":
+		add("diff from", source)
 	}
-	add("evidence", join("; ", join(", ", string(app.Evidence), revisions), app.EvidenceReason))
-	p.paragraph()
+	if p.verdict == "" {
+		p.paragraph()
+	}
 	p.table(indent, rows)
 }
 
 // remarks closes every view with what was not read or not shown.
 func (p *page) remarks(r *report.Report) {
-	const listed = 5
 	p.paragraph()
-	unread, more := first(p, r.Unread, listed)
-	for _, item := range unread {
-		p.wrap(p.paint(yellow, "not read: "), indent, plain, unreadLine(item))
-	}
-	p.more(indent, more, "unread item")
+	p.closing(r)
+}
+
+func (p *page) closing(r *report.Report) {
+	const listed = 5
+	p.unread(r)
 	notices, more := first(p, r.Notices, listed)
 	for _, notice := range notices {
 		p.wrap(p.paint(dim, "notice: "), indent, plain, notice)
 	}
 	p.more(indent, more, "notice")
 	if p.shortened {
-		p.paragraph()
-		p.say("", dim, "Some of this is shortened; --verbose shows all.")
+		p.say("", dim, "Add --details for the rest.")
 	}
 }

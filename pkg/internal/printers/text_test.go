@@ -74,7 +74,7 @@ func TestShorteningKeepsWhatMattersAndVerboseShowsAll(t *testing.T) {
 	})
 	holds(t, printed(t, r, Options{}), "debug=off", "debug=on", "and 15 more fields", "--verbose shows all", "!key19",
 		"!"+long, "!second-choice")
-	holds(t, printed(t, r, Options{Verbose: true}), "key19", long, "second-choice", "!--verbose")
+	holds(t, printed(t, r, Options{Details: true}), "key19", long, "second-choice", "!--verbose")
 }
 
 func TestSharedFixIsPrintedOnce(t *testing.T) {
@@ -136,7 +136,7 @@ func TestCheckShowsRulesAndOptions(t *testing.T) {
 	r.Applications[0].Options = []report.Option{{Resource: deployment, Option: "Replace=true", From: app}}
 	holds(t, printed(t, r, Options{View: Check}), "selects  nothing", "hides    Deployment prod/api .spec.replicas",
 		"!Replace=true")
-	holds(t, printed(t, r, Options{View: Check, Verbose: true}), "Replace=true  from Application argocd/api-prod")
+	holds(t, printed(t, r, Options{View: Check, Details: true}), "Replace=true  from Application argocd/api-prod")
 }
 
 var inGit = report.Step{

@@ -3,24 +3,20 @@ package printers
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-const (
-	listedObjects = 8
-	listedFields  = 6
-	messageLength = 300
-)
-
 // node is an object in the tree that leads from the outermost owner down to the differing fields.
 type node struct {
-	ref       report.Ref
-	note      string
-	fields    []report.Field
-	unhealthy []report.Unhealthy
-	children  []*node
+	ref report.Ref
+	// aside follows the note where the line has room.
+	note, aside string
+	fields      []report.Field
+	unhealthy   []report.Unhealthy
+	children    []*node
 }
 
 func (n *node) find(ref report.Ref) *node {
@@ -70,6 +66,9 @@ func (p *page) tree(app report.Application) {
 	if len(chain) == 0 {
 		chain = []report.Ref{{Kind: "Application", Namespace: app.Namespace, Name: app.Name}}
 	}
+	if !p.limits.owners && len(chain) > 1 {
+		chain, p.shortened = chain[len(chain)-1:], true
+	}
 	top := &node{}
 	self := top
 	for _, ref := range chain {
@@ -78,32 +77,51 @@ func (p *page) tree(app report.Application) {
 			self.note = join("; ", self.note, prefixed("its source is ", written(ref)))
 		}
 	}
-	self.note = join("; ", status(app), policy(app.AutoSync), self.note)
+	self.note = join("; ", join(", ", p.beyondVerdict(app.SyncStatus), p.beyondVerdict(app.Health)),
+		policy(app.AutoSync), self.note)
+	self.aside = phrase.Pick(p.Details, "", prefixed("at ", revision(app)))
 	asked := self
 	for _, ref := range app.Via {
 		asked = asked.add(ref)
 	}
-	// Drift comes first, so that it is never what shortening hides.
-	for _, drifted := range []bool{true, false} {
-		for _, field := range app.Fields {
-			if (field.State == report.Drifted) == drifted {
-				owner := self.under(field.Resource)
-				owner.fields = append(owner.fields, field)
-			}
-		}
+	// What the verdict is about comes first, so that it is never what shortening hides.
+	degraded := app.Health == "Degraded"
+	if degraded {
+		p.addUnhealthy(self, app.Unhealthy)
 	}
-	for _, sick := range app.Unhealthy {
-		if p.View != Trace {
-			owner := self.under(sick.Resource)
-			owner.unhealthy = append(owner.unhealthy, sick)
-			for _, ref := range sick.Via {
-				ref.Cluster = "" // the object above has said it
-				owner = owner.under(ref)
-			}
-		}
+	self.addFields(app.Fields, true)
+	if !degraded {
+		p.addUnhealthy(self, app.Unhealthy)
 	}
+	self.addFields(app.Fields, false)
 	root := top.children[0]
 	p.node(app, root, indent, indent, len(indent)+root.widest()+len("   "))
+}
+
+func (n *node) addFields(fields []report.Field, drifted bool) {
+	for _, field := range fields {
+		if (field.State == report.Drifted) == drifted {
+			owner := n.under(field.Resource)
+			owner.fields = append(owner.fields, field)
+		}
+	}
+}
+
+func (p *page) addUnhealthy(self *node, unhealthy []report.Unhealthy) {
+	if p.View == Trace {
+		return
+	}
+	for _, sick := range unhealthy {
+		owner, via := self.under(sick.Resource), sick.Via
+		owner.unhealthy = append(owner.unhealthy, sick)
+		if !p.limits.owners && len(via) > 1 {
+			via, p.shortened = via[len(via)-1:], true
+		}
+		for _, ref := range via {
+			ref.Cluster = "" // the object above has said it
+			owner = owner.under(ref)
+		}
+	}
 }
 
 // node draws n after branch, and what belongs to it after trunk.
@@ -113,21 +131,23 @@ func (p *page) node(app report.Application, n *node, branch, trunk string, noteC
 		inside = trunk + "│ "
 	}
 	if lead := pad(branch+n.label(), noteColumn); columns(lead)+columns(n.note) <= p.width {
-		p.line(lead + p.paint(dim, Line(n.note)))
+		whole := Line(join("; ", n.note, n.aside))
+		p.line(lead + p.paint(dim, phrase.Pick(columns(lead+whole) <= p.width, whole, Line(n.note))))
 	} else {
-		p.line(branch + n.label())
-		p.say(inside, dim, n.note)
+		p.wrap(branch, inside, plain, n.label())
+		p.say(inside, dim, join("; ", n.note, n.aside))
 	}
 	for _, sick := range n.unhealthy {
-		health := p.paint(yellow, Line(sick.Health)) + phrase.Pick(sick.Message == "", "", ": ")
-		p.wrap(inside+health, inside+indent, plain, p.clip(sick.Message, messageLength))
+		message := p.beyondVerdict(sick.Message)
+		health := p.paint(yellow, Line(sick.Health)) + phrase.Pick(message == "", "", ": ")
+		p.wrap(inside+health, inside+indent, plain, p.clip(message, p.limits.message))
 	}
-	fields, more := first(p, n.fields, listedFields)
+	fields := atMost(p, n.fields, p.limits.fields)
 	for _, field := range fields {
 		p.field(inside, app, field)
 	}
-	p.more(inside, more, "field")
-	children, more := first(p, n.children, listedObjects)
+	p.more(inside, len(n.fields)-len(fields), "field")
+	children := atMost(p, n.children, p.limits.objects)
 	for i, child := range children {
 		if i < len(children)-1 {
 			p.node(app, child, trunk+"├─ ", trunk+"│  ", noteColumn)
@@ -135,20 +155,34 @@ func (p *page) node(app report.Application, n *node, branch, trunk string, noteC
 			p.node(app, child, trunk+"└─ ", trunk+"   ", noteColumn)
 		}
 	}
-	p.more(trunk, more, "object")
+	p.more(trunk, len(n.children)-len(children), "object")
 }
 
 func (p *page) field(at string, app report.Application, field report.Field) {
-	path := p.paint(bold, Line(jqPath(field.Path)))
-	switch {
+	switch path := jqPath(field.Path); {
 	case field.Redacted:
-		p.wrap(at+path+"   ", at+indent, plain, "(a Secret's value, not shown)")
+		p.beside(at, path, "(a Secret's value, not shown)")
 	case field.State == report.Same:
-		p.wrap(at+path+"   ", at+indent, plain, p.clip(value(field.Live), p.width-columns(at+indent)))
+		p.beside(at, path, p.clip(value(field.Live), p.width-columns(at+indent)))
 	default:
 		p.pair(at, path, desiredLabel(app, field), field.Desired, "live", field.Live)
 	}
-	p.say(at+indent, plain, join("; ", hidden(field), prefixed("written by ", writer(field)), fate(field)))
+	wrote := prefixed("written by ", writer(field))
+	if p.beyondVerdict(cmp.Or(field.Writer, field.Manager)) == "" && strings.Contains(p.verdict, jqPath(field.Path)) {
+		wrote = prefixed("written at ", timestamp(field.WrittenAt))
+	}
+	// A long reason that another field has given is not repeated.
+	p.say(at+indent, plain, join("; ", hidden(field), wrote, cmp.Or(p.unsaid(fate(field)), fateWords[field.Fate])))
+}
+
+// beside writes a text after a field's path, or under a path that leaves no room.
+func (p *page) beside(at, path, text string) {
+	if lead := at + p.paint(bold, Line(path)) + "   "; columns(lead) < p.width {
+		p.wrap(lead, at+indent, plain, text)
+		return
+	}
+	p.wrap(at, at+indent, bold, path)
+	p.say(at+indent, plain, text)
 }
 
 // pair shows two values of one field: beside it if they fit, and otherwise one above the other.
@@ -156,7 +190,7 @@ func (p *page) pair(
 	at, name, leftLabel string, leftValue json.RawMessage, rightLabel string, rightValue json.RawMessage,
 ) {
 	left, right := Line(value(leftValue)), Line(value(rightValue))
-	beside := at + name + "   " + leftLabel + " " + p.paint(cyan, left) + ", " + rightLabel + " " +
+	beside := at + p.paint(bold, Line(name)) + "   " + leftLabel + " " + p.paint(cyan, left) + ", " + rightLabel + " " +
 		p.paint(yellow, right)
 	if columns(beside) <= p.width {
 		p.line(beside)
@@ -164,11 +198,11 @@ func (p *page) pair(
 	}
 	labels := max(len(leftLabel), len(rightLabel)) + 1
 	room := p.width - columns(at+indent) - labels
-	if !p.Verbose && max(columns(left), columns(right)) > room {
+	if !p.Details && max(columns(left), columns(right)) > room {
 		left, right = fromDifference(left, right, room)
 		p.shortened = true
 	}
-	p.line(at + name)
+	p.wrap(at, at+indent, bold, name)
 	p.line(at + indent + pad(leftLabel, labels) + p.paint(cyan, p.clip(left, room)))
 	p.line(at + indent + pad(rightLabel, labels) + p.paint(yellow, p.clip(right, room)))
 }

@@ -131,10 +131,27 @@ func hidden(field report.Field) string {
 
 var fateWords = map[report.Fate]string{
 	report.FateSelfHeal: "self-heal reverts it", report.FateNextSync: "the next sync reverts it",
-	report.FateKept: "it stays", report.FateUnknown: "its fate is unknown",
+	report.FateKept: "it stays", report.FateUnknown: "what happens next is unknown",
 }
 
 func fate(field report.Field) string { return cmp.Or(field.FateReason, fateWords[field.Fate]) }
+
+// diffSources says where the desired state was read.
+var diffSources = map[report.Evidence]string{
+	report.EvidenceCache: "Argo CD's cache", report.EvidenceServer: "argocd-server",
+	report.EvidenceInferred: "what was last applied", report.EvidenceNone: "nothing",
+}
+
+func revision(app report.Application) string {
+	if len(app.Revisions) == 0 {
+		return ""
+	}
+	followed := slices.DeleteFunc(slices.Clone(app.TargetRevisions), func(target string) bool {
+		return slices.Contains(app.Revisions, target)
+	})
+	return join(" ", phrase.Revisions(slices.Compact(slices.Clone(app.Revisions))),
+		bracketed(strings.Join(slices.Compact(followed), ", ")))
+}
 
 func status(app report.Application) string { return join(", ", app.SyncStatus, app.Health) }
 
@@ -179,7 +196,7 @@ func edits(step report.Step) []string {
 func cautions(fix report.Fix) []string {
 	all := slices.Clone(fix.Cautions)
 	if fix.Destructive {
-		all = slices.Insert(all, 0, "this can delete objects, or lose live values")
+		all = slices.Insert(all, 0, "destructive: this can delete objects, or lose live values")
 	}
 	if !fix.Simulated && len(fix.Steps) > 0 {
 		all = append(all, "not all of its effect could be computed in advance")

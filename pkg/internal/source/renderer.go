@@ -25,6 +25,8 @@ type Tools struct {
 	// Running is read-locked while a temporary folder exists, so that a program can wait for its removal.
 	Running *sync.RWMutex
 	Fetch   *fetch.Cache
+	// Progress, if set, is told of each source as its rendering starts, from any goroutine.
+	Progress func(source string)
 }
 
 // Downloads returns Fetch.
@@ -35,6 +37,9 @@ func (t Tools) Render(s Source) ([]manifests.Document, error) {
 	chosen, err := s.tool()
 	if err != nil {
 		return nil, err
+	}
+	if t.Progress != nil {
+		t.Progress(cmp.Or(s.Spec.Text("path"), s.Spec.Text("chart")))
 	}
 	if _, isHelm := chosen.(helm); isHelm && t.Running != nil {
 		t.Running.RLock()

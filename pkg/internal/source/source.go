@@ -26,7 +26,7 @@ var (
 	// ErrNeedsFetch ends the sentence that names what is remote.
 	ErrNeedsFetch = errors.New("which --fetch would download")
 	// ErrValueUnknown means that no rendering showed which Helm value sets a field.
-	ErrValueUnknown = errors.New("which Helm value sets this is unproven")
+	ErrValueUnknown = errors.New("it is not certain which Helm value sets this")
 )
 
 // Source is one source of an Application, with the checkouts that hold its files.

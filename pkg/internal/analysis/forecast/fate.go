@@ -28,7 +28,7 @@ func (o Outcome) Overwritten() bool {
 }
 
 var (
-	errSourceUnseen = errors.New("the source changed since the last sync, and inferred evidence cannot see how")
+	errSourceUnseen = errors.New("the source changed since the last sync, and only Argo CD's diff shows how")
 	errStringData   = errors.New(
 		"the Secret could not be read, and a sync overwrites an ignored key that Git has under stringData")
 	errWindowUnread = errors.New("self-heal reverts it, unless a sync window of the unread project holds it back")

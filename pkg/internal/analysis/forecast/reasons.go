@@ -128,7 +128,7 @@ func (o Outcome) Reason() string {
 	case errors.Is(o.Err, errWindowUnread):
 		return o.Err.Error()
 	case o.Err != nil:
-		return "its fate is unknown, because " + o.Err.Error()
+		return "what happens next is unknown, because " + o.Err.Error()
 	case o.Fate == report.FateKept:
 		return o.whyKept()
 	case o.Fate == report.FateSelfHeal && f.healingNow():

@@ -34,7 +34,7 @@ func Refs(origins []Origin) []report.Ref {
 	refs := make([]report.Ref, len(origins))
 	for i, origin := range origins {
 		refs[i] = origin.Ref
-		refs[i].Note = map[Doubt]string{Unknown: "unknown: ", WhichHelmValue: "unproven; "}[origin.Doubt] + origin.Note
+		refs[i].Note = map[Doubt]string{Unknown: "unknown: ", WhichHelmValue: "likely; "}[origin.Doubt] + origin.Note
 	}
 	return refs
 }

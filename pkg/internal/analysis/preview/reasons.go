@@ -72,7 +72,7 @@ func (p *Preview) When(app object.Key, lands report.Landing, held *analysis.App)
 	case lands == report.LandsAtOnce:
 		return "it lands at once"
 	case lands == report.LandsMaybe:
-		return "this happens only if the commit gets there before the change from the layer above"
+		return "this happens only if the commit gets there before its parent's change"
 	case lands == report.LandsUnknown:
 		return "it lands at once, unless a sync window of a project that was not read holds it"
 	case held == nil && lands == report.LandsManualSync:

@@ -22,7 +22,7 @@ var setStalled = &checks.Code{
 	Name: "appset-stalled", Family: checks.ApplicationSets, Severity: report.Warning, Historical: true,
 	Summary: "The ApplicationSet cannot generate.",
 	Explanation: `While any generator or template fails, the controller creates, updates and deletes none of the set's
-Applications. Edits to them stand for now, and are undone when the set is mended.`,
+Applications. Edits to them stay for now, and are undone when the set is fixed.`,
 }
 
 var setPolicy = checks.Check{Codes: []*checks.Code{policyIgnored, setStalled}, ApplicationSet: checkSetPolicy}

@@ -58,8 +58,8 @@ func OfApp(app *analysis.App, global bool) []checks.Finding {
 	return oneCauseEach(found)
 }
 
-const meantToBeIgnored = "a dead rule was meant to ignore this field; once that is mended, the edit no longer makes " +
-	"the Application OutOfSync"
+const meantToBeIgnored = "a broken rule was meant to ignore this field; once that is fixed, the edit no longer " +
+	"makes the Application OutOfSync"
 
 // oneCauseEach keeps a dead rule from also being reported by its symptoms, and from being answered
 // with a second rule beside it.
@@ -75,12 +75,15 @@ func oneCauseEach(found []checks.Finding) []checks.Finding {
 			hidden := slices.ContainsFunc(dead.WouldHide, func(s checks.Subject) bool {
 				return s.Key == f.Subject.Key && s.Path.Equal(f.Subject.Path)
 			})
+			if hidden && f.Code.Family == checks.Differences {
+				found[i].ClearedBy = &dead.Subject
+			}
 			if hidden && f.Code.Explains(drift.Autoscaled, drift.OtherController, drift.UnstableRender) &&
 				len(f.Fixes) > 0 && f.Fixes[0].Role != checks.Repair {
 				found[i].Fixes = slices.Insert(slices.Clone(f.Fixes), 0, dead.Fixes[0])
 			}
 			if hidden && f.Code.Explains(drift.ManualEdit) && !slices.Contains(f.Notes, meantToBeIgnored) {
-				found[i] = f.WithNote(meantToBeIgnored)
+				found[i] = found[i].WithNote(meantToBeIgnored)
 			}
 		}
 	}

@@ -102,8 +102,8 @@ var remedies = map[progress.Why]string{
 	progress.SetKeeps:      "make the change in the Application itself, or loosen the ApplicationSet",
 	progress.AwaitsSync: "remove what blocks automated sync, or sync by hand, with pruning for what " +
 		"has left Git",
-	progress.Syncing:     "wait for it, or mend what it waits for",
-	progress.SyncFailed:  "mend the cause, and then push another commit or sync by hand",
+	progress.Syncing:     "wait for it, or fix what it waits for",
+	progress.SyncFailed:  "fix the cause, and then push another commit or sync by hand",
 	progress.Refused:     "revert that field, or see the fixes that the explain command gives",
 	progress.NotPruned:   "sync with pruning, or delete the object by hand",
 	progress.Ignored:     "narrow the rule, or make the change in the cluster",

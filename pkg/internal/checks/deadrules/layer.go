@@ -12,7 +12,7 @@ import (
 
 var wrongLayer = &checks.Code{
 	Name: "ignore-wrong-layer", Family: checks.DeadRules, Severity: report.Error,
-	Summary: "The rule aims at an object that a layer above manages.",
+	Summary: "The rule aims at an object that a parent manages.",
 	Explanation: `An Application's rules apply to the objects that it deploys, and it does not deploy itself or its
 ApplicationSet. To let a field of a generated Application differ, use ignoreApplicationDifferences on the set. To let a
 field of an Application or a set differ from Git, put the rule in the parent Application that syncs it.`,

@@ -51,7 +51,7 @@ func checkServerNoise(app *analysis.App) []checks.Finding {
 			if slices.ContainsFunc(app.Model.Sources(app.App), owners.GitSource.IsChart) {
 				finding = finding.WithFixes(checks.ProposeIgnore(app, resource, fields, false).
 					WithCaution(
-						"the value is in a packaged chart; report it there, and drop the rule once it is mended"))
+						"the value is in a packaged chart; report it there, and drop the rule once it is fixed"))
 			}
 			found = append(found, finding)
 		}

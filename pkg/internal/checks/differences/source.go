@@ -16,8 +16,8 @@ import (
 var gitAhead = &checks.Code{
 	Name: string(drift.GitAhead), Family: checks.Differences, Severity: report.Warning,
 	Summary: "The source changed since the last sync.",
-	Explanation: `A commit, a new chart version or a change to the source's settings has not been synced. Inferred
-evidence can tell that the revision moved, and not which fields changed.`,
+	Explanation: `A commit, a new chart version or a change to the source's settings has not been synced. Without
+Argo CD's own diff, the plugin can tell that the revision moved, and not which fields changed.`,
 }
 
 var unstableRender = &checks.Code{

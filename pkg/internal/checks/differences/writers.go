@@ -2,7 +2,6 @@ package differences
 
 import (
 	"slices"
-	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
@@ -88,9 +87,6 @@ func written(code *checks.Code, resource *drift.Resource, fields []drift.Field) 
 	if onlyLastApplied(resource, fields) {
 		finding = finding.WithNote("Git no longer sets it, but the last-applied annotation does, so the next sync " +
 			"removes it or puts back its default")
-	}
-	if !writer.At.IsZero() {
-		finding = finding.WithNote("%s last wrote to the object at %s", writer.Manager, writer.At.Format(time.RFC3339))
 	}
 	return finding
 }

@@ -9,7 +9,7 @@ var imagePull = &checks.Code{
 	Name: "health-image-pull", Family: checks.Health, Severity: report.Error, Historical: true,
 	Summary: "A container's image cannot be pulled.",
 	Explanation: `The registry has no such tag, refuses the credentials, limits the rate or cannot be reached. The
-kubelet keeps trying, so a fault outside Git needs no sync once it is mended.`,
+kubelet keeps trying, so a fault outside Git needs no sync once it is fixed.`,
 }
 
 var missingReference = &checks.Code{

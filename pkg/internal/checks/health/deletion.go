@@ -120,7 +120,7 @@ func (x deletion) beforeAnyObject() (checks.Finding, bool) {
 			WithNote("if the cluster is gone for good, argocd cluster rm lets every deletion that waits for it finish")
 		orphan := x.proposeOrphan()
 		if clusterAnswers.MatchString(failure.Message) {
-			f = f.WithNote("the cluster is still there, so mend the credentials or the certificate in its Secret")
+			f = f.WithNote("the cluster is still there, so fix the credentials or the certificate in its Secret")
 			orphan = orphan.WithRole(checks.Choice)
 		}
 		return withRootCause(f, "their deletion needs cluster %s, which cannot be reached", x.Cluster.Server).
@@ -190,7 +190,7 @@ func (x deletion) unaccounted() checks.Finding {
 	failure, failing := x.Status.Condition(argocd.ConditionDeletion)
 	if hooks := failedHooks.FindStringSubmatch(failure.Message); hooks != nil {
 		return x.held("held by the %s hook %s, which fails", hooks[1], phrase.Clip(hooks[2], 200)).
-			WithNote("Argo CD reports DeletionError, deletes the hook and runs it again, so a commit that mends it " +
+			WithNote("Argo CD reports DeletionError, deletes the hook and runs it again, so a commit that fixes it " +
 				"lets the deletion finish").
 			WithFixes(x.proposeSkipHooks(hooks[1])...)
 	}

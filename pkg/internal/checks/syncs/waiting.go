@@ -19,7 +19,7 @@ var syncWaiting = &checks.Code{
 	Name: "sync-waiting", Family: checks.Syncs, Severity: report.Warning, Historical: true,
 	Summary: "A running sync is held by a wave, a hook or an unhealthy resource.",
 	Explanation: `Each wave starts when the one before is healthy, and by default there is no time limit. While the
-operation runs, no other starts, so a commit that mends the cause waits too. argocd app terminate-op ends it.`,
+operation runs, no other starts, so a commit that fixes the cause waits too. argocd app terminate-op ends it.`,
 }
 
 var operationPath, replicas = object.At("status", "operationState"), object.At("spec", "replicas")

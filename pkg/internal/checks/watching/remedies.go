@@ -116,7 +116,7 @@ func (s *story) againstSet(finding checks.Finding) checks.Finding {
 		return finding.WithNote("the change belongs in the template of %s", s.Reverter.For)
 	}
 	if keeps(model, app, s.edits()...) {
-		return lasting(finding, "the set lets it stand")
+		return lasting(finding, "the set leaves it alone")
 	}
 	if strings.Contains(s.Editor.Manager, "image-updater") {
 		finding = finding.WithNote("with write-back-method git, Image Updater commits the image and leaves the " +

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+)
+
+// The flags that a suggested command repeats. They are listed, so that one that holds a credential never is.
+var (
+	// sharedFlags decide what any command reads and reports.
+	sharedFlags = []string{
+		"kubeconfig", "context", "cluster", "user", "server", "as", "as-group", "argocd-namespace", "argocd-context",
+		"grpc-web", "grpc-web-root-path", "plaintext", "insecure", "port-forward", "port-forward-namespace",
+		"destination-context", "evidence", "from", "repo", "fetch", "suppress",
+	}
+	// planFlags say which plan is wanted.
+	planFlags = []string{
+		"namespace", "all-namespaces", "selector", "filename", "exclude", "argocd-version", "discover", "keep",
+		"destructive", "siblings", "helm-set", "kustomize-image", "reason", "until",
+	}
+)
+
+// repeated spells those of the flags that were given.
+func repeated(cmd *cobra.Command, names []string) (words []string) {
+	for _, name := range names {
+		flag := cmd.Flags().Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		spelt := phrase.Pick(flag.Shorthand == "" || name == "server", "--"+name, "-"+flag.Shorthand)
+		for _, value := range values {
+			switch flag.NoOptDefVal {
+			case "":
+				words = append(words, spelt, value)
+			case value:
+				words = append(words, spelt)
+			default:
+				words = append(words, spelt+"="+value)
+			}
+		}
+	}
+	return words
+}
+
+// secretive matches an argument that may name a Secret, or assign a credential.
+var secretive = regexp.MustCompile(`(?i)^secrets?[./]|(pass|secret|token|credential|key).*[=:]|=.*(pass|secret|token)`)
+
+// arguments is the command line without the shared flags, or nil where repeating it could print a credential.
+func arguments(cmd *cobra.Command) []string {
+	words := slices.Concat([]string{cmd.Name()}, cmd.Flags().Args(), repeated(cmd, planFlags))
+	if cmd.Name() == "set" && slices.ContainsFunc(words, secretive.MatchString) {
+		return nil
+	}
+	return words
+}
