@@ -72,8 +72,8 @@ func (c screenCheck) check(args []string, run runner) {
 	if lines := strings.Count(text+result.Stderr, "\n"); lines > screenLines {
 		c.Errorf("%s takes %d lines:\n%s%s", args, lines, text, result.Stderr)
 	}
-	if strings.Count(text, "not read:") > 1 || strings.Contains(text, "--details has its steps") {
-		c.Errorf("%s must give its next step, and one line to what was not read:\n%s", args, text)
+	if _, unread, found := strings.Cut(text, "not read:"); found && strings.Contains(unread, "\n ") {
+		c.Errorf("%s gives more than a line to what was not read:\n%s", args, text)
 	}
 	for _, match := range offered.FindAllStringSubmatch(text, -1) {
 		words, err := shellquote.Split(match[2])

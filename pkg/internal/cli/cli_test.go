@@ -249,3 +249,55 @@ func TestBadArgoCDOptionsStopOnlyWhatNeedsThem(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestFieldPathsAndSavedNamesComplete(t *testing.T) {
+	for line, want := range map[string]string{
+		example + " api-p": "api-prod\n",
+		"trace deploy/api -n prod" + example + " --field .spec.r": ".spec.replicas\n",
+		"trace deploy/api -n prod" + example + " --field /spec/t": "/spec/template\n",
+		"set api-prod" + example + " .spec.source.targ":           ".spec.source.targetRevision=\n",
+		"set api-prod .spec.syncPolicy.automated.s":               ".spec.syncPolicy.automated.selfHeal=\n",
+		"set deploy/api .spec.":                                   ":",
+		"fix --only drift-man":                                    "drift-manual-edit\t",
+	} {
+		runAs(t, completionName, line, "").printsFirst(t, want)
+	}
+}
+
+func TestSuggestedCommandsCarryFlagsAndNoCredential(t *testing.T) {
+	const flags = " --context prod --token hunter2" + example
+	for name, program := range map[string]string{pluginName: viaKubectl, launcherName: viaArgoCD} {
+		for _, line := range []string{"api-prod", "fix api-prod -n argocd", "pause api-prod -n argocd --reason x"} {
+			got := runAs(t, name, line+flags, "")
+			got.stdout = strings.Join(strings.Fields(strings.ReplaceAll(got.stdout, "\\\n", "")), " ")
+			got.prints(t, statusAnswer, " --context prod"+example+" -o script")
+			if !strings.Contains(got.stdout, program+" ") || strings.Contains(got.stdout, "hunter2") {
+				t.Errorf("%s %s: %s", name, line, got.stdout)
+			}
+		}
+	}
+	got := run(t, "set api-prod .metadata.annotations.password=hunter2"+example)
+	got.prints(t, statusAnswer, "add `-o script`")
+}
+
+func TestOnlyDefersTheOtherFindings(t *testing.T) {
+	run(t, "fix --only ignore-group-mismatch"+example).prints(t, statusAnswer, "1. add `group: apps`")
+	run(t, "fix --only option-unknown"+example).prints(t, statusAnswer, "ignore-group-mismatch: --only leaves it out")
+	run(t, "fix --only option-unknwn"+example).refuses(t, "option-unknown")
+}
+
+func TestProgressShowsOnATerminalAndIsCleared(t *testing.T) {
+	var terminal strings.Builder
+	p := newProgram(viaKubectl, genericiooptions.NewTestIOStreamsDiscard())
+	p.status = &statusLine{out: &terminal, width: 60}
+	root := p.root()
+	root.SetArgs(strings.Fields("fix -A --from examples/fleet.json"))
+	if err := root.Execute(); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"\rreading Applications", "\rchecking ", "\rplanning ", ": 1 of "} {
+		if !strings.Contains(terminal.String(), want) || p.status.shown {
+			t.Errorf("want %q, and then an empty line, in %q", want, &terminal)
+		}
+	}
+}

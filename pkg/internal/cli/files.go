@@ -43,7 +43,7 @@ func (f *fileFlags) refuseWithoutFiles(cmd *cobra.Command) error {
 
 // readFiles takes the arguments for more paths, as a shell's expansion of -f *.yaml leaves them.
 func (q *question) readFiles(f fileFlags, more []string) (in engine.FilesInput, options printers.Options, err error) {
-	others := slices.Concat(clusterFlags, []string{"all-namespaces", "selector", "from", "keep"})
+	others := slices.Concat(clusterFlags, []string{"all-namespaces", "selector", "from", "keep", "only"})
 	if !f.discover {
 		others = append(others, "argocd-namespace")
 	}

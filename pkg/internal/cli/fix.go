@@ -42,7 +42,14 @@ needs no cluster.`,
 	addChoice(cmd, &keep, "keep", "", "the side that wins over an edit made by hand", "git", "live")
 	destructive := cmd.Flags().
 		Bool("destructive", false, "also plan steps that delete, recreate or overwrite more than was asked for")
+	only := cmd.Flags().StringSlice("only", nil, "plan only for the findings with these `CODES`, separated by commas")
+	complete(cmd, "only", completeCodes)
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		for _, code := range *only {
+			if _, err := engine.Codes(code); err != nil {
+				return err
+			}
+		}
 		if len(files.paths) > 0 {
 			return q.fixFiles(files, targets, *destructive)
 		}
@@ -50,7 +57,7 @@ needs no cluster.`,
 			return err
 		}
 		return q.ask(targets, func(in engine.Input) (*report.Report, error) {
-			return engine.Fix(in, keep, *destructive), nil
+			return engine.Fix(in, keep, *destructive, *only...), nil
 		})
 	}
 	return cmd

@@ -21,7 +21,7 @@ var (
 	// planFlags say which plan is wanted.
 	planFlags = []string{
 		"namespace", "all-namespaces", "selector", "filename", "exclude", "argocd-version", "discover", "keep",
-		"destructive", "siblings", "helm-set", "kustomize-image", "reason", "until",
+		"only", "destructive", "siblings", "helm-set", "kustomize-image", "reason", "until",
 	}
 )
 

@@ -11,14 +11,15 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// Fix plans the fewest steps that clear the findings. keep is "git", "live" or "".
-func Fix(in Input, keep string, destructive bool) *report.Report {
+// Fix plans the fewest steps that clear the findings. keep is "git", "live" or "". With codes, it plans
+// only for those.
+func Fix(in Input, keep string, destructive bool, only ...string) *report.Report {
 	q := newRequest(in)
 	q.everyFix = true
 	q.readSiblings()
 	findings := q.runChecks(everything)
 	q.describeAll(findings)
-	flags := q.plan(findings, fix.Preferences{Keep: keep, Destructive: destructive})
+	flags := q.plan(findings, fix.Preferences{Keep: keep, Destructive: destructive, Only: only})
 	if q.report.Summary = planSummary(q.report, flags); len(q.subjects) == 0 {
 		q.report.Summary = q.overall()
 	}

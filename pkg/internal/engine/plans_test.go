@@ -58,7 +58,7 @@ func TestAnEditUnderADeadRuleSaysThatTheRepairHidesIt(t *testing.T) {
 	scene := testutil.New(t, spec).Deploy(testutil.Deployment).Edit("kubectl-edit", "/spec/replicas", 3)
 	findings := Explain(Input{Snapshot: scene.Snapshot}).Findings
 	at := slices.IndexFunc(findings, func(f report.Finding) bool { return f.Code == "drift-manual-edit" })
-	if at < 0 || !strings.Contains(strings.Join(findings[at].Notes, ""), "a dead rule was meant to ignore this field") {
+	if at < 0 || !strings.Contains(strings.Join(findings[at].Notes, ""), "a broken rule was meant to ignore") {
 		t.Fatalf("got %+v", findings)
 	}
 }

@@ -23,6 +23,7 @@ const (
 	AppearsLater
 	SyncUnderWay
 	NoPatch
+	NotAskedFor
 )
 
 // Deferred is a finding that a plan leaves.
@@ -50,6 +51,9 @@ func (a *appPlan) deferRest() {
 func (a *appPlan) whyLeft(app *analysis.App, finding checks.Finding) Why {
 	if !a.wasAsked(finding) {
 		return AppearsLater
+	}
+	if !a.plan.covers(finding) {
+		return NotAskedFor
 	}
 	why := NoPatch
 	if family := finding.Code.Family; (family == checks.Differences || family == checks.Resources) &&
@@ -83,6 +87,8 @@ func (d Deferred) Reason() string {
 			"; pass --destructive to plan it"
 	case NeedsChoice:
 		return "the way out is your choice; explain shows the alternatives"
+	case NotAskedFor:
+		return "--only leaves it out: " + d.Finding.Message
 	case AppearsLater:
 		return "it appears once the plan is applied; run fix again then"
 	case SyncUnderWay:

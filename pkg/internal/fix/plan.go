@@ -19,6 +19,8 @@ type Preferences struct {
 	// Keep is "git", "live" or "".
 	Keep        string
 	Destructive bool
+	// Only lists the codes to plan for. The others are deferred. It is empty for all.
+	Only []string
 	// Wanted says whether a finding is to be fixed at all.
 	Wanted func(*analysis.App, checks.Finding) bool
 	// Progress, if set, is told of each Application as its turn comes.
@@ -96,6 +98,10 @@ func (a *appPlan) openFindings() (Baseline, []checks.Finding) {
 	})
 }
 
+func (p Preferences) covers(finding checks.Finding) bool {
+	return len(p.Only) == 0 || slices.Contains(p.Only, finding.Code.Name)
+}
+
 // sides gives the value of --keep that a role needs.
 var sides = map[checks.Role]string{checks.KeepGit: "git", checks.KeepLive: "live"}
 
@@ -121,7 +127,7 @@ func (a *appPlan) allowed(open []checks.Finding, test func(checks.Proposal) bool
 			_, refused := a.plan.refusal(p)
 			return refused || !test(p)
 		})
-		if len(finding.Fixes) > 0 && a.wasAsked(finding) {
+		if len(finding.Fixes) > 0 && a.wasAsked(finding) && a.plan.covers(finding) {
 			found = append(found, finding)
 		}
 	}

@@ -58,6 +58,9 @@ func (p *page) brief(r *report.Report) {
 	}
 	p.paragraph()
 	p.others(findings, shown)
+	if slices.ContainsFunc(findings, isPause) && !slices.ContainsFunc(shown, isPause) {
+		p.command(p.paint(dim, "to resume: "), p.hint("resume", qualified(app)))
+	}
 	p.closing(r)
 }
 
@@ -101,7 +104,7 @@ func worstFirst(findings []report.Finding, verdict string) []report.Finding {
 	})
 }
 
-// leading is the worst finding, and a second where the first leaves the verdict unanswered, or a pause unmentioned.
+// leading is the worst finding, and a second where the first leaves the verdict unanswered.
 func (p *page) leading(findings []report.Finding) []report.Finding {
 	if len(findings) == 0 {
 		return nil
@@ -115,7 +118,7 @@ func (p *page) leading(findings []report.Finding) []report.Finding {
 		unanswered := quotes(p.verdict, f) && !quotes(p.verdict, worst)
 		onlyFix := len(worst.Fixes) == 0 && len(f.Fixes) > 0
 		// What a watch saw cannot be asked for again.
-		return strings.HasPrefix(f.Code, "pause-") || strings.HasPrefix(f.Code, "watch-") ||
+		return strings.HasPrefix(f.Code, "watch-") ||
 			(f.Severity != report.Info && !clears(findings, worst, f) && (unanswered || onlyFix))
 	})
 	if second < 0 || !p.limits.secondFinding {
@@ -159,6 +162,8 @@ func (p *page) bearingOn(app report.Application, findings []report.Finding) repo
 	app.Fields, app.Unhealthy = fields, unhealthy
 	return app
 }
+
+func isPause(f report.Finding) bool { return strings.HasPrefix(f.Code, "pause-") }
 
 func hasProblem(findings []report.Finding) bool {
 	return slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Severity != report.Info })

@@ -127,11 +127,16 @@ func (p *page) remedies(r *report.Report, finding report.Finding, printed map[st
 			p.labelled(indent, green, label, "the same as for "+earlier.Code+" above")
 			continue
 		}
-		if (i > 0 && !p.Details) || !p.limits.steps {
+		destructive := phrase.Pick(fix.Destructive, "destructive", "")
+		if i > 0 && !p.Details {
 			p.shortened = true
-			p.labelled(indent, green, label, join(" ", p.clip(fix.Title, p.limits.message), bracketed(join("; ",
-				phrase.Pick(fix.Destructive, "destructive", ""), prefixed("fix ", flagsFor(finding, fix)),
-				phrase.Pick(i == 0, "--details has its steps and cautions", "")))))
+			p.labelled(indent, green, label, join(" ", p.clip(fix.Title, p.limits.message),
+				bracketed(join("; ", destructive, prefixed("fix ", flagsFor(finding, fix))))))
+			continue
+		}
+		if !p.limits.steps {
+			p.labelled(indent, green, label, join(" ", p.clip(fix.Title, p.limits.message), bracketed(destructive)))
+			p.planFor(r, finding, "steps and their cautions")
 			continue
 		}
 		printed[fixKey(fix)] = finding
@@ -177,21 +182,32 @@ func (p *page) handOver(r *report.Report, finding report.Finding, fix report.Fix
 		}
 		return
 	}
+	inGit := slices.ContainsFunc(fix.Steps, func(s report.Step) bool { return s.Diff != "" })
+	p.planFor(r, finding, phrase.Pick(inGit, "diff", "command"), "-o", string(runnableAs(fix.Steps)))
+}
+
+// planFor gives the command that plans a finding's best fix and no other code's, or else points to --details.
+func (p *page) planFor(r *report.Report, finding report.Finding, what string, output ...string) {
+	flags := finding.Fixes[0].PlannedWith
 	// The fix command knows nothing of the change that the other views are about.
-	if fix.PlannedWith == nil || len(finding.Applications) == 0 || p.View > Check {
-		inGit := slices.ContainsFunc(fix.Steps, func(s report.Step) bool { return s.Diff != "" })
-		p.labelled(indent, green, "next:", "add --details for the "+phrase.Pick(inGit, "diff", "command"))
+	if flags == nil || len(finding.Applications) == 0 || p.View > Check {
+		p.labelled(indent, green, "next:", "add --details for the "+what)
 		return
 	}
-	flags := slices.Concat(fix.PlannedWith, []string{"-o", string(runnableAs(fix.Steps))})
-	p.command(indent+p.paint(green, "next:")+" ", p.hint("fix", finding.Applications[0], flags...))
-	if slices.ContainsFunc(r.Findings, func(other report.Finding) bool {
-		return !clears(r.Findings, finding, other) && slices.ContainsFunc(other.Fixes, func(f report.Fix) bool {
-			return f.PlannedWith != nil && !slices.ContainsFunc(f.PlannedWith, func(flag string) bool {
-				return !slices.Contains(fix.PlannedWith, flag)
-			})
-		})
+	planned := slices.DeleteFunc(slices.Clone(r.Findings), func(other report.Finding) bool {
+		return (other.Subject == finding.Subject && other.Message == finding.Message) ||
+			clears(r.Findings, finding, other) ||
+			!slices.ContainsFunc(other.Fixes, func(f report.Fix) bool { return f.PlannedWith != nil })
+	})
+	// What check leaves out has fixes too.
+	if len(planned) > 0 || p.View != Explain {
+		flags = slices.Concat(flags, []string{"--only", finding.Code})
+	}
+	command := p.hint("fix", finding.Applications[0], slices.Concat(flags, output)...)
+	p.command(indent+p.paint(green, "next:")+" ", command)
+	if slices.ContainsFunc(planned, func(other report.Finding) bool {
+		return other.Code == finding.Code && slices.Contains(other.Applications, finding.Applications[0])
 	}) {
-		p.say(indent+spaces(labelWidth), dim, "(that also fixes other findings)")
+		p.say(indent+spaces(labelWidth), dim, "(that also fixes the others with this code)")
 	}
 }

@@ -99,7 +99,7 @@ func (p *page) causes(causes []cause) {
 		lead := fmt.Sprintf("%4d  %s", len(applications), pad(c.heading, width))
 		p.wrap(lead, under, plain, p.list(shortNames(applications), 2))
 		limit := p.limits.causes
-		if strings.HasPrefix(c.findings[0].Code, "pause-") { // a pause that nobody sees is never resumed
+		if isPause(c.findings[0]) { // a pause that nobody sees is never resumed
 			limit = len(c.findings)
 		}
 		for _, f := range atMost(p, c.findings, limit) {

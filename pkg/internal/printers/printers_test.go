@@ -53,8 +53,11 @@ func drifted() *report.Report {
 			Notes:        []string{"api-prod is generated from this template"},
 			Fixes: []report.Fix{
 				{
-					Title: "add `group: apps`", Simulated: true, Affects: []string{"argocd/api-prod",
-						"argocd/api-test"}, Steps: []report.Step{{Target: set, Command: patchCommand}},
+					Title: "add `group: apps`", Simulated: true, PlannedWith: []string{},
+					Affects: []string{"argocd/api-prod", "argocd/api-test"},
+					Steps: []report.Step{{Target: rule, Command: patchCommand, Patch: []report.Operation{
+						{Op: "add", Path: rule.Path + "/group", Value: []byte(`"apps"`)},
+					}}},
 				},
 				{Title: "remove the rule", Steps: []report.Step{{Command: "kubectl second-choice"}}},
 			},

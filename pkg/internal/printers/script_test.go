@@ -69,7 +69,7 @@ func TestScriptKeepsEveryByte(t *testing.T) {
 	}
 	s.has("value", awkward)
 	s.has("file", "first\n"+awkward+"\n")
-	holds(t, output, "commit and push", "Left standing", "Not read")
+	holds(t, output, "commit and push", "Not fixed", "Not read")
 }
 
 func TestScriptStopsAtAStepThatFailsOrCannotRun(t *testing.T) {

@@ -13,21 +13,21 @@ func TestPipedText(t *testing.T) {
 ignore that matches nothing.
 
   ApplicationSet argocd/api        list element 1 (env: prod)
-  └─ Application argocd/api-prod   OutOfSync, Healthy; auto-sync on, self-heal off
+  └─ Application argocd/api-prod   Healthy; auto-sync on, self-heal off; at ab12ab1
      └─ Deployment prod/api
           .spec.replicas   git 1, live 3
             written by HPA prod/api; the next sync reverts it
-
-  auto-sync  it waits for a new commit
-  evidence   cache, at revision ab12ab1
 
 error[ignore-group-mismatch]: rule selects Deployment in the core group; this cluster serves it in
   apps
   --> ApplicationSet argocd/api .spec.template.spec.ignoreDifferences[0]
   note: api-prod is generated from this template
   fix:  add ` + "`group: apps`" + ` (changes api-prod, api-test)
-        ` + patchCommand + `
+        + group: apps
+  next: kubectl argo-why fix api-prod -n argocd -o script
   or:   remove the rule
+
+Add --details for the rest.
 `
 	if got := printed(t, drifted(), Options{}); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
@@ -41,9 +41,8 @@ func TestTerminalText(t *testing.T) {
 		if painted == bare || colourCode.ReplaceAllString(painted, "") != bare {
 			t.Errorf("colour must add colour and move nothing:\n%s\n%s", bare, painted)
 		}
-		holds(t, bare, patchCommand+"\n")
 		for line := range strings.SplitSeq(bare, "\n") {
-			if columns(line) > min(width, MaxWidth) && !strings.Contains(line, patchCommand) {
+			if columns(line) > min(width, MaxWidth) {
 				t.Errorf("wider than %d: %s", width, line)
 			}
 		}
@@ -59,7 +58,7 @@ func TestHealthyApplicationTakesAFewLines(t *testing.T) {
 	}
 }
 
-func TestShorteningKeepsWhatMattersAndVerboseShowsAll(t *testing.T) {
+func TestShorteningKeepsWhatMattersAndDetailsShowAll(t *testing.T) {
 	r := drifted()
 	long := strings.Repeat("line ", 80)
 	var fields []report.Field
@@ -72,9 +71,8 @@ func TestShorteningKeepsWhatMattersAndVerboseShowsAll(t *testing.T) {
 		Resource: deployment, Path: "/data/file", State: report.Drifted,
 		Desired: []byte(`"` + long + "debug=off " + long + `"`), Live: []byte(`"` + long + "debug=on " + long + `"`),
 	})
-	holds(t, printed(t, r, Options{}), "debug=off", "debug=on", "and 15 more fields", "--verbose shows all", "!key19",
-		"!"+long, "!second-choice")
-	holds(t, printed(t, r, Options{Details: true}), "key19", long, "second-choice", "!--verbose")
+	holds(t, printed(t, r, Options{}), "debug=off", "debug=on", "Add --details", "!key19", "!"+long, "!second-choice")
+	holds(t, printed(t, r, Options{Details: true}), "key19", long, "second-choice", "!--details")
 }
 
 func TestSharedFixIsPrintedOnce(t *testing.T) {
@@ -82,20 +80,20 @@ func TestSharedFixIsPrintedOnce(t *testing.T) {
 	r.Findings = append(r.Findings, r.Findings[0], report.Finding{
 		Code: "ignore-unused", Severity: report.Info, Message: "hides nothing", Notes: []string{"aside"},
 	})
-	output := printed(t, r, Options{})
+	output := printed(t, r, Options{View: Check})
 	holds(t, output, "the same as for ignore-group-mismatch above", "\ninfo[ignore-unused]: hides nothing\n", "!aside")
-	if strings.Count(output, patchCommand) != 1 || strings.Count(output, "note:") != 1 {
-		t.Errorf("want the command and the note once:\n%s", output)
+	if strings.Count(output, "+ group: apps") != 1 || strings.Count(output, "note:") != 1 {
+		t.Errorf("want the diff and the note once:\n%s", output)
 	}
 }
 
-func TestFleetGivesALineToEachCause(t *testing.T) {
+func TestFleetIsATableOfCauses(t *testing.T) {
 	r := fleet(40)
 	r.Findings = r.Findings[:39]
 	r.Applications[39].Summary = "it is Degraded"
 	holds(t, printed(t, r, Options{Fleet: true, Flags: []string{"--context", "my prod"}}),
-		"error[ignore-group-mismatch]  39 Applications\n  app-0: rule selects", "and 34 more causes",
-		"app-39: it is Degraded",
+		"  39  error[ignore-group-mismatch]  app-0, app-1 and 37 more\n        app-0: rule selects",
+		"   1  no error or warning           app-39\n        it is Degraded",
 		"kubectl argo-why explain app-0 -n argocd --context 'my prod'\n", "!"+patchCommand)
 
 	for i := range r.Findings {
@@ -160,7 +158,7 @@ func TestPlanSaysFirstAndLastThatNothingChanged(t *testing.T) {
 	}}
 	r.Deferred = []report.Deferred{{Code: "drift-manual-edit", Reason: "choose with --keep"}}
 	for _, format := range []Format{Text, Markdown, Script, Diff} {
-		output := printed(t, r, Options{Format: format, View: Plan})
+		output := printed(t, r, Options{Format: format, View: Plan, Details: true})
 		lines := strings.Split(strings.TrimSpace(output), "\n")
 		holds(t, strings.Join(lines[:3], "\n"), unchanged)
 		holds(t, lines[len(lines)-1], unchanged)
@@ -168,5 +166,8 @@ func TestPlanSaysFirstAndLastThatNothingChanged(t *testing.T) {
 			`set .spec.ignoreDifferences[0].group to "apps"`,
 			"can delete objects", "could be computed in advance", "choose with --keep", "!.spec.project")
 	}
-	holds(t, printed(t, r, Options{View: Plan}), "changes a, b\n     .spec.x   before (absent), after 1\n")
+	holds(t, printed(t, r, Options{View: Plan, Details: true}),
+		"changes a, b\n     .spec.x   before (absent), after 1\n")
+	holds(t, printed(t, r, Options{View: Plan}), "destructive", "edit Application api .spec.ignoreDifferences[0], path",
+		"+ group: apps\n", "Not fixed", "!| sh")
 }

@@ -125,7 +125,7 @@ func TestHelmFailuresShowNoValues(t *testing.T) {
 	_, err := sourceOf(t, "", chart, files{"app/templates/x.yaml": `{{ fail "hunter2" }}`}).Render()
 	wantError(t, err, "templates/x.yaml:1")
 	_, err = sourceOf(t, "", chart).Edit(api, object.SetTo(object.At("spec", "paused"), true))
-	wantError(t, err, "unproven")
+	wantError(t, err, "not certain")
 }
 
 func TestHelmIsUnprovenWithoutRendering(t *testing.T) {
