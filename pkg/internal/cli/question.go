@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -85,8 +87,8 @@ func (q *question) prepare(targets []string) (in engine.Input, options printers.
 	options.Fleet = len(targets) == 0
 	in.Suppress, in.Progress = q.suppress, q.status.progress()
 	// It is written before any credential plugin may prompt, and a watch has its own lines.
-	if len(targets) == 0 && !q.source.watch {
-		q.status.show("reading Applications")
+	if !q.source.watch && q.source.from != "-" {
+		q.status.show("reading " + cmp.Or(strings.Join(targets, ", "), "Applications"))
 	}
 	in.Checkouts, in.Renderer, err = q.openSources()
 	return in, options, err

@@ -12,7 +12,7 @@ import (
 
 var briefLimits = limits{
 	objects: 3, fields: 3, notes: 3, alternatives: 2, diffLines: 10, others: 2, message: 200,
-	secondFinding: true, progress: true, owners: true, facts: true, tree: true, steps: true,
+	secondFinding: true, progress: true, owners: true, facts: true, tree: true, values: true, steps: true,
 }
 
 // briefCuts go from what is missed least. The next step goes last, and its cautions only with it.
@@ -33,6 +33,7 @@ var briefCuts = []func(*limits){
 	func(l *limits) { l.alternatives = 0 },
 	func(l *limits) { l.message = 120 },
 	func(l *limits) { l.tree = false },
+	func(l *limits) { l.values = false },
 	func(l *limits) { l.steps = false },
 }
 
@@ -47,6 +48,11 @@ func (p *page) brief(r *report.Report) {
 		p.tree(app)
 		p.facts(app, explainsHoldup(app, shown))
 	} else {
+		if p.limits.values && len(app.Fields) > 0 && !app.Fields[0].Redacted {
+			field := app.Fields[0]
+			name := join(" ", p.beyondVerdict(objectName(field.Resource)), jqPath(field.Path))
+			p.pair(indent, name, desiredLabel(app, field), field.Desired, "live", field.Live)
+		}
 		app.Fields, p.shortened = nil, true
 	}
 	seen := *r
@@ -139,7 +145,9 @@ func clears(all []report.Finding, finding, other report.Finding) bool {
 
 // bearingOn leaves of an Application what shows these findings and the verdict, with their objects first.
 func (p *page) bearingOn(app report.Application, findings []report.Finding) report.Application {
-	told := p.verdict + " " + strings.Join(each(findings, func(f report.Finding) string { return f.Message }), " ")
+	told := p.verdict + " " + strings.Join(each(findings, func(f report.Finding) string {
+		return f.Message + " " + strings.Join(f.Notes[:min(len(f.Notes), p.limits.notes)], " ")
+	}), " ")
 	rank := func(ref report.Ref) int {
 		isSubject := slices.ContainsFunc(findings, func(f report.Finding) bool {
 			return identity(f.Subject) == identity(ref)

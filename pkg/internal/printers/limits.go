@@ -16,13 +16,15 @@ type limits struct {
 	others, causes int
 	// message is in characters.
 	message int
-	// Whole parts. progress is the health of objects that no finding is about, and facts the lines under the tree.
-	secondFinding, progress, owners, facts, tree, steps bool
+	// Whole parts. progress is the health of objects that no finding is about, facts the lines under the tree, and
+	// values those of one field in the tree's place.
+	secondFinding, progress, owners, facts, tree, values, steps bool
 }
 
 var roomy = limits{
 	objects: 8, fields: 6, notes: math.MaxInt - 1, alternatives: math.MaxInt - 1, diffLines: 30, causes: 5,
-	message: 300, secondFinding: true, progress: true, owners: true, facts: true, tree: true, steps: true,
+	message: 300, secondFinding: true, progress: true, owners: true, facts: true, tree: true,
+	values: true, steps: true,
 }
 
 // screen is the lines of the default answer about one Application.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -55,8 +56,10 @@ func (p *page) outline(at string, steps []report.Step, subject report.Ref) {
 			hunks = append(hunks, hunk{place: phrase.Pick(i > 0, "then ", "") + action})
 		}
 	}
-	if len(hunks) == 1 && hunks[0].field == fieldName(subject) && written(steps[0].Target) == written(subject) &&
-		hunks[0].field != "" {
+	around := subject
+	around.Path = object.FromPointer(subject.Path).Parent().Pointer()
+	if len(steps) == 1 && len(hunks) == 1 && hunks[0].field != "" && written(steps[0].Target) == written(subject) &&
+		(hunks[0].field == fieldName(subject) || hunks[0].field == fieldName(around)) {
 		hunks[0].place = ""
 	}
 	// Each change keeps its heading and a share of the lines, so that none goes unseen.
