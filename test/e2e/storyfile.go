@@ -63,8 +63,10 @@ func (f StoryFile) rewrite(change func(line) line) StoryFile {
 	return StoryFile{f.Name, &txtar.Archive{Comment: script, Files: f.Files}}
 }
 
-func (f StoryFile) isExclusive() bool {
-	return slices.ContainsFunc(f.lines(), func(l line) bool { return l.word == "exclusive" })
+func (f StoryFile) isExclusive() bool { return f.has("exclusive") }
+
+func (f StoryFile) has(word string) bool {
+	return slices.ContainsFunc(f.lines(), func(l line) bool { return l.word == word })
 }
 
 // labOnly returns the reason of a line `[!lab] skip REASON`.
@@ -80,6 +82,7 @@ func (f StoryFile) labOnly() (reason string, found bool) {
 // expectations only look, so a recording stays good when they change.
 var expectations = []string{
 	"says", "finds", "never-finds", "field", "no-alarm", "stdout", "stderr", "grep", "cmp", "exists", "holds", "audit",
+	"also-by-login",
 }
 
 // digest covers all that decides what the plugin reads.

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -48,6 +51,22 @@ func (s *Story) Login() {
 	s.Setenv("ARGOCD_AUTH_TOKEN", token)
 	s.Setenv("ARGOCD_OPTS", "--server-crt "+s.Lab.ServerCert)
 	s.Setenv("SERVER_CERT", s.Lab.ServerCert)
+}
+
+// Account leaves the plugin nothing but a login, as a local account of Argo CD with these lines of RBAC policy.
+func (s *Story) Account(name string, policy ...string) {
+	s.Helper()
+	s.Setting("accounts."+name, "apiKey")
+	patch, err := json.Marshal(map[string]any{
+		"data": map[string]string{"policy." + name + ".csv": s.Expand(strings.Join(policy, "\n"))},
+	})
+	s.check(err)
+	s.Argo("patch", "configmap", "argocd-rbac-cm", "--type", "merge", "--patch", string(patch))
+	s.Login()
+	s.Setenv("KUBECONFIG", os.DevNull)
+	// argocd-server learns of the account through a watch.
+	s.Setenv("ARGOCD_AUTH_TOKEN", strings.TrimSpace(s.MustRun("sh", "-c",
+		`n=0; until argocd account generate-token --account "$0"; do test $((n+=1)) -lt 20 || exit 1; sleep 1; done`, name)))
 }
 
 // kubeconfigInNamespace is the administrator's kubeconfig, with the story's namespace as its default.

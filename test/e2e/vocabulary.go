@@ -54,9 +54,11 @@ var clusterWords = map[string]word{
 	"holds":        {"OBJECT... JQ", func(s *Story, a []string) { s.Holds(last(a), front(a)...) }},
 	"eventually":   {"OBJECT... JQ", func(s *Story, a []string) { s.Eventually(last(a), front(a)...) }},
 
-	"as":    {"USER [CLUSTERROLE...]", func(s *Story, a []string) { s.As(a[0], a[1:]...) }},
-	"audit": {"JQ", func(s *Story, a []string) { s.Audit(a[0]) }},
-	"login": {"", func(s *Story, _ []string) { s.Login() }},
+	"as":            {"USER [CLUSTERROLE...]", func(s *Story, a []string) { s.As(a[0], a[1:]...) }},
+	"audit":         {"JQ", func(s *Story, a []string) { s.Audit(a[0]) }},
+	"login":         {"", func(s *Story, _ []string) { s.Login() }},
+	"account":       {"NAME [TEXT...]", func(s *Story, a []string) { s.Account(a[0], s.texts(a[1:])...) }},
+	"also-by-login": {"", func(*Story, []string) {}}, // TestByLogin acts on it
 }
 
 // pluginWords ask for a report.

@@ -30,6 +30,9 @@ type Install struct {
 	Operator object.Object `json:"operator,omitempty"`
 	// ConfigMap is argocd-cm, less the keys that no answer uses. It is nil when it was not read.
 	ConfigMap object.Object `json:"configMap,omitempty"`
+	// SettingsFromServer is set when ConfigMap only stands for what argocd-server showed. Its keys may be written
+	// in another form, and its owner is not known.
+	SettingsFromServer bool `json:"settingsFromServer,omitempty"`
 	// Params holds the controllers' settings under their argocd-cmd-params-cm keys, whether they
 	// came from there, from a flag or from the environment. It is nil when none could be read.
 	Params   map[string]string `json:"params"`
@@ -40,6 +43,7 @@ type Install struct {
 
 // ClusterSecret is a registered cluster, without its credentials.
 type ClusterSecret struct {
+	// Secret is empty when argocd-server listed the cluster.
 	Secret      string            `json:"secret"`
 	Name        string            `json:"name"`
 	Server      string            `json:"server"`

@@ -25,13 +25,13 @@ func (p *program) completeTargets(many bool) completer {
 		if changed(cmd, "filename") != "" {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		if len(args) > 0 && !many || p.refuseServer() != nil {
+		if len(args) > 0 && !many {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		if changed(cmd, "from") != "" {
 			return p.savedNames(cmd.Flag("from").Value.String(), prefix), cobra.ShellCompDirectiveNoFileComp
 		}
-		names := slices.DeleteFunc(collect.Complete(cmd.Context(), p.kube, prefix), func(name string) bool {
+		names := slices.DeleteFunc(collect.Complete(cmd.Context(), p.kube, p.login, prefix), func(name string) bool {
 			return slices.Contains(args, name)
 		})
 		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool {

@@ -31,7 +31,7 @@ func (q *question) completeFields(ending string) completer {
 
 func (q *question) fieldPaths(cmd *cobra.Command, args []string) []object.Path {
 	targets := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.Contains(arg, "=") })
-	if q.source.from != "-" && (len(targets) > 0 || q.source.from != "") && q.refuseServer() == nil {
+	if q.source.from != "-" && (len(targets) > 0 || q.source.from != "") {
 		ctx, cancel := context.WithTimeout(cmd.Context(), fieldsTimeout)
 		defer cancel()
 		cmd.SetContext(ctx)

@@ -82,16 +82,15 @@ func (q *question) readFiles(f fileFlags, more []string) (in engine.FilesInput, 
 }
 
 func (q *question) discover(in *engine.FilesInput) error {
-	catalog, err := collect.Discover(q.cmd.Context(), q.kube)
+	found, err := collect.Discover(q.cmd.Context(), q.kube, q.connected(q.source.request, nil))
 	if err != nil {
 		return err
 	}
-	in.Catalog = &catalog
-	// Without them, a project that is not among the files stays unknown.
-	if in.Projects, err = collect.Projects(q.cmd.Context(), q.kube, q.source.request.ArgoNamespace); err != nil {
-		in.Projects = nil
+	// Without the projects, one that is not among the files stays unknown.
+	if in.Catalog, in.Projects = &found.Catalog, found.Projects; found.ProjectsErr != nil {
 		q.status.clear()
-		fmt.Fprintln(q.ErrOut, "notice: the cluster's projects were not read:", printers.Line(err.Error()))
+		fmt.Fprintln(q.ErrOut, "notice: the cluster's projects were not read:",
+			printers.Line(found.ProjectsErr.Error()))
 	}
 	return nil
 }

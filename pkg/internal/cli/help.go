@@ -45,16 +45,17 @@ func (p *program) help(cmd *cobra.Command, _ []string) {
 	sections = append(sections,
 		"Flags:\n"+strings.TrimRight(cmd.LocalNonPersistentFlags().FlagUsagesWrapped(helpWidth), "\n"))
 	if cmd.Flags().Lookup("evidence") != nil {
-		sections = append(sections, "Connection flags, as in kubectl:\n  "+p.connectionFlags(cmd.Root()))
+		sections = append(sections, "Connection flags, as in kubectl:\n  "+connectionFlags(cmd.Root(), false),
+			"Login flags, as in argocd:\n  "+connectionFlags(cmd.Root(), true))
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(sections, "\n\n"))
 }
 
-func (p *program) connectionFlags(root *cobra.Command) string {
+func connectionFlags(root *cobra.Command, ofLogin bool) string {
 	var names []string
 	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
-		switch {
-		case flag.Name == "server" && p.name == viaArgoCD:
+		switch _, marked := flag.Annotations[ofArgoCD]; {
+		case marked != ofLogin:
 		case flag.Shorthand != "":
 			names = append(names, "-"+flag.Shorthand+"/--"+flag.Name)
 		default:

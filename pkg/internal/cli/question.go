@@ -131,7 +131,7 @@ func (q *question) printOptions() (printers.Options, error) {
 	if options.Format == printers.SARIF {
 		options.Catalogue = catalogue()
 	}
-	options.Flags, options.Arguments = repeated(q.cmd, sharedFlags), arguments(q.cmd)
+	options.Flags, options.Arguments = q.sharedWords(), arguments(q.cmd)
 	return options, err
 }
 

@@ -14,8 +14,7 @@ import (
 var (
 	// sharedFlags decide what any command reads and reports.
 	sharedFlags = []string{
-		"kubeconfig", "context", "cluster", "user", "server", "as", "as-group", "argocd-namespace", "argocd-context",
-		"grpc-web", "grpc-web-root-path", "plaintext", "insecure", "port-forward", "port-forward-namespace",
+		"kubeconfig", "context", "cluster", "user", "server", "as", "as-group", "argocd-namespace", "kube-context",
 		"destination-context", "evidence", "from", "repo", "fetch", "suppress",
 	}
 	// planFlags say which plan is wanted.
@@ -24,6 +23,13 @@ var (
 		"only", "destructive", "siblings", "helm-set", "kustomize-image", "reason", "until",
 	}
 )
+
+// sharedWords spells the flags that any suggested command needs in order to read what this one did.
+func (q *question) sharedWords() []string {
+	login := q.login.Options
+	login.Server = "" // it is among the shared flags
+	return append(repeated(q.cmd, sharedFlags), login.Words()...)
+}
 
 // repeated spells those of the flags that were given.
 func repeated(cmd *cobra.Command, names []string) (words []string) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,7 +12,9 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
 )
 
 // program is what every command shares.
@@ -22,6 +23,7 @@ type program struct {
 	// name is the command as the user typed it.
 	name   string
 	kube   *genericclioptions.ConfigFlags
+	login  *collect.Login
 	status *statusLine
 	// renders is held while a temporary folder exists.
 	renders sync.RWMutex
@@ -32,10 +34,15 @@ type program struct {
 }
 
 func newProgram(name string, streams genericiooptions.IOStreams) *program {
-	return &program{
+	p := &program{
 		IOStreams: streams, name: name, kube: genericclioptions.NewConfigFlags(true),
 		status: newStatusLine(streams.ErrOut),
 	}
+	p.login = &collect.Login{Notice: func(text string) {
+		p.status.clear()
+		fmt.Fprintln(p.ErrOut, "notice:", printers.Line(text))
+	}}
+	return p
 }
 
 // New returns the root command.
@@ -74,8 +81,7 @@ there is no answer.`
 	root.SetVersionTemplate(versionLine())
 	root.SetHelpFunc(p.help)
 	root.SetFlagErrorFunc(p.flagError)
-	root.PersistentPreRunE = func(*cobra.Command, []string) error { return p.refuseServer() }
-	p.kube.AddFlags(root.PersistentFlags())
+	p.addConnectionFlags(root)
 	complete(root, "context", p.completeContexts)
 
 	ask := root.RunE
@@ -108,27 +114,8 @@ func (p *program) suggestCommand(root *cobra.Command, args []string, err error) 
 	return err
 }
 
-const useArgoCDVariables = "choose the cluster with --context, and argocd-server with `argocd login` or ARGOCD_SERVER"
-
-// refuseServer keeps a cluster's credentials from an Argo CD host: argocd's users pass that to --server.
-func (p *program) refuseServer() error {
-	if p.name == viaArgoCD && *p.kube.APIServer != "" {
-		return errors.New(
-			"--server would name the Kubernetes API here, not Argo CD, and send your cluster's credentials to it; " +
-				useArgoCDVariables)
-	}
-	return nil
-}
-
-var argoCDFlags = []string{"argocd-context", "auth-token", "core", "grpc-web", "insecure", "plaintext", "port-forward",
-	"port-forward-namespace"}
-
 func (p *program) flagError(cmd *cobra.Command, err error) error {
 	name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --")
-	if unknown && p.name == viaArgoCD && slices.Contains(argoCDFlags, name) {
-		return fmt.Errorf("--%s is a flag of argocd, and this plugin reads the cluster itself; %s", name,
-			useArgoCDVariables)
-	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	if near := phrase.Guesses(name, names); unknown && len(near) > 0 {

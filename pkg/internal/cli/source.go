@@ -94,8 +94,7 @@ func ask[T any](
 	p *program, cmd *cobra.Command, f *sourceFlags, targets []string, in engine.Input,
 	question func(engine.Input) (T, error),
 ) (answer T, err error) {
-	request := f.request
-	request.Targets, request.Log = targets, p.requestLog()
+	request := p.connected(f.request, targets)
 	if f.from != "" {
 		saved, err := p.openSnapshot(f.from)
 		if err != nil {

@@ -38,8 +38,8 @@ func (q *question) watch(targets []string) error {
 		return err
 	}
 	// Git's values are not needed until the end, and the watch begins the sooner without them.
-	request := q.source.request
-	request.Targets, request.Log, request.Evidence = targets, q.requestLog(), string(report.EvidenceInferred)
+	request := q.connected(q.source.request, targets)
+	request.Shallow = true
 	session, err := collect.Open(interrupt, q.kube, request)
 	if err != nil {
 		return err

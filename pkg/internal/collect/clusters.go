@@ -22,8 +22,10 @@ import (
 
 // cluster is the hub, or a context of the kubeconfig.
 type cluster struct {
-	name     string
-	client   *apiserver.Client
+	name   string
+	client clusterReader
+	// api is nil for a cluster that is read through a login.
+	api      *apiserver.Client
 	flags    []string
 	discover func() (kinds.Catalog, error)
 	// broken says why there is no client.
@@ -31,7 +33,7 @@ type cluster struct {
 }
 
 func newCluster(name string, client *apiserver.Client, flags []string) *cluster {
-	return &cluster{name: name, client: client, flags: flags, discover: sync.OnceValues(client.Discover)}
+	return &cluster{name: name, client: client, api: client, flags: flags, discover: sync.OnceValues(client.Discover)}
 }
 
 func brokenCluster(why error) *cluster {
@@ -56,7 +58,8 @@ func (cl *cluster) ref(key object.Key, version string) (apiserver.Ref, error) {
 	catalog := cl.catalog()
 	kind, known := catalog.Find(key.GroupKind())
 	if !known {
-		if catalog.Discovered && !slices.Contains(catalog.FailedGroups, key.Group) {
+		// Argo CD's list of kinds is some seconds behind.
+		if catalog.Discovered && cl.api != nil && !slices.Contains(catalog.FailedGroups, key.Group) {
 			return apiserver.Ref{}, apiserver.ErrNotFound // nothing exists of a kind whose CRD does not
 		}
 		plural, _ := meta.UnsafeGuessKindToResource(key.GroupKind().WithVersion(version))
@@ -113,7 +116,7 @@ func (c *collector) destination(app *argocd.Application) string {
 		}
 	}
 	if to.Server == "" || apiserver.SameServer(to.Server, argocd.InCluster) ||
-		apiserver.SameServer(to.Server, c.hub.client.Host()) {
+		(c.login == nil && apiserver.SameServer(to.Server, c.hub.client.Host())) {
 		return argocd.InCluster
 	}
 	return strings.TrimRight(to.Server, "/")
@@ -151,6 +154,9 @@ func (c *collector) cluster(server string) *cluster {
 	if server == argocd.InCluster {
 		return c.hub
 	}
+	if c.login != nil {
+		return c.loginCluster(c.login, server)
+	}
 	if slices.Contains(c.chosenRemotes, server) {
 		return c.spoke(c.request.DestinationContext)
 	}
@@ -162,7 +168,7 @@ func (c *collector) cluster(server string) *cluster {
 
 // reaches reports whether live objects can be asked for. The hub is tried even without discovery.
 func (c *collector) reaches(cl *cluster) bool {
-	if cl == c.hub {
+	if cl == c.hub || c.login != nil {
 		return true
 	}
 	_, err := cl.discover()
@@ -171,9 +177,9 @@ func (c *collector) reaches(cl *cluster) bool {
 
 // storedClusters describes each destination. Only those of the Applications whose objects were asked for are contacted.
 func (c *collector) storedClusters(s *snapshot.Snapshot) []*snapshot.Cluster {
-	apps, reads := map[string][]*snapshot.App{}, map[string][]*appRead{}
+	apps, reads := map[string][]*argocd.Application{}, map[string][]*appRead{}
 	for _, app := range s.Apps {
-		apps[app.Cluster] = append(apps[app.Cluster], app)
+		apps[app.Cluster] = append(apps[app.Cluster], app.Application)
 		if read := c.reads[app.Key]; read != nil {
 			reads[app.Cluster] = append(reads[app.Cluster], read)
 		}
@@ -185,11 +191,14 @@ func (c *collector) storedClusters(s *snapshot.Snapshot) []*snapshot.Cluster {
 		func(server string) (*snapshot.Cluster, error) {
 			cl, stored := c.cluster(server), c.detailsOf(server)
 			stored.Server, stored.Flags = string(redact.URLs([]byte(server))), cl.flags
+			stored.Login = c.login != nil
 			if cl == c.hub || len(reads[server]) > 0 {
 				stored.Reached, stored.Catalog = c.reaches(cl), c.discovered(cl, server, reads[server])
 			}
 			if !stored.Catalog.Discovered {
 				stored.Catalog = kinds.BuiltIn().With(recordedKinds(apps[server])...)
+			} else if stored.Login {
+				stored.Catalog = withRecordedScopes(stored.Catalog, recordedKinds(apps[server]))
 			}
 			return stored, nil
 		})
@@ -210,6 +219,10 @@ func (c *collector) discovered(cl *cluster, server string, reads []*appRead) kin
 	}
 	catalog, err := cl.discover()
 	switch {
+	case err != nil && c.login != nil:
+		if len(reads) > 0 {
+			c.unread.add("the kinds that are served by cluster", redact.Text(server), err.Error(), len(ruled) > 0)
+		}
 	case err != nil && cl == c.hub:
 		c.unread.add("the kinds that the cluster serves", "", err.Error(), essential)
 	case err != nil && cl.broken == nil:
@@ -227,7 +240,7 @@ func (c *collector) discovered(cl *cluster, server string, reads []*appRead) kin
 }
 
 // recordedKinds lists the kinds that Argo CD found in a cluster.
-func recordedKinds(apps []*snapshot.App) (found []kinds.Kind) {
+func recordedKinds(apps []*argocd.Application) (found []kinds.Kind) {
 	seen := map[[2]string]bool{}
 	for _, app := range apps {
 		for _, r := range app.Status.Resources {

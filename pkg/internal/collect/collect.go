@@ -9,15 +9,16 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/argocdserver"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // Request says what to read.
@@ -30,6 +31,11 @@ type Request struct {
 	// Evidence is auto, cache, server or inferred. Only auto falls back.
 	Evidence                          string
 	ArgoNamespace, DestinationContext string
+
+	// Login is used where there is no kubeconfig, and for evidence from the server.
+	Login *Login
+	// Shallow is set when Git's values are not wanted yet, so that the quickest way to the live objects will do.
+	Shallow bool
 
 	// Progress, if set, is told how many Applications have been read. Calls do not overlap.
 	Progress func(done, total int)
@@ -48,6 +54,9 @@ type collector struct {
 	request    Request
 	kubeconfig *kubeconfig
 	hub        *cluster
+	// argo reads Argo CD's own objects. login is nil unless everything comes from argocd-server.
+	argo  reader
+	login *loginSession
 	// A large question is answered from lists. It is about a fleet, as is any with -A or -l.
 	large, fleet bool
 	unread       unread
@@ -58,6 +67,8 @@ type collector struct {
 	argoNamespaces func() []string
 	spokes         apiserver.Memo[string, *cluster]
 	argoServer     func() (*argocdserver.Client, error)
+	// serverDown is the failure of the first request there to get no answer.
+	serverDown     atomic.Pointer[error]
 	generatedBySet apiserver.Memo[string, map[object.Key][]*argocd.Application]
 	// reads holds the Applications whose objects were asked for, and passedOver those that a fleet has too many of.
 	reads      map[object.Key]*appRead
@@ -88,34 +99,30 @@ func newCollector(ctx context.Context, flags *genericclioptions.ConfigFlags, req
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
+	if request.Shallow {
+		request.Evidence = string(report.EvidenceInferred)
+	}
+	c := collectorOn(ctx, client, config, request)
+	c.hub = newCluster(argocd.InCluster, client, config.hubFlags())
+	c.argoNamespaces = sync.OnceValue(c.findArgoNamespaces)
+	c.argoServer = func() (*argocdserver.Client, error) {
+		server, err := request.Login.client(flags, request.Log)
+		if err == nil && server.Anonymous() {
+			err = argocdserver.ErrNoLogin
+		}
+		return server, err
+	}
+	return c, nil
+}
+
+func collectorOn(ctx context.Context, argo reader, config *kubeconfig, request Request) *collector {
 	c := &collector{
-		ctx: ctx, request: request, kubeconfig: config, hub: newCluster(argocd.InCluster, client, config.hubFlags()),
+		ctx: ctx, request: request, kubeconfig: config, argo: argo,
 		kept: map[object.Key]*snapshot.App{}, keptSets: map[object.Key]*argocd.ApplicationSet{},
 		hidden: map[object.Key]bool{},
 		reads:  map[object.Key]*appRead{}, details: map[string]*snapshot.Cluster{},
 	}
 	c.apps = newStore(c, argocd.KindApplication, func(app *argocd.Application) object.Key { return app.Key })
 	c.sets = newStore(c, argocd.KindApplicationSet, func(set *argocd.ApplicationSet) object.Key { return set.Key })
-	c.argoNamespaces = sync.OnceValue(c.findArgoNamespaces)
-	c.argoServer = sync.OnceValues(func() (*argocdserver.Client, error) {
-		login, err := argocdserver.FindLogin()
-		if err != nil {
-			return nil, err
-		}
-		return argocdserver.NewClient(login, config.rest.Timeout)
-	})
-	return c, nil
-}
-
-// Discover lists the kinds that the cluster serves.
-func Discover(ctx context.Context, flags *genericclioptions.ConfigFlags) (kinds.Catalog, error) {
-	c, err := newCollector(ctx, flags, Request{})
-	if err != nil {
-		return kinds.Catalog{}, err
-	}
-	catalog, err := c.hub.discover()
-	if err != nil {
-		return catalog, fmt.Errorf("cannot list the kinds of the cluster at %s: %w", c.hub.client.Host(), err)
-	}
-	return catalog, nil
+	return c
 }

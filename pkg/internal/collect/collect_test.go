@@ -44,9 +44,9 @@ func TestWordsResolveAlikeInAClusterAndInItsSnapshot(t *testing.T) {
 		want(t, "in the cluster", outcome(f.read(test.request)), test.want)
 		want(t, "in the snapshot", outcome(Select(whole, "", test.request)), test.want)
 	}
-	want(t, "names", Complete(t.Context(), f.flags, "sho"), "[shop]")
-	want(t, "types", Complete(t.Context(), f.flags, "depl"), "[deploy/ deployment/]")
-	want(t, "objects", Complete(t.Context(), f.flags, "deploy/a"), "[deploy/api]")
+	want(t, "names", Complete(t.Context(), f.flags, nil, "sho"), "[shop]")
+	want(t, "types", Complete(t.Context(), f.flags, nil, "depl"), "[deploy/ deployment/]")
+	want(t, "objects", Complete(t.Context(), f.flags, nil, "deploy/a"), "[deploy/api]")
 }
 
 // family is root, which manages itself and a set, which generates a and b.

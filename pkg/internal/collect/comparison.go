@@ -105,8 +105,10 @@ func (c *collector) useComparison(read *appRead, evidence report.Evidence, compa
 		}
 		resources = append(resources, r)
 	}
-	if read.wrongContext = c.checkContext(read, resources); c.readsAfresh(read) && c.reaches(read.cluster) {
-		c.refresh(read, resources)
+	if read.wrongContext = c.checkContext(read, resources); c.readsAfresh(read) && c.login != nil {
+		c.refresh(read, resources, read.worthRereading(healths))
+	} else if c.readsAfresh(read) && c.reaches(read.cluster) {
+		c.refresh(read, resources, c.wantedLive(read, true))
 	}
 	for i, r := range resources {
 		resources[i].Health = read.healthOf(statuses[r.Key], healths, r.Live)

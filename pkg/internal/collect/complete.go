@@ -2,6 +2,7 @@ package collect
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -17,14 +18,17 @@ import (
 const completionTimeout = 5 * time.Second
 
 // Complete returns the TARGET words that start with a prefix. A failure gives none.
-func Complete(ctx context.Context, flags *genericclioptions.ConfigFlags, prefix string) []string {
+func Complete(ctx context.Context, flags *genericclioptions.ConfigFlags, login *Login, prefix string) []string {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	c, err := newCollector(ctx, flags, Request{})
-	if err != nil {
-		return nil
-	}
-	return slices.DeleteFunc(distinct(c.completions(prefix)...), func(word string) bool {
+	words, _ := eitherWay(ctx, flags, Request{Login: login}, func(c *collector) ([]string, error) {
+		words := c.completions(prefix)
+		if c.login == nil && len(words) == 0 && len(c.names(argocd.KindApplication, "")) == 0 {
+			return nil, noArgoCD{errors.New("it shows no Applications")}
+		}
+		return words, nil
+	})
+	return slices.DeleteFunc(distinct(words...), func(word string) bool {
 		return !strings.HasPrefix(word, prefix)
 	})
 }
@@ -42,11 +46,20 @@ func (c *collector) completions(prefix string) (words []string) {
 		}
 		return words
 	}
-	switch kind, isKind := c.kinds().Resolve(first); {
+	switch kind, isKind := c.resolver().kinds().Resolve(first); {
 	case !isKind:
 		words = c.names(argocd.KindApplication, first)
 	case isArgoKind(kind):
 		words = c.names(kind.Kind, namespace)
+	case c.login != nil:
+		apps, _ := c.apps.list("", apiserver.Query{})
+		for _, app := range apps {
+			for _, r := range app.Status.Resources {
+				if r.GroupKind() == kind.GroupKind() && (namespace == "" || r.Namespace == namespace) {
+					words = append(words, r.Name)
+				}
+			}
+		}
 	default:
 		words, _ = namesIn(c.hub.client, apiserver.RefTo(kind, c.kubeconfig.namespace, ""))
 	}

@@ -57,6 +57,9 @@ func (c *collector) readDependents(needs []snapshot.Need) {
 			}
 			n.events = sync.OnceValue(n.listEvents)
 			found, _ := mapEach(needs, func(need snapshot.Need) (snapshot.Dependents, error) {
+				if c.login != nil {
+					return c.dependentsByLogin(need), nil
+				}
 				return n.dependents(need), nil
 			})
 			return snapshot.Cluster{Dependents: found}

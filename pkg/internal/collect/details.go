@@ -2,6 +2,7 @@ package collect
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/admission"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -135,7 +137,10 @@ func (c *collector) uses(cl *cluster, need snapshot.Need) snapshot.Cluster {
 func listIn[T any](c *collector, cl *cluster, kind kinds.Kind, namespace string) []T {
 	kind.Namespaced = true
 	items, err := listAs[T](cl.client, apiserver.RefTo(kind, namespace, ""), apiserver.Query{})
-	if err != nil {
+	if errors.Is(err, errOutsideTrees) {
+		c.unread.add("other "+phrase.Pick(kind.Group == "autoscaling", "autoscalers", "workloads")+" in namespace",
+			namespace, err.Error(), optional)
+	} else if err != nil {
 		c.unread.add("the "+kind.Kind+"s of namespace", namespace, err.Error(), optional)
 	}
 	return items

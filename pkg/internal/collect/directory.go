@@ -84,7 +84,7 @@ func (c *collector) search(kind, name string) (found []object.Key, err error) {
 }
 
 func (c *collector) names(kind, namespace string) []string {
-	list := func(namespace string) ([]string, error) { return namesIn(c.hub.client, argoRef(kind, namespace, "")) }
+	list := func(namespace string) ([]string, error) { return namesIn(c.argo, argoRef(kind, namespace, "")) }
 	names, err := list(namespace)
 	if namespace == "" && errors.Is(err, apiserver.ErrForbidden) {
 		lists, _ := mapEach(c.likelyNamespaces(), list) // names are only suggestions
@@ -93,7 +93,7 @@ func (c *collector) names(kind, namespace string) []string {
 	return names
 }
 
-func namesIn(client *apiserver.Client, collection apiserver.Ref) (names []string, err error) {
+func namesIn(client reader, collection apiserver.Ref) (names []string, err error) {
 	items, err := listMetadata(client, collection, "")
 	for _, item := range items {
 		names = append(names, item.Name)
@@ -104,6 +104,9 @@ func namesIn(client *apiserver.Client, collection apiserver.Ref) (names []string
 func (c *collector) applications(namespace string, selector labels.Selector) ([]object.Key, error) {
 	query := apiserver.Query{Labels: selector.String()}
 	keys, err := c.apps.keys(namespace, query)
+	if partial := c.apps.partial(); err == nil && partial != nil {
+		c.unread.add("any other Applications", "", partial.Error(), essential)
+	}
 	if namespace != "" || !errors.Is(err, apiserver.ErrForbidden) {
 		return keys, err
 	}
@@ -135,15 +138,30 @@ func (c *collector) kinds() kinds.Catalog {
 	return catalog
 }
 
-// unreachable names the real trouble when a lookup failed because the cluster answers nothing.
-func (c *collector) unreachable(lookup error) error {
-	if isMissing(lookup) || errors.Is(lookup, apiserver.ErrForbidden) {
+func (c *collector) resolver() resolver {
+	r := resolver{directory: c, namespace: c.kubeconfig.namespace, given: c.kubeconfig.namespaceGiven}
+	if c.login != nil {
+		r.directory, r.appsFirst = loginDirectory{c}, true
+	}
+	return r
+}
+
+// lookupFailure names the real trouble behind a target that was not found.
+func (c *collector) lookupFailure(lookup error) error {
+	switch {
+	case c.login != nil && isMissing(lookup) && errors.Is(c.apps.partial(), apiserver.ErrForbidden):
+		return fmt.Errorf("%w (among the Applications that this login may see)", lookup)
+	case c.login != nil:
+		return lookup
+	case errors.Is(lookup, apiserver.ErrForbidden):
+		return noArgoCD{lookup}
+	}
+	catalog, err := c.hub.discover()
+	if _, served := catalog.Find(argocd.ApplicationKey("", "").GroupKind()); err == nil && !served {
+		return noArgoCD{lookup}
+	} else if err == nil || isMissing(lookup) || errors.Is(err, apiserver.ErrForbidden) {
 		return lookup
 	}
-	_, err := c.hub.discover()
-	if err == nil || errors.Is(err, apiserver.ErrForbidden) {
-		return lookup
-	}
-	return fmt.Errorf("cannot read the cluster at %s (context %s): %w", c.hub.client.Host(),
-		cmp.Or(c.kubeconfig.context, "none"), err)
+	return noArgoCD{fmt.Errorf("cannot read the cluster at %s (context %s): %w", c.hub.client.Host(),
+		cmp.Or(c.kubeconfig.context, "none"), err)}
 }

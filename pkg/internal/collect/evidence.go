@@ -28,7 +28,8 @@ const (
 )
 
 func (c *collector) allows(evidence report.Evidence) bool {
-	return c.request.Evidence == evidenceAuto || c.request.Evidence == string(evidence)
+	return (c.request.Evidence == evidenceAuto || c.request.Evidence == string(evidence)) &&
+		(c.login == nil || evidence != report.EvidenceCache)
 }
 
 // readObjects gives each read the best evidence that can be had.
@@ -41,7 +42,7 @@ func (c *collector) readObjects(reads []*appRead) error {
 	for _, read := range reads {
 		read.cluster = c.cluster(c.destination(read.app))
 		byInstall[read.install] = append(byInstall[read.install], read)
-		if c.readsAfresh(read) {
+		if c.readsAfresh(read) && c.login == nil {
 			go c.prefetchLive(read.cluster, c.wantedLive(read, true))
 		}
 	}
@@ -190,52 +191,15 @@ func (c *collector) catchUp(behind []*appRead) []*appRead {
 	if len(behind) == 0 {
 		return nil
 	}
-	select {
-	case <-time.After(settle):
-	case <-c.ctx.Done():
-	}
+	pause(c.ctx, settle)
 	each(behind, func(read *appRead) {
 		fresh := new(argocd.Application)
-		if c.hub.client.GetAgain(argoRef(argocd.KindApplication, read.app.Key.Namespace, read.app.Key.Name),
+		if c.argo.GetAgain(argoRef(argocd.KindApplication, read.app.Key.Namespace, read.app.Key.Name),
 			fresh) == nil {
 			read.app = fresh
 		}
 	})
 	return behind
-}
-
-func (c *collector) fromServer(read *appRead) {
-	// argocd-server reads the same entry, and answers a miss by writing to the Application.
-	if _, seen := errors.AsType[entryError](errors.Join(read.failures...)); seen {
-		return
-	}
-	client, err := c.argoServer()
-	attempt := func() error {
-		comparison, err := client.Comparison(c.ctx, read.app)
-		if err != nil {
-			return err
-		}
-		var tree []byte
-		if read.wantsTree() {
-			tree, _ = client.Tree(c.ctx, read.app.Key) // without it, health is worked out here
-		}
-		if err := c.useComparison(read, report.EvidenceServer, comparison, tree); err != nil {
-			return entryError{err}
-		}
-		return nil
-	}
-	if err == nil {
-		err = attempt()
-	}
-	if errors.Is(err, errStale) {
-		c.catchUp([]*appRead{read})
-		err = attempt()
-	}
-	if err != nil {
-		read.failures = append(read.failures, err)
-	} else {
-		read.reason = read.failure()
-	}
 }
 
 // infer reads the live objects alone.

@@ -18,6 +18,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -61,41 +62,45 @@ func (c *collector) installFor(namespace string) *install {
 
 func (c *collector) install(namespace string) *install {
 	return c.installs.Value(namespace, func() *install {
-		client := c.hub.client
-		in := &install{
-			Install: &argocd.Install{Namespace: namespace},
-			clusters: sync.OnceValues(func() ([]argocd.ClusterSecret, error) {
-				return clusterSecrets(client, namespace)
-			}),
-			redisPods: sync.OnceValues(func() ([]pod, error) { return usualRedisPods(client, namespace) }),
+		in := &install{Install: &argocd.Install{Namespace: namespace}}
+		if c.login != nil {
+			c.readInstallByLogin(in)
+		} else {
+			c.readInstallInCluster(in)
 		}
-		in.cache = sync.OnceValues(func() (*redisSession, error) { return c.openCache(in) })
-		if c.allows(report.EvidenceCache) {
-			go func() { _, _ = in.redisPods() }() // openCache reports the error
-		}
-		var settings object.Object
-		var controllers controllers
-		together(
-			func() {
-				in.settingsErr = client.Get(apiserver.Core("configmaps", namespace, argocd.SettingsName), &settings)
-			},
-			func() { controllers, in.controllersErr = readControllers(client, namespace) },
-		)
-		if in.settingsErr == nil {
-			in.ConfigMap, in.Operator = storedSettings(namespace, settings), c.operatorOf(settings)
-		}
-		in.Params, in.redis, in.healthChecks = controllers.params(), controllers.redis(), newLuaChecks(settings)
-		if in.Version = controllers.version(settings); !in.Version.Known() {
-			in.Version = versionBySchema(client)
-			in.VersionFromCRDs = in.Version.Known()
-		}
-		in.skipsClusters = sync.OnceValue(func() bool {
-			return in.Version.Has(argocd.SkipsClusters) && anyClusterSkipped(client, namespace)
-		})
-		go in.skipsClusters()
 		in.globalRules = ignorediff.ReadSettings(in.Install).Rules
 		return in
 	})
+}
+
+func (c *collector) readInstallInCluster(in *install) {
+	client, namespace := c.hub.api, in.Namespace
+	in.clusters = sync.OnceValues(func() ([]argocd.ClusterSecret, error) { return clusterSecrets(client, namespace) })
+	in.redisPods = sync.OnceValues(func() ([]pod, error) { return usualRedisPods(client, namespace) })
+	in.cache = sync.OnceValues(func() (*redisSession, error) { return c.openCache(in) })
+	if c.allows(report.EvidenceCache) {
+		go func() { _, _ = in.redisPods() }() // openCache reports the error
+	}
+	var settings object.Object
+	var controllers controllers
+	together(
+		func() {
+			in.settingsErr = client.Get(apiserver.Core("configmaps", namespace, argocd.SettingsName), &settings)
+		},
+		func() { controllers, in.controllersErr = readControllers(client, namespace) },
+	)
+	if in.settingsErr == nil {
+		in.ConfigMap, in.Operator = storedSettings(namespace, settings), c.operatorOf(settings)
+	}
+	in.Params, in.redis, in.healthChecks = controllers.params(), controllers.redis(), newLuaChecks(settings)
+	if in.Version = controllers.version(settings); !in.Version.Known() {
+		in.Version = versionBySchema(client)
+		in.VersionFromCRDs = in.Version.Known()
+	}
+	in.skipsClusters = sync.OnceValue(func() bool {
+		return in.Version.Has(argocd.SkipsClusters) && anyClusterSkipped(client, namespace)
+	})
+	go in.skipsClusters()
 }
 
 func clusterSecrets(client *apiserver.Client, namespace string) ([]argocd.ClusterSecret, error) {
@@ -106,32 +111,35 @@ func clusterSecrets(client *apiserver.Client, namespace string) ([]argocd.Cluste
 	}
 	clusters := []argocd.ClusterSecret{}
 	for _, secret := range secrets {
-		// kubectl and other tools keep copies of the whole Secret in annotations.
-		maps.DeleteFunc(secret.Annotations, func(name, value string) bool {
-			return name == object.LastApplied || strings.Contains(value, `"config"`) ||
-				strings.Contains(value, "config:")
-		})
 		field := func(name string) string { return string(redact.URLs(secret.Data[name])) }
 		clusters = append(clusters, argocd.ClusterSecret{
 			Secret: secret.Name, Name: field("name"), Server: strings.TrimRight(field("server"), "/"),
 			Project: field("project"),
-			Labels:  secret.Labels, Annotations: secret.Annotations,
+			Labels:  secret.Labels, Annotations: withoutCopies(secret.Annotations),
 		})
 	}
 	slices.SortFunc(clusters, func(a, b argocd.ClusterSecret) int { return strings.Compare(a.Secret, b.Secret) })
 	return clusters, nil
 }
 
+// withoutCopies drops the annotations in which kubectl and other tools keep the whole of a cluster's Secret.
+func withoutCopies(annotations map[string]string) map[string]string {
+	maps.DeleteFunc(annotations, func(name, value string) bool {
+		return name == object.LastApplied || strings.Contains(value, `"config"`) || strings.Contains(value, "config:")
+	})
+	return annotations
+}
+
 func (c *collector) project(in *install, name string) (argocd.Project, error) {
 	return in.projects.Do(name, func() (project argocd.Project, err error) {
-		err = c.hub.client.Get(argoRef("AppProject", in.Namespace, name), &project)
+		err = c.argo.Get(argoRef("AppProject", in.Namespace, name), &project)
 		return project, err
 	})
 }
 
 // listProjects answers many calls of project with one request. If it fails, each makes its own.
 func (c *collector) listProjects(in *install) {
-	projects, _ := listAs[argocd.Project](c.hub.client, argoRef("AppProject", in.Namespace, ""), apiserver.Query{})
+	projects, _ := listAs[argocd.Project](c.argo, argoRef("AppProject", in.Namespace, ""), apiserver.Query{})
 	for _, project := range projects {
 		in.projects.Value(project.Metadata.Name, func() argocd.Project { return project })
 	}
@@ -192,8 +200,9 @@ func (c *collector) storedInstall(in *install, need *installNeeds) *argocd.Insta
 		c.unread.add("ConfigMap", in.SettingsKey().QualifiedName(), reason, essential)
 	}
 	if in.controllersErr != nil {
-		c.unread.add("the exact version and flags of Argo CD in namespace", in.Namespace,
-			in.controllersErr.Error(), optional)
+		what := phrase.Pick(in.SettingsFromServer, "the flags, exclusions and global projects",
+			"the exact version and flags")
+		c.unread.add(what+" of Argo CD in namespace", in.Namespace, in.controllersErr.Error(), optional)
 	}
 	names := distinct(append(need.projects, in.globalProjects()...)...)
 	if len(names) > fleetSize {

@@ -80,12 +80,12 @@ func (c *collector) liveResources(read *appRead) (resources []snapshot.Resource)
 }
 
 // refresh brings the live sides of a cached comparison up to date.
-func (c *collector) refresh(read *appRead, resources []snapshot.Resource) {
+func (c *collector) refresh(read *appRead, resources []snapshot.Resource, wanted []argocd.ResourceStatus) {
 	byKey := map[object.Key]*snapshot.Resource{}
 	for i, r := range resources {
 		byKey[r.Key] = &resources[i]
 	}
-	each(c.wantedLive(read, true), func(status argocd.ResourceStatus) {
+	each(wanted, func(status argocd.ResourceStatus) {
 		r := byKey[status.Key]
 		if r == nil {
 			return

@@ -93,7 +93,7 @@ func (c *collector) keepApp(app *argocd.Application) {
 		return
 	}
 	if !c.fleet {
-		c.hub.client.Prefetch("AppProject", argoRef("AppProject", in.Namespace, cmp.Or(app.Spec.Project, "default")))
+		go func() { _, _ = c.project(in, cmp.Or(app.Spec.Project, "default")) }() // storedInstalls reports the error
 	}
 	c.keepSettingsManager(in)
 	if key, generated := app.ApplicationSet(); generated {
@@ -198,7 +198,7 @@ func (c *collector) generated(set object.Key) ([]*argocd.Application, error) {
 				bySet[key] = append(bySet[key], app)
 			}
 		}
-		return bySet, err
+		return bySet, cmp.Or(err, c.apps.partial())
 	})
 	return bySet[set], err
 }

@@ -65,8 +65,8 @@ func usualRedisPods(client *apiserver.Client, namespace string) ([]pod, error) {
 	return listAs[pod](client, apiserver.Core("pods", namespace, ""), apiserver.Query{Labels: selector})
 }
 
-// pickRedis returns a ready pod with the first of the names that any has, at the end of its label.
-func pickRedis(pods []pod, names []string) (chosen string) {
+// pickPod returns a ready pod with the first of the names that any has, at the end of its label.
+func pickPod(pods []pod, names []string) (chosen string) {
 	for _, name := range names {
 		for _, p := range pods {
 			label := cmp.Or(p.Metadata.Labels[labelName], p.Metadata.Labels["app"])
@@ -83,13 +83,13 @@ func pickRedis(pods []pod, names []string) (chosen string) {
 
 func (c *collector) redisPod(in *install) (string, error) {
 	pods, err := in.redisPods()
-	if name := pickRedis(pods, usualRedisNames()); name != "" || err != nil {
+	if name := pickPod(pods, usualRedisNames()); name != "" || err != nil {
 		return name, err
 	}
 	// The operator, and Helm with nameOverride, put a name of the user's in front.
 	pods, err = listAs[pod](c.hub.client, apiserver.Core("pods", in.Namespace, ""),
 		apiserver.Query{Fields: "status.phase=Running"})
-	if name := pickRedis(pods, []string{"redis-ha-haproxy", "-redis"}); name != "" || err != nil {
+	if name := pickPod(pods, []string{"redis-ha-haproxy", "-redis"}); name != "" || err != nil {
 		return name, err
 	}
 	return "", fmt.Errorf("namespace %s has no ready Redis pod", in.Namespace)
@@ -130,7 +130,7 @@ func (c *collector) openCache(in *install) (*redisSession, error) {
 	}
 	var conn net.Conn
 	options := rediscache.Options{DB: in.redis.db, Prefix: in.redis.prefix}
-	together(func() { conn, err = c.hub.client.Forward(in.Namespace, name, redisPort) }, func() {
+	together(func() { conn, err = c.hub.api.Forward(in.Namespace, name, redisPort) }, func() {
 		if options.Password, session.passwordErr = c.credential(in.Namespace,
 			in.redis.password); session.passwordErr == nil {
 			options.Username, session.passwordErr = c.credential(in.Namespace, in.redis.username)
@@ -139,7 +139,7 @@ func (c *collector) openCache(in *install) (*redisSession, error) {
 	if err != nil {
 		return nil, session.failure("the port-forward to Redis", err)
 	}
-	session.Reader = rediscache.NewReader(conn, options)
+	session.Reader = rediscache.NewReader(apiserver.Impatient(conn), options)
 	context.AfterFunc(c.ctx, func() { session.Close() })
 	return session, nil
 }

@@ -36,6 +36,8 @@ type resolver struct {
 	namespace string
 	// given is set when the namespace came from -n, and so rules the others out.
 	given bool
+	// appsFirst takes a/b for an Application if there is one, as argocd does, without asking what types there are.
+	appsFirst bool
 }
 
 // missing is an error that means "there is no such thing", in words for the user.
@@ -101,9 +103,9 @@ func within(namespace string) string {
 
 func cannot(do, kind string, err error) error {
 	if errors.Is(err, apiserver.ErrNotServed) {
-		return fmt.Errorf(
+		return noArgoCD{fmt.Errorf(
 			"Argo CD is not installed in this cluster: it serves no %ss; choose Argo CD's cluster with --context",
-			kind)
+			kind)}
 	}
 	return fmt.Errorf("cannot %s: %w", do, err)
 }
@@ -115,6 +117,11 @@ func (r resolver) word(word string) (snapshot.Target, error) {
 		return snapshot.Target{}, fmt.Errorf("%q is not NAME, NAMESPACE/NAME or TYPE/NAME", word)
 	case !slashed:
 		return r.named(argocd.KindApplication, word)
+	}
+	if r.appsFirst {
+		if app, err := r.exactly(argocd.ApplicationKey(first, name)); err == nil {
+			return app, nil
+		}
 	}
 	var asApp, asObject snapshot.Target
 	var appErr, objectErr error

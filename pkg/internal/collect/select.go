@@ -19,7 +19,8 @@ func Select(s *snapshot.Snapshot, namespace string, request Request) (*snapshot.
 	if len(request.Targets) == 0 && !request.AllNamespaces && request.Selector == "" {
 		return s, nil
 	}
-	targets, err := resolver{saved{snapshot.NewIndex(s)}, namespace, namespace != ""}.targets(request)
+	targets, err := resolver{directory: saved{snapshot.NewIndex(s)}, namespace: namespace, given: namespace != ""}.
+		targets(request)
 	if err != nil {
 		return nil, fmt.Errorf("in the snapshot, %w", err)
 	}

@@ -33,11 +33,10 @@ func Open(ctx context.Context, flags *genericclioptions.ConfigFlags, request Req
 		return nil, fmt.Errorf("--evidence takes auto, cache, server or inferred, not %q", request.Evidence)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	s := &Session{cancel: cancel, takenAt: time.Now().UTC().Truncate(time.Second)}
-	var err error
-	if s.collector, err = newCollector(ctx, flags, request); err == nil {
-		err = s.readTargets()
-	}
+	s, err := eitherWay(ctx, flags, request, func(c *collector) (*Session, error) {
+		s := &Session{collector: c, cancel: cancel, takenAt: time.Now().UTC().Truncate(time.Second)}
+		return s, s.readTargets()
+	})
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		cancel()
 		return nil, err
@@ -54,9 +53,11 @@ func (s *Session) readTargets() (err error) {
 		return c.kubeconfig.unknownContext(name)
 	}
 	go c.hub.catalog()
-	if s.targets, err = (resolver{c, c.kubeconfig.namespace, c.kubeconfig.namespaceGiven}).
-		targets(c.request); err != nil {
-		return c.unreachable(err)
+	if c.login != nil {
+		go c.login.prefetch()
+	}
+	if s.targets, err = c.resolver().targets(c.request); err != nil {
+		return c.lookupFailure(err)
 	}
 	reads, err := c.readsFor(s.targets)
 	if err == nil {
@@ -87,7 +88,7 @@ func (s *Session) Snapshot() *snapshot.Snapshot {
 		UnreadOwners: slices.SortedFunc(maps.Keys(c.hidden), object.Key.Compare),
 	}
 	if c.signs {
-		taken.User = c.kubeconfig.user()
+		taken.User = c.user()
 	}
 	taken.Installs, taken.Clusters = c.storedInstalls(taken), c.storedClusters(taken)
 	taken.Unread = append(c.unread.list(), c.stillPassedOver()...)
@@ -161,4 +162,12 @@ func (c *collector) meet(need snapshot.Need) {
 	case snapshot.NeedMutators:
 		c.readDetail(need, c.mutators)
 	}
+}
+
+func (c *collector) user() string {
+	if c.login == nil {
+		return c.kubeconfig.user()
+	}
+	name, _ := c.login.User(c.ctx) // a pause can go unsigned
+	return name
 }

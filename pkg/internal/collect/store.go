@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -22,10 +23,12 @@ func argoRef(kind, namespace, name string) apiserver.Ref {
 
 // store reads Applications or ApplicationSets, each at most once. A list answers later requests for its items.
 type store[T any] struct {
-	client *apiserver.Client
+	client reader
 	unread *unread
 	kind   string
 	key    func(*T) object.Key
+	// partial says why a list that succeeds may still leave some out.
+	partial func() error
 
 	objects apiserver.Memo[object.Key, *T]
 	lists   apiserver.Memo[listing, []*T]
@@ -34,7 +37,7 @@ type store[T any] struct {
 }
 
 func newStore[T any](c *collector, kind string, key func(*T) object.Key) *store[T] {
-	return &store[T]{client: c.hub.client, unread: &c.unread, kind: kind, key: key}
+	return &store[T]{client: c.argo, unread: &c.unread, kind: kind, key: key, partial: func() error { return nil }}
 }
 
 type listing struct {
@@ -89,7 +92,7 @@ func (s *store[T]) list(namespace string, query apiserver.Query) ([]*T, error) {
 		if err != nil {
 			return nil, err
 		}
-		if query == (apiserver.Query{}) {
+		if query == (apiserver.Query{}) && s.partial() == nil {
 			s.whole.Store(namespace, true)
 		}
 		slices.SortFunc(items, func(a, b *T) int { return s.key(a).Compare(s.key(b)) })
@@ -117,33 +120,6 @@ func (s *store[T]) keys(namespace string, query apiserver.Query) ([]object.Key, 
 	return keys, err
 }
 
-// absent reports whether an error proves that there is no such object.
-func absent(err error) bool {
-	return errors.Is(err, apiserver.ErrNotFound) || errors.Is(err, apiserver.ErrNotServed)
-}
-
-// listAs decodes a list's items, in no particular order.
-func listAs[T any](client *apiserver.Client, ref apiserver.Ref, query apiserver.Query) (items []T, err error) {
-	var mu sync.Mutex
-	err = client.List(ref, query, func(data []byte) error {
-		var item T
-		err := apiserver.Decode(data, &item)
-		mu.Lock()
-		defer mu.Unlock()
-		items = append(items, item)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-// listMetadata lists only which objects there are.
-func listMetadata(client *apiserver.Client, ref apiserver.Ref, fields string) ([]metav1.PartialObjectMetadata, error) {
-	return listAs[metav1.PartialObjectMetadata](client, ref, apiserver.Query{Fields: fields, MetadataOnly: true})
-}
-
 // listVisible lists across the cluster or, for a user who may not, in the likely namespaces, and then says why.
 func (s *store[T]) listVisible(namespaces func() []string) (items []*T, err error) {
 	items, err = s.list("", apiserver.Query{})
@@ -153,5 +129,5 @@ func (s *store[T]) listVisible(namespaces func() []string) (items []*T, err erro
 		})
 		items = slices.Concat(lists...)
 	}
-	return items, err
+	return items, cmp.Or(err, s.partial())
 }

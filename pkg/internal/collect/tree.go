@@ -18,11 +18,12 @@ import (
 // treeNode is Argo CD's ResourceNode.
 type treeNode struct {
 	object.Key
-	ParentRefs []object.Key
-	Info       []struct{ Name, Value string }
-	Images     []string
-	Health     argocd.Health
-	CreatedAt  time.Time
+	Version, UID string
+	ParentRefs   []object.Key
+	Info         []struct{ Name, Value string }
+	Images       []string
+	Health       argocd.Health
+	CreatedAt    time.Time
 }
 
 // ownWords matches those messages of a pod that Kubernetes wrote. Any other may be the end of a container's log.

@@ -51,6 +51,7 @@ type watch struct {
 	refused map[scope]bool
 	// watchers holds the client for each cluster.
 	watchers apiserver.Memo[*cluster, *apiserver.Watcher]
+	byLogin  *loginWatch
 
 	blind blindSpots
 }
@@ -64,6 +65,10 @@ func (s *Session) Watch(ctx context.Context, taken *snapshot.Snapshot, observer 
 		collector: s.collector, Observer: observer, ctx: ctx, started: time.Now(), inbox: make(chan delivery),
 		members: map[memberID]*member{}, leaving: map[*member]time.Time{}, streams: map[scope]*stream{},
 		refused: map[scope]bool{},
+	}
+	if w.login != nil {
+		w.byLogin = &loginWatch{loginSession: w.login, ctx: ctx}
+		w.blind.note("changes between two comparisons", "", comparedOnly)
 	}
 	w.followTargets(taken)
 	ticker := time.NewTicker(time.Second)

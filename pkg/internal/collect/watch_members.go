@@ -103,7 +103,7 @@ func (w *watch) followApp(app *argocd.Application) *member {
 
 // awaitApps watches all the Applications of a namespace, or of the cluster, for those that come to be asked about.
 func (w *watch) awaitApps(namespace string) {
-	w.open(scope{argocd.InCluster, argocd.ApplicationKey(namespace, "")}, "").adopts = true
+	w.open(scope{argocd.InCluster, argocd.ApplicationKey(namespace, "")}, "", object.Key{}).adopts = true
 }
 
 // adopt returns the member for an object of a stream, after making one of an Application that the request now covers.

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/timeline"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -110,6 +112,8 @@ func (w *watch) scopeFor(own scope, names, namespaces int) scope {
 	switch {
 	case own.key.IsSecret(): // a wider watch would read those of others
 		return own
+	case w.login != nil && (own.cluster != argocd.InCluster || !argocd.IsApplication(own.key)):
+		return own
 	case w.streams[cluster] != nil || (namespaces > fewNamespaces && !w.refused[cluster]):
 		return cluster
 	case w.streams[namespace] != nil || (names > fewNames && !w.refused[namespace]):
@@ -123,14 +127,18 @@ func (w *watch) bindTo(m *member, to scope) {
 		w.blind.add(m, fmt.Sprintf("%d watches are open already; ask about fewer Applications", mostWatches))
 		return
 	}
-	s := w.open(to, m.version)
+	var lister object.Key
+	if m.role == timeline.Resource {
+		lister = m.app
+	}
+	s := w.open(to, m.version, lister)
 	if s.add(m); s.items != nil {
 		w.introduce(m, time.Now())
 	}
 }
 
-// open returns the stream for a scope, after starting it if need be.
-func (w *watch) open(of scope, version string) *stream {
+// open returns the stream for a scope, after starting it if need be. lister is the Application that has the object.
+func (w *watch) open(of scope, version string, lister object.Key) *stream {
 	if s := w.streams[of]; s != nil {
 		return s
 	}
@@ -144,17 +152,16 @@ func (w *watch) open(of scope, version string) *stream {
 		case <-ctx.Done():
 		}
 	}
+	tellAs := func(version string) func(apiserver.News) {
+		apiVersion := schema.GroupVersion{Group: of.key.Group, Version: version}.String()
+		return func(news apiserver.News) { send(delivery{News: news, apiVersion: apiVersion}) }
+	}
 	go func() {
-		ref, err := watchRef(cl, of.key, version)
-		var watcher *apiserver.Watcher
-		if err == nil {
-			watcher, err = w.watchers.Do(cl, cl.client.Watcher)
-		}
-		if err == nil {
-			apiVersion := schema.GroupVersion{Group: ref.Group, Version: ref.Version}.String()
-			err = watcher.Follow(ctx, ref, func(news apiserver.News) {
-				send(delivery{News: news, apiVersion: apiVersion})
-			})
+		var err error
+		if w.login != nil {
+			err = w.byLogin.follow(ctx, of, lister, tellAs(cmp.Or(version, "v1alpha1")))
+		} else {
+			err = w.followInCluster(ctx, cl, of.key, version, tellAs)
 		}
 		if err != nil {
 			send(delivery{refusal: err})
@@ -163,11 +170,25 @@ func (w *watch) open(of scope, version string) *stream {
 	return s
 }
 
+func (w *watch) followInCluster(
+	ctx context.Context, cl *cluster, key object.Key, version string, tellAs func(version string) func(apiserver.News),
+) error {
+	ref, err := watchRef(cl, key, version)
+	if err != nil {
+		return err
+	}
+	watcher, err := w.watchers.Do(cl, cl.api.Watcher)
+	if err != nil {
+		return err
+	}
+	return watcher.Follow(ctx, ref, tellAs(ref.Version))
+}
+
 // watchRef asks the cluster again about a kind that it did not serve when the session began.
 func watchRef(cl *cluster, key object.Key, version string) (apiserver.Ref, error) {
 	ref, err := cl.ref(key, version)
 	if errors.Is(err, apiserver.ErrNotFound) {
-		return newCluster(cl.name, cl.client, cl.flags).ref(key, version)
+		return newCluster(cl.name, cl.api, cl.flags).ref(key, version)
 	}
 	return ref, err
 }

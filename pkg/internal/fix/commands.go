@@ -23,6 +23,9 @@ func command(cluster *snapshot.Cluster, key object.Key, patchType string, patch 
 
 // Refresh is the command that makes Argo CD read an Application's source now, and not at its next poll.
 func Refresh(hub *snapshot.Cluster, app object.Key) string {
+	if hub.Login {
+		return loginRefresh(hub, app, false)
+	}
 	return kubectl(hub, app, []string{"annotate", "--overwrite"}, argocd.AnnotationRefresh+"=normal")
 }
 
@@ -57,6 +60,8 @@ func printable(text string) string {
 func holds(cluster *snapshot.Cluster, key object.Key, tests []report.Operation) string {
 	if len(tests) == 0 {
 		return ""
+	} else if cluster.Login {
+		return loginHolds(cluster, key, tests)
 	}
 	return kubectl(cluster, key, []string{"patch"}, "--dry-run=client", "--type", "json", "-p",
 		printable(object.JSON(tests)))
@@ -64,9 +69,13 @@ func holds(cluster *snapshot.Cluster, key object.Key, tests []report.Operation) 
 
 // seen waits until the controller has compared an Application again.
 func seen(hub *snapshot.Cluster, app object.Key) *report.Wait {
+	what := "Argo CD to look at " + app.Name + " again"
+	if hub.Login {
+		return &report.Wait{For: what, Until: Refresh(hub, app)} // it returns when that is done
+	}
 	pending := kubectl(hub, app, []string{"get"}, "-o", `jsonpath={.metadata.annotations.argocd\.argoproj\.io/refresh}`)
 	return &report.Wait{
-		For: "Argo CD to look at " + app.Name + " again", Refresh: Refresh(hub, app),
+		For: what, Refresh: Refresh(hub, app),
 		Until: `pending=$(` + pending + `) && test -z "$pending"`,
 	}
 }

@@ -19,14 +19,22 @@ func LookAgain(hub *snapshot.Cluster, key object.Key, hard bool) report.Fix {
 	if argocd.IsApplicationSet(key) {
 		annotation = common.AnnotationApplicationSetRefresh + "=true"
 	}
-	return nudge(phrase.Pick(hard, "hard-refresh ", "refresh ")+key.Name, owners.Ref(key, nil),
-		kubectl(hub, key, []string{"annotate", "--overwrite"}, annotation))
+	var line string
+	if !hub.Login {
+		line = kubectl(hub, key, []string{"annotate", "--overwrite"}, annotation)
+	} else if argocd.IsApplication(key) {
+		line = loginRefresh(hub, key, hard)
+	}
+	return nudge(phrase.Pick(hard, "hard-refresh ", "refresh ")+key.Name, owners.Ref(key, nil), line)
 }
 
 // Restart replaces the pods of a workload. Argo CD takes no notice of the annotation that does it.
 func Restart(app *analysis.App, workload object.Key) report.Fix {
 	var line string
-	if app.Cluster.Reached && workload.GroupKind() != kinds.Rollout {
+	if app.Cluster.Login {
+		line = argocdLine(app.Cluster,
+			append([]string{"app", "actions", "run", app.Key.QualifiedName(), "restart"}, selecting(workload)...)...)
+	} else if app.Cluster.Reached && workload.GroupKind() != kinds.Rollout {
 		line = kubectl(app.Cluster, workload, []string{"rollout", "restart"})
 	}
 	return nudge("restart "+workload.String(), owners.ResourceRef(app.App, workload, nil), line)

@@ -75,7 +75,7 @@ func (p *player) take(steps []step) error {
 		}
 		return p.sim.PatchLive(p.app, changes...)
 	default:
-		if w.afterCommit && p.delivery != nil {
+		if w.afterCommit && p.delivery != nil && s.Command != "" {
 			s.Command = afterWaiting(p.delivery, s.Command)
 		}
 		if err := p.sim.Patch(w.Key, w.Edits...); err != nil || p.base.Offline() {
@@ -112,7 +112,7 @@ func (p *player) sync(s *step) {
 	read := app.Model.AsRead(app.Key).Doc
 	if ruled, _ := read.With(object.Become(argocd.PathIgnoreDifferences,
 		app.Doc.ValueAt(argocd.PathIgnoreDifferences))); len(app.Model.Chain(app.Key)) > 1 {
-		if until := holds(app.Model.Hub(), app.Key, arrived(read, ruled)); until != "" {
+		if until := holds(app.Model.Hub(), app.Key, arrived(read, ruled)); until != "" && s.Command != "" {
 			s.Command = afterWaiting(&report.Wait{Until: until, Refresh: p.refreshOfParent(app.Key)}, s.Command)
 		}
 	}
@@ -144,9 +144,9 @@ func (p *player) deliver(steps []step, before *analysis.Model) {
 	for _, key := range []object.Key{p.app, last.write.Key} {
 		was, now := before.Doc(key), p.sim.Model.Doc(key)
 		passedOn := last.commit != nil || key != last.write.Key
-		if tests := arrived(withoutLastApplied(was), withoutLastApplied(now)); passedOn && len(tests) > 0 &&
-			last.Wait == nil && last.write.kind <= editFile {
-			last.Wait = &report.Wait{For: "the change to reach " + key.String(), Until: holds(hub, key, tests)}
+		if until := holds(hub, key, arrived(withoutLastApplied(was), withoutLastApplied(now))); passedOn &&
+			until != "" && last.Wait == nil && last.write.kind <= editFile {
+			last.Wait = &report.Wait{For: "the change to reach " + key.String(), Until: until}
 			if last.commit != nil {
 				last.Wait.Refresh, p.delivery = Refresh(hub, last.commit.App), last.Wait
 			}

@@ -20,7 +20,8 @@ func Resume(app *analysis.App, record *pause.Record) (Simulation, error) {
 	// The set strips the record once it stops preserving it, so a copy waits on the outermost layer, which
 	// nothing strips.
 	top, spare := app.Model.Chain(app.Key)[0], argocd.AnnotationPath(pause.SpareAnnotation(app.Key))
-	needsSpare := app.Set != nil && d.model.Doc(top) != nil &&
+	// With only a login, the copy could not be taken off a set again.
+	needsSpare := app.Set != nil && d.model.Doc(top) != nil && (!d.model.Hub().Login || argocd.IsApplication(top)) &&
 		slices.ContainsFunc(record.Additions, func(a pause.Addition) bool { return a.Object != app.Set.Key })
 	if needsSpare && !d.model.Doc(top).Has(spare) {
 		if err := d.writeRepeatable(top, object.SetTo(spare, object.JSON(record))); err != nil {

@@ -111,6 +111,10 @@ func (d *draft) stepsFor(w write) ([]step, error) {
 	if operator := d.model.Install(w.Key).Operator; operator != nil && w.Key == d.model.Install(w.Key).SettingsKey() {
 		return d.operatorSteps(operator, w)
 	}
+	if install := d.model.Install(w.Key); install.SettingsFromServer && w.Key == install.SettingsKey() {
+		d.caution(
+			"argocd-server does not show how argocd-cm is written, or whether Git owns it; adapt the patch to that")
+	}
 	before := w.before
 	if before == nil {
 		before = object.Object{}
@@ -162,11 +166,20 @@ func (d *draft) addCommand(s *step, cluster *snapshot.Cluster) {
 	}
 	w := s.write
 	after, _ := w.before.With(w.Edits...) // operations has made the same edits
-	s.Command, s.Done = command(cluster, w.Key, "json", s.Patch), holds(cluster, w.Key, arrived(w.before, after))
+	patchType, patch := "json", any(s.Patch)
 	if w.kind == repeatablePatch {
 		// Both are objects.
 		merge, _ := jsonpatch.CreateMergePatch([]byte(object.JSON(w.before)), []byte(object.JSON(after)))
 		s.Patch = slices.DeleteFunc(s.Patch, func(op report.Operation) bool { return op.Op == "test" })
-		s.Command, s.Done = command(cluster, w.Key, "merge", json.RawMessage(merge)), ""
+		patchType, patch = "merge", json.RawMessage(merge)
+	} else {
+		s.Done = holds(cluster, w.Key, arrived(w.before, after))
+	}
+	var err error
+	if !cluster.Login {
+		s.Command = command(cluster, w.Key, patchType, patch)
+	} else if s.Command, err = d.loginCommand(cluster, s, patchType, patch); err != nil {
+		d.block(err)
+		d.caution("%v", err)
 	}
 }

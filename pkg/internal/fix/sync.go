@@ -30,7 +30,9 @@ func request(app *analysis.App, sync checks.Sync, selective bool) simulate.Reque
 		return app.Resource(key) != nil && awaitsRelease(app.Resource(key))
 	})
 	if ships && !selective {
-		return simulate.Request{Prune: sync.Prune, OutOfSyncOnly: true}
+		// The option of argocd app sync would replace the spec's own.
+		only := !app.Model.Hub().Login || len(app.Spec.SyncPolicy.SyncOptions) == 0
+		return simulate.Request{Prune: sync.Prune, OutOfSyncOnly: only}
 	}
 	return simulate.Request{Resources: sync.Resources, Prune: sync.Prune}
 }
@@ -96,7 +98,13 @@ func (d *draft) syncStep(app *analysis.App, asked simulate.Request) report.Step 
 	if app.Status.OperationState != nil {
 		step.Patch = append(step.Patch, report.Operation{Op: "remove", Path: lastOperation.Pointer()})
 	}
-	step.Command = command(hub, app.Key, "json", step.Patch)
+	var err error
+	if !hub.Login {
+		step.Command = command(hub, app.Key, "json", step.Patch)
+	} else if step.Command, err = loginSync(app, sync, asked.OutOfSyncOnly, id); err != nil {
+		d.block(err)
+		d.caution("%v", err)
+	}
 	started := testOf(lastOperation.Child("operation", "info").Item(0).Child("value"), id)
 	step.Done = holds(hub, app.Key, []report.Operation{started})
 	step.Wait = operationEnded(hub, app.Key)
@@ -123,6 +131,12 @@ func terminateStep(app *analysis.App) report.Step {
 	step.Patch = append(slices.Clip(running), report.Operation{
 		Op: "replace", Path: phase.Pointer(), Value: json.RawMessage(object.JSON(argocd.PhaseTerminating)),
 	})
+	if hub.Login {
+		terminate := holds(hub, app.Key, running) + " && " +
+			argocdLine(hub, "app", "terminate-op", app.Key.QualifiedName())
+		step.Command = terminate + " && while sleep 3 && " + terminate + "; do :; done"
+		return step
+	}
 	// A try that fails at the same moment writes Running back, so the patch is sent until it no longer applies.
 	terminate := command(hub, app.Key, "json", step.Patch)
 	step.Command = terminate + " && while sleep 3 && " + terminate + " 2>/dev/null; do :; done"
@@ -132,8 +146,14 @@ func terminateStep(app *analysis.App) report.Step {
 // deleteStep deletes the object that was read, and no later one of its name.
 func (d *draft) deleteStep(app *analysis.App, key object.Key) report.Step {
 	step := report.Step{Target: owners.ResourceRef(app.App, key, nil), Patch: []report.Operation{}}
-	if cluster, uid := d.destination(), object.At("metadata", "uid"); cluster != nil {
-		same := holds(cluster, key, []report.Operation{testOf(uid, app.Resource(key).Live.ValueAt(uid).Data)})
+	cluster, uid := d.destination(), object.At("metadata", "uid")
+	tests := []report.Operation{testOf(uid, app.Resource(key).Live.ValueAt(uid).Data)}
+	if cluster != nil && cluster.Login {
+		step.Command = patchObject(cluster, app.Key, key, "json", tests) + " && " +
+			argocdLine(cluster,
+				append([]string{"app", "delete-resource", app.Key.QualifiedName()}, selecting(key)...)...)
+	} else if cluster != nil {
+		same := holds(cluster, key, tests)
 		step.Command, step.Done = same+" && "+kubectl(cluster, key, []string{"delete"}), "! "+same
 	}
 	return step

@@ -80,4 +80,6 @@ func withValues(words []string) (joined []string) {
 }
 
 // isCommand is true of a note that is a whole command, to be pasted.
-func isCommand(note string) bool { return strings.HasPrefix(note, "kubectl ") }
+func isCommand(note string) bool {
+	return strings.HasPrefix(note, "kubectl ") || strings.HasPrefix(note, "argocd app ")
+}

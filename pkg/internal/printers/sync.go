@@ -71,6 +71,6 @@ func (s syncRequest) describe(application string, list func([]string) string) st
 // namesCluster reports whether the user chose a cluster by a flag that argocd does not follow.
 func (o Options) namesCluster() bool {
 	return slices.ContainsFunc(o.Flags, func(flag string) bool {
-		return slices.Contains([]string{"--context", "--kubeconfig", "--cluster", "--server"}, flag)
+		return slices.Contains([]string{"--context", "--kube-context", "--kubeconfig", "--cluster", "--server"}, flag)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -73,7 +74,7 @@ func (s *Snapshot) validate() error {
 		return errors.New("a cluster, install, Application or ApplicationSet is missing")
 	}
 	for _, cluster := range s.Clusters {
-		cluster.Flags = contextOnly(cluster.Flags)
+		cluster.Flags = contextOnly(cluster.Flags, phrase.Pick(cluster.Login, "--argocd-context", "--context"))
 	}
 	index := NewIndex(s)
 	for _, app := range s.Apps {
@@ -143,8 +144,8 @@ func (a *App) UnmarshalJSON(data []byte) error {
 
 // contextOnly keeps, of the flags that a snapshot asks printed commands to carry, the choice of a context. Whoever
 // wrote the file could otherwise send a reader's credentials to a server, or run a kubeconfig, of their own.
-func contextOnly(flags []string) []string {
-	if at := slices.Index(flags, "--context"); at >= 0 && at+1 < len(flags) && !strings.HasPrefix(flags[at+1], "-") {
+func contextOnly(flags []string, name string) []string {
+	if at := slices.Index(flags, name); at >= 0 && at+1 < len(flags) && !strings.HasPrefix(flags[at+1], "-") {
 		return flags[at : at+2]
 	}
 	return nil

@@ -98,7 +98,9 @@ type Cluster struct {
 	// Server is the URL that Argo CD knows it by, or its name when the URL could not be read.
 	Server string `json:"server"`
 	// Flags make kubectl reach it. Reached is false when the kubeconfig has no way there.
-	Flags       []string      `json:"flags,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+	// Login is set when it was read through argocd-server. Flags are then those of the argocd command.
+	Login       bool          `json:"login,omitempty"`
 	Reached     bool          `json:"reached"`
 	Catalog     kinds.Catalog `json:"catalog"`
 	KubeVersion string        `json:"kubeVersion,omitempty"`

@@ -135,7 +135,7 @@ func (m *Generated) sourcesOf(param object.Path, value any) []Input {
 func (m *Generated) clusterInputs(wanted func(param, value string) bool) (inputs []Input) {
 	install := m.rendering.inputs.Install
 	for _, cluster := range install.Clusters {
-		if cluster.Server != m.Params["server"] || cluster.Name != m.Params["name"] {
+		if cluster.Secret == "" || cluster.Server != m.Params["server"] || cluster.Name != m.Params["name"] {
 			continue
 		}
 		consider := func(place, param object.Path, value string) {

@@ -128,8 +128,15 @@ func (a ailment) withCommands(f checks.Finding) checks.Finding {
 	if c.Previous && c.Probe != "readiness" {
 		words = append(words, "--previous")
 	}
+	if a.app.Cluster.Login {
+		words = append(words, a.app.Key.QualifiedName(), "--kind", "Pod", "--namespace", c.At.Namespace, "--name")
+	}
 	if words = append(words, c.At.Name); c.Container.Name != "" {
 		words = append(words, "-c", c.Container.Name)
+	}
+	if a.app.Cluster.Login {
+		return f.WithNote("%s",
+			shellescape.QuoteCommand(slices.Concat([]string{"argocd", "app"}, words, a.app.Cluster.Flags)))
 	}
 	return withKubectl(f, a.app.Cluster, c.At.Namespace, words...)
 }

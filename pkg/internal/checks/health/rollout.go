@@ -164,7 +164,7 @@ func (a ailment) withUndo(f checks.Finding, r *diagnosis.Rollout) checks.Finding
 	default:
 		f = f.WithNote("`kubectl rollout undo` lasts only until the next sync puts Git's version back")
 	}
-	if r.Previous.Available > 0 {
+	if r.Previous.Available > 0 || a.app.Cluster.Login {
 		return f
 	}
 	return withKubectl(f, a.app.Cluster, a.Key.Namespace, "rollout", "undo", strings.ToLower(a.Key.Kind)+"/"+a.Key.Name,

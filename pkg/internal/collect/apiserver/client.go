@@ -3,19 +3,15 @@
 package apiserver
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"strings"
 	"sync"
 
-	jsoniter "github.com/json-iterator/go"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -166,54 +162,7 @@ func (c *Client) List(ref Ref, query Query, visit func(item []byte) error) error
 		return explain(err, "list", ref)
 	}
 	defer body.Close()
-	var workers errgroup.Group
-	workers.SetLimit(2 * runtime.GOMAXPROCS(0))
-	err = eachItem(body, func(item []byte) {
-		workers.Go(func() error { return visit(redact.URLs(item)) })
-	})
-	if failed := workers.Wait(); err == nil {
-		err = failed
-	}
-	return explain(err, "list", ref)
-}
-
-// eachItem fails unless the list arrives whole: half of one must not pass for all. It only splits,
-// which jsoniter does several times as fast as encoding/json.
-func eachItem(list io.Reader, visit func([]byte)) error {
-	source := &failureKeeper{Reader: list}
-	parser, listed := jsoniter.Parse(jsoniter.ConfigDefault, source, 64<<10), false
-	whole := parser.ReadObjectCB(func(_ *jsoniter.Iterator, name string) bool {
-		if name != "items" {
-			parser.Skip()
-			return parser.Error == nil
-		}
-		listed = true
-		scratch := []byte{}
-		return parser.ReadArrayCB(func(*jsoniter.Iterator) bool {
-			if scratch = parser.SkipAndAppendBytes(scratch[:0]); parser.Error == nil {
-				visit(bytes.Clone(scratch))
-			}
-			return parser.Error == nil
-		})
-	})
-	switch {
-	case whole && listed && parser.Error == nil:
-		return nil
-	case !whole && source.err != nil:
-		return source.err
-	}
-	return errors.New("the answer is not a list")
-}
-
-// failureKeeper remembers why reading stopped, which jsoniter would word as a syntax error.
-type failureKeeper struct {
-	io.Reader
-	err error
-}
-
-func (f *failureKeeper) Read(buffer []byte) (n int, err error) {
-	n, f.err = f.Reader.Read(buffer)
-	return n, f.err
+	return explain(VisitItems(body, visit), "list", ref)
 }
 
 // Schema returns a kind's OpenAPI schema, which every authenticated user may read.

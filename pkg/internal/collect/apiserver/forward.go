@@ -90,7 +90,7 @@ func (c *Client) forward(pod Ref, port int) (net.Conn, error) {
 		}
 	}()
 	context.AfterFunc(c.ctx, hangUp)
-	return tunnel{near}, nil
+	return near, nil
 }
 
 // upgrade tries SPDY, which every API server speaks, then WebSocket, which more proxies let through.
@@ -116,7 +116,9 @@ func (c *Client) upgrade(pod Ref) (httpstream.Connection, error) {
 	return nil, errors.New("neither SPDY nor WebSocket got through to the API server")
 }
 
-// tunnel fails when the far end falls silent, however long a transfer takes.
+// Impatient makes a tunnel fail when the far end falls silent, however long a transfer takes.
+func Impatient(conn net.Conn) net.Conn { return tunnel{conn} }
+
 type tunnel struct{ net.Conn }
 
 func (t tunnel) Read(buffer []byte) (int, error)  { return t.withDeadline(t.Conn.Read, buffer) }

@@ -19,6 +19,14 @@ func Logging(config *rest.Config, log func(line string)) *rest.Config {
 	return config
 }
 
+// Logged is the same for any transport.
+func Logged(base http.RoundTripper, log func(line string)) http.RoundTripper {
+	if log == nil {
+		return base
+	}
+	return logged{base, log}
+}
+
 type logged struct {
 	base http.RoundTripper
 	log  func(string)

@@ -18,7 +18,8 @@ type Item struct {
 	JSON                     []byte
 }
 
-func newItem(data []byte) *Item {
+// NewItem reads the name and the version off an object.
+func NewItem(data []byte) *Item {
 	var metadata struct{ Namespace, Name, ResourceVersion string }
 	jsoniter.Get(data, "metadata").ToVal(&metadata)
 	return &Item{Namespace: metadata.Namespace, Name: metadata.Name, Version: metadata.ResourceVersion, JSON: data}
@@ -75,7 +76,7 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 		return event.Type, status, json.Unmarshal(event.Object, status)
 	}
 	d.follower.hear(time.Now())
-	return event.Type, newItem(event.Object), nil
+	return event.Type, NewItem(event.Object), nil
 }
 
 func (d *eventDecoder) Close() { _ = d.body.Close() }

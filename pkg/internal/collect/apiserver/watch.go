@@ -126,14 +126,14 @@ func (f *follower) list(ctx context.Context) (version string, err error) {
 		return "", explain(causeOf(ctx, err), "list", f.ref)
 	}
 	if err := jsoniter.Unmarshal(data, &list); err != nil {
-		return "", errors.New("the answer is not a list")
+		return "", ErrNotAList
 	}
 	if list.Metadata.ResourceVersion == "" {
 		return "", errNoWatch
 	}
 	news := News{Happening: Listed, At: time.Now()}
 	for _, item := range list.Items {
-		news.Items = append(news.Items, newItem(item))
+		news.Items = append(news.Items, NewItem(item))
 	}
 	news.Heard = f.hear(news.At)
 	f.tell(news)

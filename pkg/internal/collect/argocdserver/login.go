@@ -8,95 +8,147 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
-	"github.com/argoproj/argo-cd/v2/util/config"
 	"github.com/argoproj/argo-cd/v2/util/localconfig"
 
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/argocdserver/heldopts"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 )
 
 // ErrNoLogin means that the user has not told the argocd command about any server.
 var ErrNoLogin = errors.New("there is no argocd login, and ARGOCD_SERVER and ARGOCD_AUTH_TOKEN are not both set")
 
+// forwarded is the name under which argocd saves a login that went through a port-forward.
+const forwarded = "port-forward"
+
 // Login is where argocd-server is, and how to be let in.
 type Login struct {
-	Server, RootPath, Token string
-	PlainText, Insecure     bool
+	Server, RootPath string
+	// Token is empty for anonymous access.
+	Token, RefreshToken string
+	PlainText, Insecure bool
 	// Headers are "Name: value" lines, for a proxy in front of the server.
 	Headers []string
 	// CA, Cert and Key are PEM.
 	CA, Cert, Key []byte
+	// Forward is set when the way there is a port-forward.
+	Forward *Forward
+	// Words make the argocd command reach the same server.
+	Words []string
 }
 
-// FindLogin reads the ARGOCD_* variables and the argocd command's configuration. A saved token is
+// Forward names argocd-server's pods. Without a namespace, they are in the kubeconfig's.
+type Forward struct{ Namespace, Name string }
+
+// FindLogin reads the flags, the ARGOCD_* variables and the argocd command's configuration. A saved token is
 // used only for the server that it was saved for.
-func FindLogin() (Login, error) {
-	if config.LoadFlags() != nil {
-		return Login{}, errors.New("ARGOCD_OPTS cannot be parsed")
-	}
-	option := func(name string) string { return config.GetFlag(name, "") }
-	defaultPath, _ := localconfig.DefaultLocalConfigPath() // without a home there is no saved login
-	login, err := savedLogin(cmp.Or(option("config"), defaultPath), option("argocd-context"),
-		cmp.Or(option("server"), os.Getenv("ARGOCD_SERVER")))
+func FindLogin(given Options) (Login, error) {
+	o, err := given.withEnvironment()
 	if err != nil {
 		return Login{}, err
 	}
-	login.Token = cmp.Or(option("auth-token"), os.Getenv("ARGOCD_AUTH_TOKEN"), login.Token)
-	login.RootPath = cmp.Or(option("grpc-web-root-path"), login.RootPath)
-	login.PlainText = login.PlainText || config.GetBoolFlag("plaintext")
-	login.Insecure = login.Insecure || config.GetBoolFlag("insecure")
-	login.Headers = config.GetStringSliceFlag("header", nil)
-	if config.GetBoolFlag("port-forward") || login.Server == "port-forward" {
-		return Login{}, errors.New("the argocd login goes through a port-forward, and names no server")
+	forwards := o.PortForward || o.ForwardNamespace != ""
+	if forwards {
+		o.Server = phrase.Pick(o.Context == "", forwarded, "")
 	}
-	if login.Server == "" || login.Token == "" {
+	saved, err := savedContext(o)
+	if err != nil {
+		return Login{}, err
+	}
+	login := loginOf(saved)
+	if login.Server = cmp.Or(o.Server, login.Server); login.Server == "" || o.Core {
 		return Login{}, ErrNoLogin
 	}
-	for name, pem := range map[string]*[]byte{
-		"server-crt": &login.CA, "client-crt": &login.Cert, "client-crt-key": &login.Key,
-	} {
-		if file := option(name); file != "" {
+	if o.Token != "" {
+		login.Token, login.RefreshToken = strings.TrimSpace(o.Token), ""
+	}
+	login.RootPath, login.Headers = cmp.Or(o.RootPath, login.RootPath), o.Headers
+	login.PlainText, login.Insecure = login.PlainText || o.PlainText, login.Insecure || o.Insecure
+	if given.Context = saved.Name; forwards || login.Server == forwarded {
+		// As in argocd: no certificate names the end of a tunnel.
+		login.Server, login.Insecure, login.Forward = forwarded, true, &Forward{o.ForwardNamespace, o.ServerName}
+		given.PortForward = true
+	} else if saved.Name == "" {
+		given.Server = login.Server
+	}
+	login.Words = given.Words()
+	if (o.ClientCert == "") != (o.ClientKey == "") {
+		return Login{}, errors.New("--client-crt and --client-crt-key go together")
+	}
+	for pem, file := range map[*[]byte]string{&login.CA: o.ServerCert, &login.Cert: o.ClientCert,
+		&login.Key: o.ClientKey} {
+		if file != "" {
 			if *pem, err = os.ReadFile(file); err != nil {
-				return Login{}, fmt.Errorf("ARGOCD_OPTS names a certificate that cannot be read: %w", err)
+				return Login{}, fmt.Errorf("a certificate of the argocd login cannot be read: %w", err)
 			}
 		}
 	}
 	return login, nil
 }
 
-// savedLogin returns the named or current context or, when a server is given, one for that server.
-func savedLogin(path, name, server string) (Login, error) {
+func readConfig(o Options) (*localconfig.LocalConfig, error) {
+	usual, _ := localconfig.DefaultLocalConfigPath() // without a home there is no saved login
+	path := cmp.Or(o.Config, usual)
 	saved, err := localconfig.ReadLocalConfig(path)
 	if err != nil {
-		return Login{}, fmt.Errorf("the argocd configuration %s cannot be used: %w", path, err)
+		return nil, fmt.Errorf("the argocd configuration %s cannot be used: %w", path, err)
 	}
-	if saved == nil {
-		return Login{Server: server}, nil
-	}
-	names := []string{name}
-	if server != "" {
+	return cmp.Or(saved, &localconfig.LocalConfig{}), nil
+}
+
+// Contexts lists the saved logins.
+func Contexts(given Options) (names []string) {
+	o, _ := given.withEnvironment() // the flags alone still do
+	if saved, err := readConfig(o); err == nil {
 		for _, context := range saved.Contexts {
 			names = append(names, context.Name)
 		}
 	}
+	return names
+}
+
+// savedContext returns the named or current context or, when a server is given, one for that server. It is empty
+// when there is none.
+func savedContext(o Options) (localconfig.Context, error) {
+	saved, err := readConfig(o)
+	if err != nil {
+		return localconfig.Context{}, err
+	}
+	names := []string{o.Context}
+	if o.Server != "" && o.Context == "" {
+		names = append(names, Contexts(o)...)
+	}
+	for _, name := range names {
+		context, err := saved.ResolveContext(name)
+		switch {
+		case err == nil && !context.Server.Core && (o.Server == "" || context.Server.Server == o.Server):
+			return *context, nil
+		case o.Context == "":
+		case err != nil:
+			return localconfig.Context{}, fmt.Errorf("there is no argocd context %q; `argocd context` lists them", name)
+		case !context.Server.Core:
+			// argocd itself would send the one's token to the other.
+			return localconfig.Context{}, fmt.Errorf(
+				"the argocd context %s is for %s, and --server or ARGOCD_SERVER names %s; leave one out",
+				name, redact.Text(context.Server.Server), redact.Text(o.Server))
+		}
+	}
+	return localconfig.Context{}, nil
+}
+
+func loginOf(context localconfig.Context) Login {
 	decoded := func(text string) []byte {
 		pem, _ := base64.StdEncoding.DecodeString(text) // what is left of a damaged one fails as PEM
 		return pem
 	}
-	for _, name := range names {
-		context, err := saved.ResolveContext(name)
-		if err != nil || context.Server.Core || (server != "" && context.Server.Server != server) {
-			continue
-		}
-		s := context.Server
-		return Login{
-			Server: s.Server, RootPath: s.GRPCWebRootPath, Token: context.User.AuthToken, PlainText: s.PlainText,
-			Insecure: s.Insecure,
-			CA:       decoded(s.CACertificateAuthorityData), Cert: decoded(s.ClientCertificateData),
-			Key: decoded(s.ClientCertificateKeyData),
-		}, nil
+	s := context.Server
+	return Login{
+		Server: s.Server, RootPath: s.GRPCWebRootPath, PlainText: s.PlainText, Insecure: s.Insecure,
+		Token: context.User.AuthToken, RefreshToken: context.User.RefreshToken,
+		CA: decoded(s.CACertificateAuthorityData), Cert: decoded(s.ClientCertificateData),
+		Key: decoded(s.ClientCertificateKeyData),
 	}
-	return Login{Server: server}, nil
 }
 
 func (l Login) tlsConfig() (*tls.Config, error) {
@@ -118,5 +170,3 @@ func (l Login) tlsConfig() (*tls.Config, error) {
 	}
 	return trust, nil
 }
-
-func init() { heldopts.Release() }

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/argocdserver"
+)
+
+// ofArgoCD marks the flags that the argocd command has.
+const ofArgoCD = "argocd"
+
+// addConnectionFlags declares those of kubectl and of argocd. --server means what it does to the program that the
+// user typed, so that a cluster's credentials never go to an Argo CD host.
+func (p *program) addConnectionFlags(root *cobra.Command) {
+	login := pflag.NewFlagSet("", pflag.ContinueOnError)
+	p.login.AddFlags(login)
+	login.StringVar(p.kube.Context, "kube-context", "", "the same as --context")
+	if p.name == viaArgoCD {
+		p.kube.APIServer = nil
+		login.StringVar(&p.login.Server, "server", "", "the `HOST` of argocd-server")
+	}
+	login.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{ofArgoCD: nil} })
+	p.kube.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().AddFlagSet(login)
+	complete(root, "argocd-context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return argocdserver.Contexts(p.login.Options), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+// connected adds to a request what it needs of the connection flags.
+func (p *program) connected(request collect.Request, targets []string) collect.Request {
+	request.Targets, request.Login, request.Log = targets, p.login, p.requestLog()
+	return request
+}
