@@ -28,6 +28,7 @@ func (b *bench) manyEdits() error {
 	}
 	b.row("explain 100 edited objects", "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds, 0.5)
 	b.row("explain 1000 edited objects", "s", costs[2].seconds, "100 objects", costs[0].seconds, 11)
+	b.row("explain 1000 edited objects, memory", "MiB", costs[2].mebibytes, "100 objects", costs[0].mebibytes, 11)
 	return b.do("kubectl", "--namespace", "argocd", "delete", "application", hundred, thousand)
 }
 

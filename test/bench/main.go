@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -24,6 +25,7 @@ var (
 	plugin  = flag.String("plugin", "bin/kubectl-argo_why", "the built plugin")
 	version = flag.String("argocd", lab.DefaultVersion, "the Argo CD version")
 	size    = flag.Int("applications", 5000, "the size of the fleet, or 0 for none")
+	only    = flag.String("only", "", "some of one, login, blocked, edits, watch, fleet, previews and files")
 	keep    = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
 )
 
@@ -69,9 +71,16 @@ func run(ctx context.Context) (err error) {
 	b := &bench{
 		ctx: ctx, lab: l, path: strings.Join([]string{binDir, l.Path, os.Getenv("PATH")}, string(os.PathListSeparator)),
 	}
-	for _, step := range []func() error{b.deploy, b.one, b.blocked, b.manyEdits, b.watch, b.fleet, b.previews} {
-		if err = step(); err != nil {
-			break
+	err = b.deploy()
+	for _, part := range []struct {
+		name    string
+		measure func() error
+	}{
+		{"one", b.one}, {"login", b.byLogin}, {"blocked", b.blocked}, {"edits", b.manyEdits}, {"watch", b.watch},
+		{"fleet", b.fleet}, {"previews", b.previews}, {"files", b.files},
+	} {
+		if err == nil && (*only == "" || slices.Contains(strings.Split(*only, ","), part.name)) {
+			err = part.measure()
 		}
 	}
 	fmt.Printf("Argo CD %s, %s/%s, %d cores\n\n", l.Version, runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
@@ -113,15 +122,40 @@ func (b *bench) one() error {
 	for _, way := range []struct {
 		name, kubeconfig string
 		target           float64
-	}{{"loopback", b.lab.ArgoKubeconfig, 0.25}, {"50 ms round trips", distant.Kubeconfig, 0.35}} {
-		costs, err := b.measure(quickRuns, explain(way.kubeconfig, "cache"), argoDiff(way.kubeconfig))
+	}{{"loopback", b.lab.ArgoKubeconfig, 0.2}, {"50 ms round trips", distant.Kubeconfig, 0.25}} {
+		plugin := explain(way.kubeconfig, "cache")
+		costs, err := b.measure(quickRuns, direct(plugin), plugin, argoDiff(way.kubeconfig))
 		if err != nil {
 			return err
 		}
-		b.row("explain one Application, "+way.name, "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds,
-			way.target)
+		for i, how := range []string{"", ", through `kubectl`"} {
+			b.row("explain one Application, "+way.name+how, "s", costs[i].seconds, "`argocd --core app diff`",
+				costs[2].seconds, way.target)
+		}
 	}
 	return nil
+}
+
+// direct runs the plugin's binary without the start of kubectl before it.
+func direct(c command) command {
+	c.words = append([]string{filepath.Base(*plugin)}, c.words[2:]...)
+	return c
+}
+
+func (b *bench) byLogin() error {
+	token, err := b.lab.AdminToken(b.ctx)
+	if err != nil {
+		return err
+	}
+	login := []string{"--server", b.lab.Server, "--auth-token", token, "--insecure"}
+	ours, theirs := direct(explain(os.DevNull, "server")), argoDiff(os.DevNull)
+	ours.words = slices.Concat([]string{"ARGOCD_SERVER=" + b.lab.Server}, ours.words, login[2:])
+	theirs.words = slices.Concat([]string{"argocd", "app", "diff", appName}, login)
+	costs, err := b.measure(quickRuns, ours, theirs)
+	if err == nil {
+		b.row("explain one Application from a login", "s", costs[0].seconds, "`argocd app diff`", costs[1].seconds, 1)
+	}
+	return err
 }
 
 func (b *bench) blocked() error {
@@ -175,9 +209,11 @@ func (b *bench) fleet() error {
 		return err
 	}
 	work, peer := fmt.Sprintf("`-A -o json`, %d Applications", *size), "`kubectl get applications -A -o json`"
-	b.row(work+", time", "s", whole[0].seconds, peer, whole[1].seconds, 0.25)
-	b.row(work+", memory", "MiB", whole[0].mebibytes, peer, whole[1].mebibytes, 0.3)
-	b.row(work+", growth", "s", whole[0].seconds, fmt.Sprintf("%d Applications", *size/10), tenth[0].seconds, 11)
+	b.row(work+", time", "s", whole[0].seconds, peer, whole[1].seconds, 0.2)
+	b.row(work+", memory", "MiB", whole[0].mebibytes, peer, whole[1].mebibytes, 0.25)
+	fewer := fmt.Sprintf("%d Applications", *size/10)
+	b.row(work+", growth in time", "s", whole[0].seconds, fewer, tenth[0].seconds, 11)
+	b.row(work+", growth in memory", "MiB", whole[0].mebibytes, fewer, tenth[0].mebibytes, 11)
 	b.row(fmt.Sprintf("explain one Application among %d", *size), "s", among[0].seconds, "alone", alone[0].seconds, 1.2)
 	return nil
 }

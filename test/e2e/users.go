@@ -65,8 +65,9 @@ func (s *Story) Account(name string, policy ...string) {
 	s.Login()
 	s.Setenv("KUBECONFIG", os.DevNull)
 	// argocd-server learns of the account through a watch.
-	s.Setenv("ARGOCD_AUTH_TOKEN", strings.TrimSpace(s.MustRun("sh", "-c",
-		`n=0; until argocd account generate-token --account "$0"; do test $((n+=1)) -lt 20 || exit 1; sleep 1; done`, name)))
+	token := s.MustRun("sh", "-c",
+		`n=0; until argocd account generate-token -a "$0"; do test $((n+=1)) -lt 20 || exit 1; sleep 1; done`, name)
+	s.Setenv("ARGOCD_AUTH_TOKEN", strings.TrimSpace(token))
 }
 
 // kubeconfigInNamespace is the administrator's kubeconfig, with the story's namespace as its default.

@@ -36,12 +36,12 @@ type installation struct {
 }
 
 // install creates Argo CD's stock manifests, and what its pods would add on their first start.
-func (l *Lab) install(ctx context.Context, params map[string]string) (*installation, error) {
+func (l *Lab) install(ctx context.Context, opts Options) (*installation, error) {
 	in := &installation{
 		params:    map[string]string{"application.namespaces": AppNamespaces},
 		templates: map[string]corev1.PodTemplateSpec{},
 	}
-	maps.Copy(in.params, params)
+	maps.Copy(in.params, opts.Params)
 	server, err := writeKeyPair(l.file("argocd-server"), nil, "argocd-server")
 	if err != nil {
 		return nil, err
@@ -79,6 +79,8 @@ spec:
 		switch kind, name := object.GetKind(), object.GetName(); {
 		case kind == "ConfigMap" && name == paramsConfigMap:
 			object.Object["data"] = in.params
+		case kind == "ConfigMap" && name == "argocd-cm" && opts.Settings != nil:
+			object.Object["data"] = opts.Settings
 		case kind == "Secret" && name == "argocd-secret":
 			object.Object["stringData"] = map[string]string{
 				"server.secretkey": rand.Text(), "tls.crt": string(server.certPEM), "tls.key": string(server.keyPEM),

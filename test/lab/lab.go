@@ -32,6 +32,8 @@ type Options struct {
 	NoControllers bool
 	// Params are entries of argocd-cmd-params-cm. They reach the components as in a real install.
 	Params map[string]string
+	// Settings are entries of argocd-cm.
+	Settings map[string]string
 	// AuditWrites puts every write, with the object that it leaves, in the audit log. See FollowWrites.
 	AuditWrites bool
 	// Workloads adds the scheduler, and the controllers that make pods, count quotas and bind claims. Still
@@ -109,7 +111,7 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 	if err := l.startControlPlane(ctx, opts.auditPolicy()); err != nil {
 		return err
 	}
-	install, err := l.install(ctx, opts.Params)
+	install, err := l.install(ctx, opts)
 	if err != nil {
 		return err
 	}

@@ -145,12 +145,12 @@ func TestActsByItsName(t *testing.T) {
 	for _, name := range []string{launcherName, launcherName + ".exe"} {
 		help := runAs(t, name, "fix --help", "")
 		help.prints(t, statusAnswer, "argocd why fix api-prod")
-		if strings.Contains(help.stdout, viaKubectl) || strings.Contains(help.stdout, "--server") {
+		if strings.Contains(help.stdout, viaKubectl) || strings.Contains(help.stdout, "-s/--server") {
 			t.Errorf("help as %s:\n%s", name, help.stdout)
 		}
 	}
-	runAs(t, launcherName, "check -s 127.0.0.1:1", "").refuses(t, "ARGOCD_SERVER")
-	runAs(t, launcherName, "api --grpc-web", "").refuses(t, "a flag of argocd")
+	runAs(t, launcherName, "check -s 127.0.0.1:1", "").refuses(t, "unknown shorthand flag")
+	runAs(t, launcherName, "api --grpc-web --server 127.0.0.1:1", "").refuses(t, "argocd-server at 127.0.0.1:1")
 	runAs(t, launcherName, "fix"+example+" --nope", "").refuses(t, "`argocd why fix --help`")
 	runAs(t, completionName, "pa", "").printsFirst(t, "pause\t")
 	runAs(t, completionName, "check -o s", "").printsFirst(t, "text\n")

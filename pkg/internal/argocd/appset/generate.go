@@ -13,14 +13,9 @@ import (
 	"strings"
 
 	"github.com/argoproj/argo-cd/v2/applicationset/generators"
-	"github.com/argoproj/argo-cd/v2/common"
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"github.com/bmatcuk/doublestar/v4"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/kubernetes/fake"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -114,7 +109,7 @@ func (in Inputs) generate(set *argocd.ApplicationSet, generator any) (all []Para
 		set.Doc.ValueAt(object.At("spec", "applyNestedSelectors")).Data == true
 
 	secrets := in.clusterSecrets()
-	clientset := fake.NewSimpleClientset(&corev1.SecretList{Items: secrets.items})
+	clientset := secretsOnly{items: secrets.items}
 	available := map[string]generators.Generator{
 		"List":     generators.NewListGenerator(),
 		"Clusters": generators.NewClusterGenerator(secrets, context.Background(), clientset, in.Install.Namespace),
@@ -140,43 +135,6 @@ func (in Inputs) generate(set *argocd.ApplicationSet, generator any) (all []Para
 func merges(generator any) bool {
 	fields, _ := generator.(map[string]any)
 	return fields["merge"] != nil || slices.ContainsFunc(object.Object(fields).List("matrix", "generators"), merges)
-}
-
-// clusterSecrets stands in for the controller's client. Generators only list cluster Secrets with it,
-// and get a project to see whether commits must be signed.
-type clusterSecrets struct {
-	client.Client
-	items []corev1.Secret
-}
-
-func (in Inputs) clusterSecrets() clusterSecrets {
-	var secrets clusterSecrets
-	for _, cluster := range in.Install.Clusters {
-		secret := corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: in.Install.Namespace, Name: cluster.Secret, Annotations: cluster.Annotations,
-				Labels: labels.Merge(cluster.Labels,
-					labels.Set{common.LabelKeySecretType: common.LabelValueSecretTypeCluster}),
-			},
-			Data: map[string][]byte{
-				"name": []byte(cluster.Name), "server": []byte(cluster.Server), "project": []byte(cluster.Project),
-			},
-		}
-		secrets.items = append(secrets.items, secret)
-	}
-	return secrets
-}
-
-func (c clusterSecrets) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
-	return nil
-}
-
-func (c clusterSecrets) List(_ context.Context, list client.ObjectList, options ...client.ListOption) error {
-	selector := (&client.ListOptions{}).ApplyOptions(options).LabelSelector
-	list.(*corev1.SecretList).Items = slices.DeleteFunc(slices.Clone(c.items), func(secret corev1.Secret) bool {
-		return !selector.Matches(labels.Set(secret.Labels))
-	})
-	return nil
 }
 
 // repositories answers the git generator from the checkouts.

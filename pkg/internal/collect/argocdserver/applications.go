@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"path"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -85,7 +86,7 @@ func withKind(kind string, item []byte) []byte {
 
 func about(app object.Key, part string) call {
 	return call{
-		path: "v1/applications/" + app.Name + "/" + part, query: url.Values{"appNamespace": {app.Namespace}},
+		path: path.Join("v1/applications", app.Name, part), query: url.Values{"appNamespace": {app.Namespace}},
 		takes: "applications, get",
 	}
 }
@@ -97,20 +98,14 @@ func (c *Client) SameApplication(ctx context.Context, app *argocd.Application) e
 		ctx, cancel = context.WithTimeoutCause(ctx, firstTimeout, apiserver.Timeout(firstTimeout))
 		defer cancel()
 	}
-	var theirs struct {
-		Items []struct{ Metadata struct{ UID string } }
-	}
-	err := c.get(ctx, call{
-		path: "v1/applications", query: Filter{Namespace: app.Key.Namespace, Name: app.Key.Name}.query(),
-		takes: "applications, get",
-	}, &theirs)
-	switch {
-	case err != nil:
-		return err
-	case len(theirs.Items) == 0:
+	var theirs struct{ Metadata struct{ UID string } }
+	switch err := c.get(ctx, about(app.Key, ""), &theirs); {
+	case errors.Is(err, apiserver.ErrForbidden) || errors.Is(err, apiserver.ErrNotFound):
 		return c.failure(errors.New(
 			"it does not know the Application, or the login lacks the Argo CD permission `applications, get`"))
-	case theirs.Items[0].Metadata.UID != app.Doc.Text("metadata", "uid"):
+	case err != nil:
+		return err
+	case theirs.Metadata.UID != app.Doc.Text("metadata", "uid"):
 		return c.failure(errors.New("it belongs to another cluster, where an Application has the same name"))
 	}
 	return nil

@@ -1,7 +1,9 @@
 package argocdserver
 
 import (
+	"crypto/tls"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -12,8 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	certutil "k8s.io/client-go/util/cert"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 )
 
@@ -36,13 +40,16 @@ func TestASavedTokenStaysWithItsServer(t *testing.T) {
 		{"b.example", "", "", "b.example/cd token-b insecure=false"},
 		{"", "", "--argocd-context b", "b.example/cd token-b insecure=false"},
 		{"c.example", "token-c", "", "c.example/ token-c insecure=false"},
-		{"c.example", "", "", ErrNoLogin.Error()},
+		{"c.example", "", "", "c.example/  insecure=false"},
+		{"a.example", "", "--argocd-context b",
+			"the argocd context b is for b.example, and --server or ARGOCD_SERVER names a.example; leave one out"},
+		{"", "", "--port-forward", "port-forward/  insecure=true"},
 		{"", "", "--argocd-context core", ErrNoLogin.Error()},
 	} {
 		t.Setenv("ARGOCD_SERVER", test.server)
 		t.Setenv("ARGOCD_AUTH_TOKEN", test.token)
 		t.Setenv("ARGOCD_OPTS", test.options)
-		login, err := FindLogin()
+		login, err := FindLogin(Options{})
 		got := fmt.Sprintf("%s/%s %s insecure=%t", login.Server, login.RootPath, login.Token, login.Insecure)
 		if err != nil {
 			got = err.Error()
@@ -54,14 +61,11 @@ func TestASavedTokenStaysWithItsServer(t *testing.T) {
 }
 
 func compare(t *testing.T, login Login) (string, error) {
-	client, err := NewClient(login, 0)
+	client, err := NewClient(login, Way{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	app := &argocd.Application{
-		Key: argocd.ApplicationKey("team", "api"), Doc: object.Object{"metadata": map[string]any{"uid": "1"}},
-	}
-	items, err := client.Comparison(t.Context(), app)
+	items, err := client.Comparison(t.Context(), argocd.ApplicationKey("team", "api"))
 	return string(items), err
 }
 
@@ -100,5 +104,47 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	if _, err := compare(t, Login{Server: server.Listener.Addr().String(), Token: "t",
 		PlainText: true}); !strings.Contains(fmt.Sprint(err), "307") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPrintedCommandsNameTheServerAndNoCredential(t *testing.T) {
+	t.Setenv("ARGOCD_CONFIG_DIR", t.TempDir())
+	login, err := FindLogin(Options{Server: "c.example", Token: "t0k", Headers: []string{"Key: s3cret"}, GRPCWeb: true})
+	if got := strings.Join(login.Words, " "); err != nil || got != "--server c.example --grpc-web" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAProxyGetsItsHeadersAndAClientCertificate(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cookie, _ := r.Cookie("argocd.token")
+		fmt.Fprintf(w, `{"items": ["%d %s %s"]}`, len(r.TLS.PeerCertificates), r.Header.Get("Authorization"), cookie)
+	}))
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	defer server.Close()
+	cert, key, err := certutil.GenerateSelfSignedCertKey("ada", nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := compare(t, Login{
+		Server: server.Listener.Addr().String(), Token: "t", Insecure: true, Cert: cert, Key: key,
+		Headers: []string{"Authorization: Basic proxy"},
+	})
+	if got != `["2 Basic proxy argocd.token=t"]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAProxysPageSaysNothingOfArgoCD(t *testing.T) {
+	for _, status := range []int{http.StatusForbidden, http.StatusNotFound} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "<html>", status)
+		}))
+		defer server.Close()
+		_, err := compare(t, Login{Server: server.Listener.Addr().String(), PlainText: true})
+		if err == nil || errors.Is(err, apiserver.ErrNotFound) || errors.Is(err, apiserver.ErrForbidden) {
+			t.Errorf("%d gave %v", status, err)
+		}
 	}
 }
