@@ -36,7 +36,9 @@ const (
 func (s *Story) Watch(args ...string) {
 	s.Helper()
 	env := maps.Clone(s.base.env)
-	env["KUBECONFIG"] = s.Getenv("KUBECONFIG")
+	for _, name := range []string{"KUBECONFIG", "ARGOCD_SERVER", "ARGOCD_AUTH_TOKEN", "ARGOCD_OPTS"} {
+		env[name] = s.Getenv(name)
+	}
 	s.watcher = exec.CommandContext(s.ctx, filepath.Join(suite.binDir, pluginName),
 		append(s.expandAll(args), "--watch", "-o", "json")...)
 	for key, value := range env {

@@ -44,6 +44,8 @@ func (c *collector) readObjects(reads []*appRead) error {
 		byInstall[read.install] = append(byInstall[read.install], read)
 		if c.readsAfresh(read) && c.login == nil {
 			go c.prefetchLive(read.cluster, c.wantedLive(read, true))
+		} else if c.readsAfresh(read) {
+			go c.login.prefetchLive(read.app, read.worthRereading(nil))
 		}
 	}
 	var mu sync.Mutex

@@ -140,12 +140,19 @@ func (t treeObjects) Get(ref apiserver.Ref, into any) error {
 	return errOutsideTrees
 }
 
+// prefetchLive starts the requests that live will wait for.
+func (l *loginSession) prefetchLive(app *argocd.Application, wanted []argocd.ResourceStatus) {
+	each(wanted, func(r argocd.ResourceStatus) { _ = l.live(app, r.Key, r.Version, new(json.RawMessage)) })
+}
+
 // live decodes an object of an Application, as it is now.
 func (l *loginSession) live(app *argocd.Application, key object.Key, version string, into any) error {
 	if key.IsSecret() {
 		return errSecretMasked
 	}
-	data, err := l.Live(l.ctx, app.Key, key, version)
+	data, err := l.lives.Do([2]object.Key{app.Key, key}, func() ([]byte, error) {
+		return l.Live(l.ctx, app.Key, key, version)
+	})
 	// After a failed comparison, the tree may lack what exists.
 	if status := app.Status.Sync.Status; errors.Is(err, argocdserver.ErrNotInTree) &&
 		(status == argocd.Synced || status == argocd.OutOfSync) {
@@ -180,14 +187,13 @@ func (t treeObjects) List(ref apiserver.Ref, _ apiserver.Query, visit func([]byt
 	return cmp.Or(cmp.Or(errs...), errOutsideTrees)
 }
 
-// worthRereading lists the objects that may have changed without Argo CD comparing again: it passes over updates to
-// a status and to ignored fields. Each costs argocd-server a discovery of the cluster.
+// worthRereading lists the objects that may have changed since the comparison: those that a sync may just have
+// written, and those whose status or ignored fields matter, since Argo CD passes over such updates. Each costs
+// argocd-server a discovery of the cluster.
 func (read *appRead) worthRereading(healths map[object.Key]argocd.Health) []argocd.ResourceStatus {
 	wanted := slices.DeleteFunc(slices.Clone(read.app.Status.Resources), func(r argocd.ResourceStatus) bool {
-		return r.Hook || r.IsSecret() || (r.Health.OK() && healths[r.Key].OK() && !read.aimsAt(r.Key))
+		return r.Hook || r.IsSecret() ||
+			(r.Status == argocd.Synced && r.Health.OK() && healths[r.Key].OK() && !read.aimsAt(r.Key))
 	})
-	if read.depth < everything {
-		wanted = wanted[:min(len(wanted), fewObjects)]
-	}
-	return wanted
+	return wanted[:min(len(wanted), fewObjects)]
 }

@@ -25,7 +25,9 @@ type loginSession struct {
 	// wholeLists remembers, by RBAC resource, why a list may leave some out.
 	wholeLists apiserver.Memo[string, struct{}]
 	trees      apiserver.Memo[object.Key, []byte]
-	nodes      apiserver.Memo[object.Key, []treeNode]
+	// lives holds objects by their Application and their own key.
+	lives apiserver.Memo[[2]object.Key, []byte]
+	nodes apiserver.Memo[object.Key, []treeNode]
 }
 
 func newLoginCollector(ctx context.Context, server *argocdserver.Client, namespace string, request Request) *collector {

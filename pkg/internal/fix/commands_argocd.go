@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,6 +45,8 @@ func patchObject(cluster *snapshot.Cluster, app, key object.Key, patchType strin
 // loginCommand is command for a login. It fails where argocd has no way.
 func (d *draft) loginCommand(cluster *snapshot.Cluster, s *step, patchType string, patch any) (string, error) {
 	switch key := s.write.Key; {
+	case d.lacksProject(key):
+		return "", fmt.Errorf("argocd-server refuses an Application whose project is gone: %w", errNoCommand)
 	case s.write.Layer == checks.OnLive:
 		return patchObject(cluster, d.app, key, patchType, patch), nil
 	case argocd.IsApplication(key):
@@ -57,6 +60,17 @@ func (d *draft) loginCommand(cluster *snapshot.Cluster, s *step, patchType strin
 		return line, err
 	}
 	return "", fmt.Errorf("argocd cannot change %s: %w", s.write.Key, errNoCommand)
+}
+
+// lacksProject reports whether the Application that a command would name has an error, and no project that was read.
+func (d *draft) lacksProject(key object.Key) bool {
+	app := cmp.Or(d.base.App(key), d.base.App(d.app))
+	if app == nil || argocd.IsApplicationSet(key) {
+		return false
+	}
+	_, read := d.base.Install(app.Key).Project(cmp.Or(app.Spec.Project, "default"))
+	_, refused := app.Status.Condition(argocd.ConditionInvalidSpec, argocd.ConditionDeletion)
+	return refused && !read
 }
 
 // upsert changes an ApplicationSet, which argocd cannot patch, by sending it back whole.
