@@ -23,8 +23,7 @@ const (
 	// settle is how long the controller gets between writing its cache and writing the status.
 	settle = 300 * time.Millisecond
 
-	inferredLimits = "inferred evidence compares with what was last applied, so it cannot see commits that are " +
-		"not synced yet"
+	inferredLimits = "this compares with what was last applied, so it cannot see commits that are not synced yet"
 )
 
 func (c *collector) allows(evidence report.Evidence) bool {
@@ -83,7 +82,7 @@ func (c *collector) readInstall(in *install, reads []*appRead, finished func()) 
 	}
 	if c.allows(report.EvidenceCache) && len(compared) > 0 {
 		if err := c.fromCache(in, compared, finished); err != nil && c.request.Evidence != evidenceAuto {
-			return fmt.Errorf("cannot get cache evidence from the Argo CD in namespace %s: %w", in.Namespace, err)
+			return fmt.Errorf("cannot read the cache of the Argo CD in namespace %s: %w", in.Namespace, err)
 		}
 	}
 	compared = slices.DeleteFunc(compared, func(read *appRead) bool { return read.answered() })
@@ -122,7 +121,8 @@ func (c *collector) giveUp(lacking []*appRead, outOf int) error {
 		_, own := errors.AsType[entryError](read.failures[0])
 		fatal := !c.fleet || (len(lacking) == outOf && !own && !errors.Is(read.failures[0], errNotCompared))
 		if fatal && !read.bystander {
-			return fmt.Errorf("cannot get %s evidence for %s: %s", c.request.Evidence, read.app.Key, read.failure())
+			return fmt.Errorf("cannot compare %s with --evidence %s: %s", read.app.Key, c.request.Evidence,
+				read.failure())
 		}
 		read.reason = read.failure()
 		c.noteUnread(read, comparisonOf, read.app.Key.QualifiedName(), read.reason, len(read.rules) > 0)
@@ -141,7 +141,6 @@ func (e entryError) Unwrap() error { return e.error }
 func (c *collector) fromCache(in *install, reads []*appRead, finished func()) error {
 	session, err := in.cache()
 	if err == nil {
-
 		if err = c.readBatches(session, reads, finished); err == nil {
 			behind := slices.DeleteFunc(slices.Clone(reads), func(read *appRead) bool {
 				return !errors.Is(errors.Join(read.failures...), errStale)

@@ -49,6 +49,15 @@ func startsSync(step report.Step) bool {
 	})
 }
 
+// needsJQ matters before the first step: without jq, a wait would only time out, with the plan half done.
+func needsJQ(step report.Step) bool {
+	commands := step.Command + step.Done
+	if step.Wait != nil {
+		commands += step.Wait.Until + step.Wait.Check
+	}
+	return strings.Contains(commands, " | jq ")
+}
+
 // await repeats a command, its second argument, with a refresh before each try, until it succeeds or time is up.
 const await = `await() {
   printf 'Waiting for %s\n' "$1" >&2
@@ -67,6 +76,9 @@ func asScript(r *report.Report) string {
 	s.comment(planVerdict(r))
 	s.line("set -eu")
 	steps := allSteps(r.Fixes)
+	if slices.ContainsFunc(steps, needsJQ) {
+		s.line(`command -v jq >/dev/null || { echo 'This script needs jq.' >&2; exit 1; }`)
+	}
 	if slices.ContainsFunc(steps, func(step report.Step) bool { return step.Wait != nil }) {
 		s.line(await)
 	}

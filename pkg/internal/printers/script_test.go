@@ -135,3 +135,15 @@ func TestScriptIsSafeToRunTwice(t *testing.T) {
 	s.has("count", "x")
 	s.has("file", "first\n"+awkward+"\n")
 }
+
+func TestScriptStartsNothingWithoutTheJQThatItNeeds(t *testing.T) {
+	s := newSandbox(t)
+	first := writes("first", "x")
+	first.Wait = &report.Wait{For: "the sync", Until: "echo true | jq -e ."}
+	output, succeeded := s.pipe(Script, []string{"env", "PATH=" + s.dir, "/bin/sh"}, first, writes("second", "x"))
+	if succeeded {
+		t.Error("the script succeeded")
+	}
+	holds(t, output, "needs jq")
+	s.has("first", "")
+}
