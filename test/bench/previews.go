@@ -40,7 +40,7 @@ const renderLoop = `cd "$1"
 for overlay in overlays/*; do kustomize build "$overlay"; done
 for values in values/*; do helm template app chart --values "$values"; done`
 
-// pullRequest makes a repository of overlays and releases, half each, and a branch that changes the image in some files.
+// pullRequest makes a repository of overlays and releases, half each, and a branch that changes some images.
 func (b *bench) pullRequest(dir string, applications int, touched []string) error {
 	files := map[string]string{
 		"base/kustomization.yaml":  "resources: [app.yaml]\n",

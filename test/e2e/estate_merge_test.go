@@ -36,7 +36,8 @@ func TestMerges(t *testing.T) {
 			t.Run(fmt.Sprint("merge-", seed), func(t *testing.T) {
 				t.Parallel()
 				e := &estate{
-					Story: begin(t, l, t.TempDir(), false, t.Cleanup), random: rand.New(rand.NewPCG(seed, 1)), logf: t.Logf,
+					Story:  begin(t, l, t.TempDir(), false, t.Cleanup),
+					random: rand.New(rand.NewPCG(seed, 1)), logf: t.Logf,
 				}
 				preview := e.playMerge(t, l, total)
 				stages.Add(int64(e.checkStages(t, preview)))
@@ -75,7 +76,8 @@ func (e *estate) playMerge(t *testing.T, l *lab.Lab, total *tally) (preview repo
 	e.settle()
 	e.refreshSets()
 
-	changes := slices.DeleteFunc(e.changes(), func(c change) bool { return c.position < len(earlier) || !c.byController })
+	changes := slices.DeleteFunc(e.changes(),
+		func(c change) bool { return c.position < len(earlier) || !c.byController })
 	writes := predictedWrites(preview)
 	for _, write := range writes {
 		t.Logf("predicted: %s, certain: %t", describeWrite(write), write.Certain)
@@ -135,7 +137,8 @@ func (e *estate) drawEdit() {
 		edits["the policy"] = func() { app.app.set(e.syncPolicy(), "spec", "syncPolicy") }
 		edits["the Application goes"] = func() {
 			if len(e.declarations) > 1 {
-				e.declarations = slices.DeleteFunc(e.declarations, func(d *declaration) bool { return d == app.declaration })
+				e.declarations = slices.DeleteFunc(e.declarations,
+					func(d *declaration) bool { return d == app.declaration })
 			}
 		}
 	}
@@ -216,9 +219,9 @@ func (e *estate) checkStages(t *testing.T, preview report.Report) (checked int) 
 			want = []report.Stage{report.StageNotSynced}
 		}
 		checked++
-		if at := slices.IndexFunc(traced.Applications, func(a report.Application) bool { return a.Name == app.Name }); at < 0 ||
-			!slices.Contains(want, traced.Applications[at].Commit.Stage) && !strings.Contains(
-				traced.Applications[at].Commit.Reason, "ApplicationSet") {
+		at := slices.IndexFunc(traced.Applications, func(a report.Application) bool { return a.Name == app.Name })
+		if at < 0 || !slices.Contains(want, traced.Applications[at].Commit.Stage) && !strings.Contains(
+			traced.Applications[at].Commit.Reason, "ApplicationSet") {
 			t.Errorf("%s is not at a stage of %s; the preview said: %s", app.Name, want, app.Summary)
 		}
 	}

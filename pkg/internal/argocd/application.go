@@ -9,7 +9,6 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"github.com/argoproj/gitops-engine/pkg/sync/hook"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
@@ -41,6 +40,12 @@ var (
 	PathIgnoreDifferences = object.At("spec", "ignoreDifferences")
 	PathSyncOptions       = object.At("spec", "syncPolicy", "syncOptions")
 	PathAutomated         = object.At("spec", "syncPolicy", "automated")
+)
+
+// Places in a manifest that are looked at for every object.
+var (
+	PathOptionsAnnotation = AnnotationPath(AnnotationSyncOptions)
+	PathIgnoreAnnotation  = AnnotationPath(AnnotationIgnoreDifferences)
 )
 
 // AnnotationPath leads to one annotation.
@@ -118,7 +123,7 @@ func (a *Application) UnmarshalJSON(data []byte) error {
 		Operation map[string]any `json:"operation"`
 		Status    Status         `json:"status"`
 	}
-	if err := kjson.Unmarshal(data, &parts); err != nil {
+	if err := object.Unmarshal(data, &parts); err != nil {
 		return err
 	}
 	doc := object.Object{

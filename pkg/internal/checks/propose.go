@@ -97,7 +97,7 @@ func ProposeWithoutOption(app *analysis.App, resource *drift.Resource, option st
 		if written := argocd.AnnotationOptions(side.Object, argocd.AnnotationSyncOptions); side.read &&
 			slices.Contains(written, option) {
 			rest := slices.DeleteFunc(written, func(text string) bool { return text == option })
-			subject := Subject{resource.Key, argocd.AnnotationPath(argocd.AnnotationSyncOptions), side.in}
+			subject := Subject{resource.Key, argocd.PathOptionsAnnotation, side.in}
 			proposal.Changes = append(ProposeAnnotation(subject, "", rest).Changes, proposal.Changes...)
 		}
 	}

@@ -46,10 +46,12 @@ func (s state) decode() (object.Object, error) {
 		return nil, nil
 	}
 	var text string
-	if err := json.Unmarshal(s, &text); err != nil {
-		return nil, err
+	var fields map[string]any
+	err := object.Unmarshal(s, &text)
+	if err == nil {
+		err = object.Unmarshal([]byte(text), &fields)
 	}
-	return object.Decode([]byte(text))
+	return fields, err
 }
 
 func (e entry) differs() bool { return e.Modified || e.Target.absent() || e.Live.absent() }
@@ -76,10 +78,17 @@ func matchesStatus(entries []entry, statuses map[object.Key]argocd.ResourceStatu
 }
 
 // useComparison takes Argo CD's comparison as a read's evidence. tree holds the shards of its resource tree.
-func (c *collector) useComparison(read *appRead, evidence report.Evidence, comparison []byte, tree ...[]byte) error {
+// The comparison is unpacked only if the tree leaves something to explain.
+func (c *collector) useComparison(read *appRead, evidence report.Evidence, unpack func() ([]byte, error),
+	tree ...[]byte,
+) error {
 	nodes, healths := readTree(tree)
 	if read.calm = read.progressing && onlyRollsOut(read.app, nodes, healths); read.calm {
 		return nil
+	}
+	comparison, err := unpack()
+	if err != nil {
+		return err
 	}
 	var entries []entry
 	if json.Unmarshal(comparison, &entries) != nil {

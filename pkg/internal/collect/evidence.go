@@ -170,12 +170,9 @@ func (c *collector) readBatches(session *redisSession, reads []*appRead, finishe
 			return session.failure("reading Redis", err)
 		}
 		each(some, func(read *appRead) {
-			comparison, err := entries[rediscache.Comparison(instance(read))].JSON()
-			if err == nil {
-				tree, _ := entries[rediscache.Tree(instance(read))].JSON() // without it, health is worked out here
-				err = c.useComparison(read, report.EvidenceCache, comparison,
-					c.withShards(session, instance(read), tree)...)
-			}
+			tree, _ := entries[rediscache.Tree(instance(read))].JSON() // without it, health is worked out here
+			err := c.useComparison(read, report.EvidenceCache, entries[rediscache.Comparison(instance(read))].JSON,
+				c.withShards(session, instance(read), tree)...)
 			if read.failures = nil; err != nil {
 				read.failures = []error{entryError{err}}
 			} else {

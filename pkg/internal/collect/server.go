@@ -50,7 +50,8 @@ func (c *collector) compareOnServer(client *argocdserver.Client, read *appRead) 
 	if err != nil {
 		return err
 	}
-	if err := c.useComparison(read, report.EvidenceServer, comparison, tree); err != nil {
+	fetched := func() ([]byte, error) { return comparison, nil }
+	if err := c.useComparison(read, report.EvidenceServer, fetched, tree); err != nil {
 		return entryError{err}
 	}
 	return nil

@@ -55,6 +55,9 @@ func (s *Session) readTargets() (err error) {
 	go c.hub.catalog()
 	if c.login != nil {
 		go c.login.prefetch()
+	} else if home := cmp.Or(c.request.ArgoNamespace, c.kubeconfig.namespace); home == c.request.ArgoNamespace ||
+		slices.Contains(usualNamespaces, home) {
+		go c.install(home) // a round trip sooner than the Application would name it
 	}
 	if s.targets, err = c.resolver().targets(c.request); err != nil {
 		return c.lookupFailure(err)

@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,12 +17,16 @@ import (
 // treeNode is Argo CD's ResourceNode.
 type treeNode struct {
 	object.Key
-	Version, UID string
-	ParentRefs   []object.Key
-	Info         []struct{ Name, Value string }
-	Images       []string
-	Health       argocd.Health
-	CreatedAt    time.Time
+	Version    string       `json:"version"`
+	UID        string       `json:"uid"`
+	ParentRefs []object.Key `json:"parentRefs"`
+	Info       []struct {
+		Name  string `json:"name"`
+		Value string `json:"value"`
+	} `json:"info"`
+	Images    []string      `json:"images"`
+	Health    argocd.Health `json:"health"`
+	CreatedAt time.Time     `json:"createdAt"`
 }
 
 // ownWords matches those messages of a pod that Kubernetes wrote. Any other may be the end of a container's log.
@@ -35,13 +38,16 @@ var exitWords = regexp.MustCompile(`^container "[^"]+" failed with exit code \d+
 // both results are nil.
 func readTree(shards [][]byte) (nodes []snapshot.Node, healths map[object.Key]argocd.Health) {
 	for _, shard := range shards {
-		var parsed struct{ Nodes []treeNode }
-		if json.Unmarshal(shard, &parsed) != nil {
+		var parsed struct {
+			Nodes []*treeNode `json:"nodes"`
+		}
+		if object.Unmarshal(shard, &parsed) != nil || slices.Contains(parsed.Nodes, nil) {
 			continue
 		}
 		if healths == nil {
-			healths = map[object.Key]argocd.Health{}
+			healths = make(map[object.Key]argocd.Health, len(parsed.Nodes))
 		}
+		nodes = slices.Grow(nodes, len(parsed.Nodes))
 		for _, n := range parsed.Nodes {
 			node := n.stored()
 			nodes, healths[n.Key] = append(nodes, node), node.Health

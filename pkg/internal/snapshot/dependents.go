@@ -28,15 +28,17 @@ type Node struct {
 
 // Under returns the nodes that lie under any of the roots, owners first.
 func Under(nodes []Node, roots ...object.Key) (found []Node) {
-	owned, seen := map[object.Key][]Node{}, sets.New(roots...)
-	for _, node := range nodes {
-		owned[node.Owner] = append(owned[node.Owner], node)
+	owned, seen := map[object.Key][]*Node{}, sets.New(roots...)
+	for i := range nodes {
+		if owner := nodes[i].Owner; owner != (object.Key{}) {
+			owned[owner] = append(owned[owner], &nodes[i])
+		}
 	}
 	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
 		for _, node := range owned[queue[0]] {
 			if !seen.Has(node.Key) {
 				seen.Insert(node.Key)
-				found, queue = append(found, node), append(queue, node.Key)
+				found, queue = append(found, *node), append(queue, node.Key)
 			}
 		}
 	}

@@ -57,8 +57,8 @@ func (h helm) render(ctx context.Context) ([]manifests.Document, error) {
 	var complaints bytes.Buffer
 	command.Dir, command.Stderr = dir, &complaints
 	// A run is short, and a fifth of it would go on collecting garbage.
-	command.Env = append(os.Environ(), "GOGC=off", "GOMEMLIMIT=256MiB", "HELM_NAMESPACE=default", "HELM_DEBUG=false", "HELM_NO_PLUGINS=1",
-		"HELM_PLUGINS="+filepath.Join(dir, "plugins"))
+	command.Env = append(os.Environ(), "GOGC=off", "GOMEMLIMIT=256MiB", "HELM_NAMESPACE=default",
+		"HELM_DEBUG=false", "HELM_NO_PLUGINS=1", "HELM_PLUGINS="+filepath.Join(dir, "plugins"))
 	output, err := command.Output()
 	switch {
 	case ctx.Err() != nil:

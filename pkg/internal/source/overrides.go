@@ -134,7 +134,7 @@ func (k kustomize) withoutOverrides(s Source) Source {
 	for _, name := range []string{"images", "replicas", "patches"} {
 		s.Spec, _ = s.Spec.Apply(object.RemoveAt(object.At("kustomize", name))) // removing cannot fail
 	}
-	for _, file := range k.settings.overrides {
+	for _, file := range k.overrides {
 		s.Checkout = s.Checkout.With(map[string][]byte{file.file: []byte("{}")})
 	}
 	return s

@@ -88,12 +88,11 @@ func suspects(app *analysis.App) (found []*Diagnosis) {
 		// Mirrors setApplicationHealth in controller/health.go.
 		counts := app.Status.Health.Status != argocd.Healthy &&
 			r.Live.Annotation(common.AnnotationIgnoreHealthCheck) != "true"
-		switch d := (&Diagnosis{Key: r.Key, Health: r.Health, Live: r.Live, Resource: r, app: app}); {
+		switch {
 		case r.Key == app.Key:
-		case r.Status.Hook && app.Deleting(), Terminating(r.Live):
-			found = append(found, d)
-		case !r.Status.Hook && r.Health.Ailing() && !app.Deleting() && (counts || app.Awaits(r.Key)):
-			found = append(found, d)
+		case r.Status.Hook && app.Deleting(), Terminating(r.Live),
+			!r.Status.Hook && r.Health.Ailing() && !app.Deleting() && (counts || app.Awaits(r.Key)):
+			found = append(found, &Diagnosis{Key: r.Key, Health: r.Health, Live: r.Live, Resource: r, app: app})
 		}
 	}
 	for _, hook := range app.UnfinishedHooks() {

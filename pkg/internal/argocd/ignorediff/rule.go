@@ -107,9 +107,12 @@ func Of(app *argocd.Application) []Rule {
 
 // Annotated returns the rule that a manifest carries for itself. Only its pointers count.
 func Annotated(key object.Key, manifest object.Object) (Rule, bool) {
-	var written argocd.IgnoreRule
 	text := manifest.Annotation(argocd.AnnotationIgnoreDifferences)
-	if text == "" || yaml.Unmarshal([]byte(text), &written) != nil || len(written.JSONPointers) == 0 {
+	if text == "" {
+		return Rule{}, false
+	}
+	var written argocd.IgnoreRule
+	if yaml.Unmarshal([]byte(text), &written) != nil || len(written.JSONPointers) == 0 {
 		return Rule{}, false
 	}
 	return Rule{
@@ -117,7 +120,7 @@ func Annotated(key object.Key, manifest object.Object) (Rule, bool) {
 			Group: key.Group, Kind: key.Kind, Name: key.Name, Namespace: key.Namespace,
 			JSONPointers: written.JSONPointers,
 		},
-		Origin: InAnnotation, Holder: key, Path: argocd.AnnotationPath(argocd.AnnotationIgnoreDifferences),
+		Origin: InAnnotation, Holder: key, Path: argocd.PathIgnoreAnnotation,
 	}, true
 }
 

@@ -38,7 +38,7 @@ func For(list []string, version argocd.Version, target, live object.Object) Effe
 			effective = append(effective, InForce{text, from, path})
 		}
 	}
-	annotation := argocd.AnnotationPath(argocd.AnnotationSyncOptions)
+	annotation := argocd.PathOptionsAnnotation
 	if version.Has(argocd.PruneOptionsOnApplication) {
 		effective = firstValues(list, live)
 	}
@@ -92,7 +92,7 @@ func firstValues(list []string, live object.Object) (found Effective) {
 	for _, key := range []string{"Prune=", "Delete="} {
 		hasKey := func(text string) bool { return strings.HasPrefix(text, key) }
 		if at := slices.IndexFunc(onLive, hasKey); at >= 0 {
-			found = append(found, InForce{onLive[at], FromLive, argocd.AnnotationPath(argocd.AnnotationSyncOptions)})
+			found = append(found, InForce{onLive[at], FromLive, argocd.PathOptionsAnnotation})
 		} else if at := slices.IndexFunc(list, hasKey); at >= 0 {
 			found = append(found, InForce{list[at], FromApplication, argocd.PathSyncOptions.Item(at)})
 		}

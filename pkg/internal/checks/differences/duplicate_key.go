@@ -40,7 +40,7 @@ func checkDuplicateKeys(app *analysis.App) (found []checks.Finding) {
 			case duplicate.OtherProtocol && hurts:
 				options := append(argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions),
 					syncoptions.ServerSideApply)
-				subject.Path = argocd.AnnotationPath(argocd.AnnotationSyncOptions)
+				subject.Path = argocd.PathOptionsAnnotation
 				found = append(found,
 					finding.WithFixes(checks.ProposeAnnotation(subject, "set "+syncoptions.ServerSideApply+" on "+
 						resource.Key.String(), options).AsUnverifiable()))

@@ -24,9 +24,9 @@ func annotationFor(option syncoptions.Option) string {
 func annotatedOptions(app *analysis.App, holder checks.Subject, manifest object.Object) []checks.Finding {
 	var found []checks.Finding
 	for _, annotation := range []string{argocd.AnnotationSyncOptions, argocd.AnnotationCompareOptions} {
-		subject := checks.Subject{Key: holder.Key, Path: argocd.AnnotationPath(annotation), In: holder.In}
 		written := argocd.AnnotationOptions(manifest, annotation)
 		for i, text := range written {
+			subject := checks.Subject{Key: holder.Key, Path: argocd.AnnotationPath(annotation), In: holder.In}
 			replace := func(with ...string) checks.Proposal {
 				rest := strings.Join(slices.Replace(slices.Clone(written), i, i+1, with...), ",")
 				return checks.ProposeEdit(subject,
@@ -80,7 +80,7 @@ func wrongSide(app *analysis.App, resource *drift.Resource) []checks.Finding {
 		return nil
 	}
 	var found []checks.Finding
-	path := argocd.AnnotationPath(argocd.AnnotationSyncOptions)
+	path := argocd.PathOptionsAnnotation
 	inGit, onLive := argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions),
 		argocd.AnnotationOptions(resource.Live, argocd.AnnotationSyncOptions)
 	for _, text := range onLive {

@@ -78,7 +78,7 @@ func shadowing(text string, inForce syncoptions.Effective) string {
 func resourceConflicts(app *analysis.App, resource *drift.Resource) []checks.Finding {
 	var found []checks.Finding
 	subject := checks.Subject{
-		Key: resource.Key, Path: argocd.AnnotationPath(argocd.AnnotationSyncOptions), In: checks.InGit,
+		Key: resource.Key, Path: argocd.PathOptionsAnnotation, In: checks.InGit,
 	}
 	written := argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions)
 	for _, text := range written {

@@ -51,7 +51,7 @@ func checkOptionSpelling(app *analysis.App) []checks.Finding {
 			annotatedOptions(app, checks.Subject{Key: resource.Key, In: checks.InGit}, resource.Target)...)
 		found = append(found, wrongSide(app, resource)...)
 		if subject := (checks.Subject{Key: resource.Key,
-			Path: argocd.AnnotationPath(argocd.AnnotationIgnoreDifferences),
+			Path: argocd.PathIgnoreAnnotation,
 			In:   checks.InGit}); resource.Target.Has(subject.Path) &&
 			!app.Install.Version.Has(argocd.ReadsIgnoreAnnotation) {
 			found = append(found,

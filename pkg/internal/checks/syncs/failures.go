@@ -192,7 +192,7 @@ func annotateInGit(app *analysis.App, key object.Key, option string) []checks.Pr
 	value := strings.Join(append(argocd.AnnotationOptions(resource.Target, argocd.AnnotationSyncOptions), option), ",")
 	return []checks.Proposal{checks.ProposeEdit(checks.Subject{Key: key, In: checks.InGit},
 		"set "+option+" on "+key.String()+" alone",
-		object.SetTo(argocd.AnnotationPath(argocd.AnnotationSyncOptions), value))}
+		object.SetTo(argocd.PathOptionsAnnotation, value))}
 }
 
 func failedResource(app *analysis.App, failure argocd.ResourceResult) *drift.Resource {

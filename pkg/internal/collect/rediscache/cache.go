@@ -109,24 +109,37 @@ func (e Entry) JSON() ([]byte, error) {
 	case len(e.gzipped) == 0:
 		return redact.URLs(e.plain), nil
 	}
-	unzipped, err := gzip.NewReader(bytes.NewReader(e.gzipped))
-	if err != nil {
+	u := unpackers.Get().(*unpacker)
+	defer unpackers.Put(u)
+	if u.gzip.Reset(bytes.NewReader(e.gzipped)) != nil {
 		return nil, ErrCorrupt
 	}
-	data, err := io.ReadAll(io.LimitReader(unzipped, maxUnpacked+1))
+	u.text.Reset()
+	size, err := u.text.ReadFrom(io.LimitReader(&u.gzip, maxUnpacked+1))
 	switch {
-	case len(data) > maxUnpacked:
+	case size > maxUnpacked:
 		return nil, ErrTooLarge
 	case err != nil:
 		return nil, ErrCorrupt
 	}
-	return redact.URLs(data), nil
+	return redact.URLs(bytes.Clone(u.text.Bytes())), nil
 }
+
+// unpacker is reused: a new one for each entry would be most of a fleet's garbage.
+type unpacker struct {
+	gzip gzip.Reader
+	text bytes.Buffer
+}
+
+var unpackers = sync.Pool{New: func() any { return new(unpacker) }}
 
 // MoreShards returns the keys of the rest of a tree, given its first shard.
 // Mirrors GetAppResourcesTree in util/cache/appstate/cache.go.
 func MoreShards(instance string, first []byte) (keys []Key) {
 	const most = 1000
+	if !bytes.Contains(first, []byte(`"shardsCount"`)) {
+		return nil
+	}
 	var tree struct{ ShardsCount int }
 	_ = json.Unmarshal(first, &tree) // a tree that does not parse has no more
 	for shard := 1; shard < min(tree.ShardsCount, most); shard++ {

@@ -88,8 +88,11 @@ func within(value any) any {
 }
 
 func inLastApplied(text string) string {
+	if !mentionsCredential(text) {
+		return text
+	}
 	applied, err := object.Decode([]byte(text))
-	if err != nil || !mentionsCredential(text) {
+	if err != nil {
 		return inText(text)
 	}
 	before := object.JSON(applied)
@@ -100,10 +103,13 @@ func inLastApplied(text string) string {
 }
 
 func mentionsCredential(text string) bool {
+	return mentions(text, "pass", "secret", "token", "credential", "key")
+}
+
+// mentions looks for lower-case words in text of any case, far faster than a regular expression.
+func mentions(text string, words ...string) bool {
 	lower := strings.ToLower(text)
-	return slices.ContainsFunc([]string{"pass", "secret", "token", "credential", "key"}, func(word string) bool {
-		return strings.Contains(lower, word)
-	})
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
 }
 
 func inText(text string) string {

@@ -9,12 +9,11 @@ var (
 		`(Invalid value: |, got |cannot unmarshal (?:!!\w+|number) |` +
 			`invalid map key: |unknown anchor |found character )` +
 			`("(?:[^"\\]|\\.)*"|(?:&?[\w.\[\] ]*(?:\{\})?)?\{.*\}|` + "`[^`]*`" + `|'[^']*'|[^\s,;]+)`)
-	aboutValues = regexp.MustCompile(`(?i)secret|stringData|\.data\.|yaml|unmarshal`)
 )
 
 // Message removes the objects and values that errors quote from Secrets, and from files that do not parse.
 func Message(message string) string {
-	if !aboutValues.MatchString(message) {
+	if !mentions(message, "secret", "stringdata", ".data.", "yaml", "unmarshal") {
 		return inText(message)
 	}
 	return inText(quotedValue.ReplaceAllString(secretDump.ReplaceAllString(message, Mask), "${1}"+Mask))

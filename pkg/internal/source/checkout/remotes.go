@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
@@ -74,6 +75,17 @@ func (c *Checkout) address(url string) string {
 
 // Address reduces a URL to its host and path, or gives "". It is the same for all spellings of one repository.
 func Address(url string) string {
+	known, found := addresses.Load(url)
+	if !found {
+		known, _ = addresses.LoadOrStore(url, parseAddress(url))
+	}
+	return known.(string)
+}
+
+// addresses spares a fleet the parsing of each Application's URL for each fix that is tried.
+var addresses sync.Map
+
+func parseAddress(url string) string {
 	if url = strings.TrimSpace(url); url == "" {
 		return ""
 	}
