@@ -84,6 +84,7 @@ func (c *collector) useComparison(read *appRead, evidence report.Evidence, unpac
 ) error {
 	nodes, healths := readTree(tree)
 	if read.calm = read.progressing && onlyRollsOut(read.app, nodes, healths); read.calm {
+		forgetResults(read.app.Status.OperationState)
 		return nil
 	}
 	comparison, err := unpack()
