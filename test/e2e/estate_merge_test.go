@@ -74,10 +74,15 @@ func (e *estate) playMerge(t *testing.T, l *lab.Lab, total *tally) (preview repo
 	e.Git("checkout", "--quiet", "main")
 	e.Git("merge", "--quiet", "change")
 	e.settle()
+	merged, err := e.log.Writes()
+	e.check(err)
 	e.refreshSets()
 
-	changes := slices.DeleteFunc(e.changes(),
-		func(c change) bool { return c.position < len(earlier) || !c.byController })
+	changes := slices.DeleteFunc(e.changes(), func(c change) bool {
+		// As it clears a refresh, the controller fills in the set's empty fields, and a parent may undo that.
+		byRefresh := c.position >= len(merged) && c.resource == "applicationsets"
+		return c.position < len(earlier) || !c.byController || byRefresh
+	})
 	writes := predictedWrites(preview)
 	for _, write := range writes {
 		t.Logf("predicted: %s, certain: %t", describeWrite(write), write.Certain)
@@ -204,8 +209,17 @@ func (e *estate) checkStages(t *testing.T, preview report.Report) (checked int) 
 	for _, app := range traced.Applications {
 		t.Logf("%s: %s: %s", app.Name, app.Commit.Stage, app.Commit.Reason)
 	}
+	// What a parent writes to an Application is part of what the commit does to it.
+	delivered := map[string][]report.Action{}
+	for _, parent := range preview.Applications {
+		for _, action := range parent.Actions {
+			if action.Resource.Kind == "Application" {
+				delivered[action.Resource.Name] = append(delivered[action.Resource.Name], action)
+			}
+		}
+	}
 	for _, app := range preview.Applications {
-		actions := slices.DeleteFunc(slices.Clone(app.Actions), func(a report.Action) bool {
+		actions := slices.DeleteFunc(slices.Concat(app.Actions, delivered[app.Name]), func(a report.Action) bool {
 			return a.Action == report.EffectRun || a.Lands == "" || strings.Contains(a.Reason, "live edit") ||
 				strings.Contains(a.Reason, "does not change")
 		})

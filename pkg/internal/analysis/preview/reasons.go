@@ -43,7 +43,7 @@ func (p *Preview) Reason(app *Application, o *Object) string {
 	case o.Effect == report.EffectReplace:
 		parts = append(parts,
 			strings.TrimSuffix("the sync deletes it and creates it again; "+forecast.HoldsData(o.Key), "; "))
-	case !o.InGit && len(o.Reverts) == 0:
+	case !o.InGit && len(o.Reverts) == 0 && app.Change != report.EffectDelete:
 		parts = append(parts, "its manifest does not change, but the sync applies every object")
 	}
 	add(len(o.Reverts) > 0, "this undoes the live edit of %s", phrase.List(drift.Paths(o.Reverts)))

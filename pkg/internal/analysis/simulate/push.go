@@ -208,12 +208,18 @@ func (p *Push) noteSync(app *analysis.App) {
 	}
 }
 
-// hasRace reports whether an Application or a set gets both the commit and a change from the layer above.
+// hasRace reports whether an Application or a set gets both the commit and a change from the layer above. One that is
+// about to be deleted still syncs, hooks and all, if the commit gets there first.
 func (p *Push) hasRace() bool {
 	return slices.ContainsFunc(p.Writes, func(w Write) bool {
-		set, manifests := p.From.Set(w.Key), p.Manifests[w.Key]
-		return w.Trigger != Applied && w.Verb == Update && ((set != nil && ReadsGit(set)) ||
-			(manifests != nil && len(manifests.Readings) > 0))
+		set, was, manifests := p.From.Set(w.Key), p.From.App(w.Key), p.Manifests[w.Key]
+		switch {
+		case w.Trigger == Applied:
+			return false
+		case w.Verb == Delete:
+			return was != nil && len(p.readings(was)) > 0
+		}
+		return w.Verb == Update && ((set != nil && ReadsGit(set)) || (manifests != nil && len(manifests.Readings) > 0))
 	})
 }
 
