@@ -1,7 +1,6 @@
 package printers
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -97,14 +96,21 @@ func diffLines(changes []report.FieldChange) (lines []string) {
 			continue
 		}
 		if strings.Count(before, "\n") <= 1 && strings.Count(after, "\n") <= 1 {
-			lines = append(lines, prefixed("- "+path+": ", strings.TrimSpace(before)),
-				prefixed("+ "+path+": ", strings.TrimSpace(after)))
+			lines = append(lines, prefixed("- "+path+": ", asLine(change.Before)),
+				prefixed("+ "+path+": ", asLine(change.After)))
 			continue
 		}
 		lines = append(lines, "@@ "+path+" @@")
 		lines = append(lines, changedLines(before, after, 2)...)
 	}
 	return each(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), Line)
+}
+
+func asLine(raw json.RawMessage) string {
+	if len(raw) == 0 {
+		return ""
+	}
+	return value(raw)
 }
 
 // asLines writes a text of several lines as it is, and any other value as YAML.
@@ -114,8 +120,7 @@ func asLines(raw json.RawMessage) string {
 		return ""
 	} else if json.Unmarshal(raw, &text) == nil && strings.Contains(strings.TrimSpace(text), "\n") {
 		return strings.TrimSuffix(text, "\n") + "\n"
-	} else if converted, err := yaml.JSONToYAML(raw); err == nil && (raw[0] == '{' || raw[0] == '[') &&
-		bytes.Count(converted, []byte("\n")) > 1 {
+	} else if converted, err := yaml.JSONToYAML(raw); err == nil && (raw[0] == '{' || raw[0] == '[') {
 		return string(converted)
 	}
 	return value(raw) + "\n"

@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
@@ -45,21 +48,31 @@ func (t *tracer) runs(p *Progress, applied []analysis.ObjectChange) bool {
 		p.is(report.StageNotRunning, RollingOut, !degraded)
 		return false
 	}
-	moving := true
+	moving, stuck := true, sets.New[object.Key]()
 	for _, change := range applied {
 		for _, workload := range p.ReadersAtStart(change.Key, change.Fields()) {
 			stale := Stale{workload.Key(), change.Key, t.podsBefore(p, workload.Key(), p.Resource(change.Key))}
-			if own := p.Resource(stale.Workload); stale.Pods > 0 {
+			own := p.Resource(stale.Workload)
+			rolling := own != nil && hasOldPods(own.Live)
+			switch {
+			case stale.Pods == 0:
+			case rolling && own.Health.Status == "Degraded":
+				// A restart would only start the failing rollout again.
+				stuck.Insert(stale.Workload)
+			default:
 				p.Stale = append(p.Stale, stale)
-				moving = moving && (kinds.IsReloaded(workload) || (own != nil && own.Health.Status == "Progressing" &&
-					hasOldPods(own.Live)))
+				moving = moving && (kinds.IsReloaded(workload) || (rolling && own.Health.Status == "Progressing"))
 			}
 		}
 	}
-	if len(p.Stale) > 0 {
+	switch {
+	case len(stuck) > 0:
+		p.Objects = slices.SortedFunc(maps.Keys(stuck), object.Key.Compare)
+		p.is(report.StageNotRunning, RollingOut, false)
+	case len(p.Stale) > 0:
 		p.is(report.StageNotRunning, OldData, moving)
 	}
-	return len(p.Stale) == 0
+	return len(stuck)+len(p.Stale) == 0
 }
 
 // hasOldPods reports whether a workload's status counts pods of an earlier template.

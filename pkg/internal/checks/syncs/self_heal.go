@@ -53,7 +53,9 @@ func ownSelfHeal(app *analysis.App) []checks.Finding {
 	}
 	named := sets.New(last.Operation.Sync.Resources...)
 	healed := app.Where(func(r *drift.Resource) bool {
-		return named.HasAny(r.Key, object.Key{Group: r.Key.Group, Kind: r.Key.Kind, Name: r.Key.Name})
+		// Self-heal lists whatever is not Synced, and a hook has no status.
+		return r.Presence != drift.Uncompared &&
+			named.HasAny(r.Key, object.Key{Group: r.Key.Group, Kind: r.Key.Kind, Name: r.Key.Name})
 	})
 	names, times := phrase.List(analysis.Keys(healed)), last.Operation.Sync.HealAttempts
 	if len(healed) == 0 {

@@ -1,0 +1,25 @@
+package printers
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
+)
+
+func TestBothSidesOfAChangeAreWrittenAlike(t *testing.T) {
+	for _, test := range []struct {
+		before, after string
+		want          []string
+	}{
+		{`[{"env":"test"}]`, `[{"env":"prod"}]`, []string{`- .list: [{"env":"test"}]`, `+ .list: [{"env":"prod"}]`}},
+		{`[{"env":"test"},{"env":"prod"}]`, `[{"env":"prod"}]`,
+			[]string{"@@ .list @@", "- - env: test", "  - env: prod"}},
+		{``, `1`, []string{"+ .list: 1"}},
+	} {
+		got := diffLines([]report.FieldChange{{Path: "/list", Before: []byte(test.before), After: []byte(test.after)}})
+		if !slices.Equal(got, test.want) {
+			t.Errorf("%s to %s: got %q, want %q", test.before, test.after, got, test.want)
+		}
+	}
+}
