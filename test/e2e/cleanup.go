@@ -49,11 +49,15 @@ func (s *Story) cleanUp(settings []savedSetting) error {
 	if err != nil {
 		return err
 	}
-	// A parent can make its children again until it is gone itself.
+	// A parent can make its children again until it is gone itself, and a little longer if a sync of it is running.
+	var quietUntil time.Time
 	err = wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		sets, setErr := s.deleteOwn(ctx, client, applicationSets)
 		apps, appErr := s.deleteOwn(ctx, client, applications)
-		return sets+apps == 0, errors.Join(setErr, appErr)
+		if sets > 0 || apps > 1 {
+			quietUntil = time.Now().Add(2 * time.Second)
+		}
+		return sets+apps == 0 && time.Now().After(quietUntil), errors.Join(setErr, appErr)
 	})
 	for _, kind := range leftovers {
 		_, deleteErr := s.deleteOwn(ctx, client, kind)
