@@ -15,6 +15,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/apply"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
@@ -40,7 +41,7 @@ func (t *tracer) runs(p *Progress, applied []analysis.ObjectChange) bool {
 			return false
 		}
 		if !r.Health.OK() && (r.Health.Status != "Suspended" || rolls) {
-			ailing, degraded = append(ailing, r.Key), degraded || r.Health.Status != "Progressing"
+			ailing, degraded = append(ailing, r.Key), degraded || r.Health.Status != argocd.Progressing
 		}
 	}
 	if len(ailing) > 0 {
@@ -56,12 +57,12 @@ func (t *tracer) runs(p *Progress, applied []analysis.ObjectChange) bool {
 			rolling := own != nil && hasOldPods(own.Live)
 			switch {
 			case stale.Pods == 0:
-			case rolling && own.Health.Status == "Degraded":
+			case rolling && own.Health.Status == argocd.Degraded:
 				// A restart would only start the failing rollout again.
 				stuck.Insert(stale.Workload)
 			default:
 				p.Stale = append(p.Stale, stale)
-				moving = moving && (kinds.IsReloaded(workload) || (rolling && own.Health.Status == "Progressing"))
+				moving = moving && (kinds.IsReloaded(workload) || (rolling && own.Health.Status == argocd.Progressing))
 			}
 		}
 	}
