@@ -119,14 +119,14 @@ func TestPreviewFindsWhatAChangeReaches(t *testing.T) {
 	}{
 		"another folder": {nil, repoFiles{"docs/cm.yaml": configMap("two")}, ""},
 		"a comment":      {nil, repoFiles{"app/cm.yaml": "# note\r\n" + configMap("one")}, ""},
-		"a link": {repoFiles{"app/cm.yaml": "-> ../shared/cm.yaml", "shared/cm.yaml": configMap("one")},
-			repoFiles{"shared/cm.yaml": configMap("two")}, updated},
+		"a link": {repoFiles{"app/cm.yaml": "-> ../common/cm.yaml", "common/cm.yaml": configMap("one")},
+			repoFiles{"common/cm.yaml": configMap("two")}, updated},
 		"a component's generator": {repoFiles{
-			"app/kustomization.yaml": "components: [../part]", "shared/key": "one",
+			"app/kustomization.yaml": "components: [../part]", "common/key": "one",
 			"part/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: " +
 				"Component\nconfigMapGenerator: " +
-				"[{name: settings, files: [key=../shared/key], options: {disableNameSuffixHash: true}}]",
-		}, repoFiles{"shared/key": "two"}, updated},
+				"[{name: settings, files: [key=../common/key], options: {disableNameSuffixHash: true}}]",
+		}, repoFiles{"common/key": "two"}, updated},
 		"another tool": {nil, repoFiles{"app/kustomization.yaml": "resources: [cm.yaml]\nnamePrefix: new-"},
 			"api update, create new-settings, prune settings; prune-mass"},
 		"an unlisted file": {repoFiles{"app/kustomization.yaml": "resources: [cm.yaml]"},

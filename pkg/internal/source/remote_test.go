@@ -93,13 +93,13 @@ func TestRemoteBases(t *testing.T) {
 	})
 	for _, base := range []string{url + "//base?ref=main", url + "//?ref=main"} {
 		s := sourceOf(t, "", files{
-			"app/kustomization.yaml":    "resources: [../shared]\n",
-			"shared/kustomization.yaml": "resources: ['" + base + "']\nreplicas:\n- {name: api, count: 2}\n",
+			"app/kustomization.yaml":    "resources: [../common]\n",
+			"common/kustomization.yaml": "resources: ['" + base + "']\nreplicas:\n- {name: api, count: 2}\n",
 		})
 		_, err := s.Render()
 		wantError(t, err, "which --fetch would download")
 		s = fetching(t, s)
-		wantPlaces(t, s, api, replicas, "base/api.yaml:6", "shared/kustomization.yaml:3")
+		wantPlaces(t, s, api, replicas, "base/api.yaml:6", "common/kustomization.yaml:3")
 		wantChange(t, `app/kustomization.yaml | +images: | +- name: api | +newTag: "2"`)(s.Edit(api,
 			object.SetTo(image, "api:2")))
 	}
