@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"controller/simulate"},
 	{"analysis/contrast"},
 	{"analysis/health", "analysis/nearmiss", "analysis/preview", "analysis/progress", "analysis/timeline"},
+	{"analysis/history"},
 	{"checks"},
 	{"fix"},
 	{"engine", "collect", "printers", "testutil"},

@@ -44,6 +44,9 @@ type Report struct {
 	Generated []Generated `json:"generated"`
 	// Differences lists how two Applications differ, for trace --against.
 	Differences []Difference `json:"differences"`
+	// History lists what happened, oldest first, and Reach how far back each of its sources goes.
+	History []Entry `json:"history"`
+	Reach   []Reach `json:"reach"`
 	// Codes is the catalogue, for the codes command.
 	Codes []Code `json:"codes"`
 }

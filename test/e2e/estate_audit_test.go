@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -32,6 +33,9 @@ type change struct {
 	byController bool
 	// position is where in the estate's audit log it is.
 	position int
+	time     time.Time
+	// before and after are the object around a creation or an update.
+	before, after manifest
 }
 
 // changes lists every effect in the estate's audit log. It leaves out only:
@@ -46,7 +50,7 @@ func (e *estate) changes() (changes []change) {
 	versions := map[objectID][]objectVersion{}
 	for position, write := range writes {
 		id := objectID{write.Object.Resource, write.Object.Namespace, write.Object.Name}
-		made := change{objectID: id, position: position, byController: byController(write)}
+		made := change{objectID: id, position: position, byController: byController(write), time: write.Time}
 		switch {
 		case write.Verb == "delete":
 			made.verb = "delete"
@@ -87,6 +91,7 @@ func changesIn(history []objectVersion) (changes []change) {
 			after = runtime.DeepCopyJSON(before)
 			after.set(manifest(v.Result).get("spec", "replicas"), "spec", "replicas")
 		}
+		v.change.before, v.change.after = before, after
 		switch paths := differingPaths("", map[string]any(before), map[string]any(after)); {
 		case v.Response.Code == http.StatusCreated:
 			v.change.verb = "create"

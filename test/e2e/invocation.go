@@ -23,7 +23,7 @@ type invocation struct {
 var (
 	targetFlags = []string{"namespace", "all-namespaces", "selector"}
 	// pathFlags are relative to the story's folder, which a command in this process does not run in.
-	pathFlags = []string{"from", "repo", "filename"}
+	pathFlags = []string{"from", "repo", "filename", "log"}
 )
 
 // parseInvocation splits a command line. It parses with the plugin's own commands, so a new flag needs no change here.
@@ -38,7 +38,7 @@ func parseInvocation(args []string, dir string) invocation {
 	readsCluster := !flags.Changed("from") && !flags.Changed("filename")
 
 	// These look beyond their target, at the other pauses under a parent, at its children, or at its repository.
-	readsAll := slices.Contains([]string{"pause", "resume", "move"}, command.Name()) || flags.Changed("delete") ||
+	readsAll := slices.Contains([]string{"pause", "resume", "move", "history"}, command.Name()) || flags.Changed("delete") ||
 		flags.Changed("base") || flags.Changed("commit")
 	in := invocation{snapshot: []string{"snapshot"}}
 	if readsAll {

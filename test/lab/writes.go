@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 )
 
 // Write is a create, update, patch or delete that the API server carried out.
 type Write struct {
 	Request
-	UserAgent string `json:"userAgent"`
+	UserAgent string    `json:"userAgent"`
+	Time      time.Time `json:"stageTimestamp"`
 	// Result is the object as the write left it. A delete may have a Status in its place.
 	Result map[string]any `json:"responseObject"`
 }

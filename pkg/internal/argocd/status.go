@@ -85,6 +85,9 @@ type SourceSet struct {
 type RevisionHistory struct {
 	RevisionSet
 	SourceSet
+	// ID counts the Application's syncs from 0.
+	ID              int       `json:"id,omitempty"`
+	InitiatedBy     Initiator `json:"initiatedBy,omitzero"`
 	DeployStartedAt time.Time `json:"deployStartedAt,omitzero"`
 	DeployedAt      time.Time `json:"deployedAt,omitzero"`
 }
@@ -121,12 +124,9 @@ type Condition struct {
 // OperationState is the last sync, running or finished.
 type OperationState struct {
 	Operation struct {
-		InitiatedBy struct {
-			Username  string `json:"username,omitempty"`
-			Automated bool   `json:"automated,omitempty"`
-		} `json:"initiatedBy,omitzero"`
-		Sync  SyncRequest `json:"sync,omitzero"`
-		Retry Retry       `json:"retry,omitzero"`
+		InitiatedBy Initiator   `json:"initiatedBy,omitzero"`
+		Sync        SyncRequest `json:"sync,omitzero"`
+		Retry       Retry       `json:"retry,omitzero"`
 	} `json:"operation,omitzero"`
 	Phase      string      `json:"phase"`
 	Message    string      `json:"message,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -90,20 +91,25 @@ func (p *program) selectFromSnapshot(name string, request collect.Request) (*sna
 	return collect.Select(saved, *p.kube.Namespace, request)
 }
 
-// openSnapshot reads a file, or standard input for "-". Its errors leave the file's name to the caller.
 func (p *program) openSnapshot(name string) (*snapshot.Snapshot, error) {
+	in, err := p.openInput(name)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return snapshot.Read(in)
+}
+
+// openInput opens a file, or standard input for "-". Its errors leave the file's name to the caller.
+func (p *program) openInput(name string) (io.ReadCloser, error) {
 	if name == "-" {
-		return snapshot.Read(p.In)
+		return io.NopCloser(p.In), nil
 	}
 	file, err := os.Open(name)
 	if pathError, found := errors.AsType[*fs.PathError](err); found {
 		return nil, pathError.Err
 	}
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return snapshot.Read(file)
+	return file, err
 }
 
 // awaitControllers calls read until it says that nothing is pending, or the time is up.

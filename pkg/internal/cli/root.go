@@ -97,7 +97,7 @@ there is no answer.`
 		return p.suggestCommand(cmd, args, explain(cmd, args))
 	}
 	root.AddCommand(
-		p.explainCommand(), p.traceCommand(), p.checkCommand(), p.impactCommand(),
+		p.explainCommand(), p.traceCommand(), p.historyCommand(), p.checkCommand(), p.impactCommand(),
 		p.fixCommand(), p.setCommand(), p.moveCommand(), p.pauseCommand(), p.resumeCommand(),
 		p.snapshotCommand(), p.codesCommand(), p.schemaCommand(), p.versionCommand(), p.completionCommand(),
 	)

@@ -48,7 +48,7 @@ and names the line that decides or nearly matches.`,
 	files.addForTarget(cmd)
 	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer")
 	complete(cmd, "field", q.completeFields(""))
-	commit := cmd.Flags().String("commit", "", "show how far the commit `REV` of the checkout has got")
+	commit := cmd.Flags().String("commit", "", "show how far the commit `REV`, or the range A..B, has got")
 	allowPartial := cmd.Flags().Bool("allow-partial", false,
 		"with --commit, do not exit with 2 on a stage that is unknown")
 	against := cmd.Flags().String("against", "", "show how the target differs from the Application `APP`")

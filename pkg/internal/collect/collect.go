@@ -25,6 +25,8 @@ type Request struct {
 	Targets       []string
 	AllNamespaces bool
 	Selector      string
+	// MayBeGone makes a target that does not exist no error.
+	MayBeGone bool
 	// Evidence is auto, cache, server or inferred. Only auto falls back.
 	Evidence                          string
 	ArgoNamespace, DestinationContext string
@@ -43,7 +45,7 @@ type Request struct {
 }
 
 func (r Request) query() target.Query {
-	return target.Query{Words: r.Targets, AllNamespaces: r.AllNamespaces, Selector: r.Selector}
+	return target.Query{Words: r.Targets, AllNamespaces: r.AllNamespaces, Selector: r.Selector, MayBeGone: r.MayBeGone}
 }
 
 func (r Request) evidenceOptions() evidence.Options {

@@ -30,6 +30,7 @@ type Session struct {
 	related      *related.Set
 	destinations *destination.Reader
 	access       *access
+	pasts        *pasts
 
 	takenAt time.Time
 	targets []snapshot.Target
@@ -69,6 +70,7 @@ func newSession(ctx context.Context, cancel context.CancelFunc, c *connection) *
 		related:      related.New(c.inventory, c.installs, c.reads, c.unread),
 		destinations: destination.NewReader(c.backend, objects, c.reads, c.unread),
 		access:       newAccess(),
+		pasts:        &pasts{byKey: map[object.Key]snapshot.Past{}},
 		takenAt:      time.Now().UTC().Truncate(time.Second),
 	}
 }
@@ -148,6 +150,7 @@ func (s *Session) Snapshot() *snapshot.Snapshot {
 	}
 	taken.Installs = s.installs.ForSnapshot(taken, s.related.InstallOfSet)
 	s.access.copyTo(taken)
+	s.pasts.copyTo(taken)
 	taken.Clusters = s.destinations.ForSnapshot(taken.Apps)
 	s.backend.CompleteSnapshot(taken)
 	taken.Unread = append(s.unread.Lines(), s.reads.Skipped()...)
@@ -175,6 +178,7 @@ func (s *Session) Read(needs []snapshot.Need) (*snapshot.Snapshot, error) {
 		func() { err = s.objects.Read(reads) },
 		func() { parallel.Each(needs, s.meet) },
 		func() { s.destinations.ReadDependents(needs, s.related.App) },
+		func() { s.readPasts(needs) },
 	)
 	if err := cmp.Or(s.ctx.Err(), err); err != nil {
 		return nil, err
@@ -192,6 +196,8 @@ func (s *Session) meet(need snapshot.Need) {
 		s.related.AddGenerated(need.App)
 	case snapshot.NeedAllApps:
 		s.related.AddAllApps()
+	case snapshot.NeedAllSets:
+		s.related.AddAllSets()
 	case snapshot.NeedAppsOfRepo:
 		s.related.AddAppsOfRepo(need.RepoURL, need.AtMost)
 	case snapshot.NeedPolicy:

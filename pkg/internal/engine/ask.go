@@ -44,6 +44,7 @@ func Snapshot(in Input) (*snapshot.Snapshot, error) {
 		q.model.ReadPolicy(s.Install)
 		q.readDescendants(s.Key, map[object.Key]bool{})
 		for _, key := range q.model.Chain(s.Key) {
+			q.model.Past(key)
 			if app := q.model.App(key); app != nil {
 				q.model.ReadAllObjects(app)
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
@@ -22,6 +23,8 @@ import (
 // CommitTrace is the question of trace --commit: how far has this commit got?
 type CommitTrace struct {
 	change *checkout.Change
+	// name is the commit or the range, as the subject of a sentence.
+	name string
 	// latest has the checkouts, set up to resolve each revision as it is now.
 	latest []*checkout.Checkout
 	// Named is set when a target was given.
@@ -52,6 +55,10 @@ func NewCommit(checkouts []*checkout.Checkout, revision string) (c CommitTrace, 
 	}
 	if c.change == nil {
 		return c, fmt.Errorf("cannot read --commit: %w", failures[0])
+	}
+	c.name = "Commit " + phrase.Revision(c.change.After.Head())
+	if strings.Contains(revision, "..") {
+		c.name = "The range " + phrase.Revision(c.change.Before.Head()) + ".." + phrase.Revision(c.change.After.Head())
 	}
 	return c, nil
 }
@@ -92,7 +99,7 @@ func (c CommitTrace) Trace(in Input) (answer Traced, err error) {
 	for _, p := range all {
 		described := describeIn(p.App)
 		described.Commit = &report.Commit{Stage: p.Stage, Reason: commits.Reason(p)}
-		described.Summary = fmt.Sprintf("Commit %s %s in %s: %s.", phrase.Revision(c.change.After.Head()),
+		described.Summary = fmt.Sprintf("%s %s in %s: %s.", c.name,
 			stageWords[p.Stage], p.Key.Name, described.Commit.Reason)
 		q.report.Applications = append(q.report.Applications, described)
 		if p.Stage == report.StageUnknown {
@@ -151,7 +158,7 @@ var stageWords = map[report.Stage]string{
 }
 
 func (c CommitTrace) summarize(r *report.Report) string {
-	name := "Commit " + phrase.Revision(c.change.After.Head())
+	name := c.name
 	switch len(r.Applications) {
 	case 0:
 		return name + " touches no file that an Application reads."

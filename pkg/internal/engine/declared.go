@@ -90,7 +90,7 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 	for _, document := range files.Documents {
 		key := document.Object.Key()
 		key.Namespace = cmp.Or(key.Namespace, namespace)
-		if isAppOrSet(key) && !estate.Manages(key) && !isExported(document) {
+		if argocd.IsOwner(key) && !estate.Manages(key) && !isExported(document) {
 			in.Files[key] = document
 		}
 	}

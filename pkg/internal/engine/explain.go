@@ -23,6 +23,9 @@ func Explain(in Input) *report.Report {
 		q.report.Notices = append(q.report.Notices,
 			"with --repo or --fetch, it also looks for values, patches and files that have no effect")
 	}
+	if len(q.subjects) == 1 && recentLoss(q.subjects[0]) != "" {
+		q.report.Notices = append(q.report.Notices, recentLoss(q.subjects[0]))
+	}
 	return q.report
 }
 

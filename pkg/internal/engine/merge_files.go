@@ -48,7 +48,7 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 	base := estateOf(in, slices.Collect(maps.Values(before.Targets)), namespace, files.Version)
 	// An object that some Application renders is changed by that Application's sync, so its own file does not count.
 	changes := slices.DeleteFunc(before.ChangesTo(after), func(c analysis.ObjectChange) bool {
-		return base.Manages(c.Key) || (c.Before == nil && isAppOrSet(c.Key) && base.Declares(c.Key))
+		return base.Manages(c.Key) || (c.Before == nil && argocd.IsOwner(c.Key) && base.Declares(c.Key))
 	})
 	in.Snapshot = base.Snapshot
 	in.Cache = analysis.NewCache()
@@ -78,16 +78,11 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 	return answer, nil
 }
 
-// isAppOrSet reports whether a key is that of an Application or an ApplicationSet.
-func isAppOrSet(key object.Key) bool {
-	return argocd.IsApplication(key) || argocd.IsApplicationSet(key)
-}
-
 // namespace returns Argo CD's namespace: the one given, or argocd, or else the one that the Applications are in.
 func (d Declarations) namespace() string {
 	var used []string
 	for _, document := range slices.Concat(d.Before, d.After) {
-		if key := document.Object.Key(); isAppOrSet(key) && key.Namespace != "" {
+		if key := document.Object.Key(); argocd.IsOwner(key) && key.Namespace != "" {
 			used = append(used, key.Namespace)
 		}
 	}
@@ -126,7 +121,7 @@ func isReadByArgoCD(doc object.Object) bool {
 	_, isCluster := argocd.ReadClusterSecret(doc)
 	_, isScoped := argocd.ReadScopedRepository(doc)
 	isSettings := key.Name == argocd.SettingsName || key.Name == common.ArgoCDCmdParamsConfigMapName
-	return isAppOrSet(key) || argocd.IsProject(key) || isCluster || isScoped || isSettings
+	return argocd.IsOwner(key) || argocd.IsProject(key) || isCluster || isScoped || isSettings
 }
 
 // declared returns the documents that Argo CD itself reads. An Application or an ApplicationSet with two different
@@ -146,7 +141,7 @@ func declared(documents []manifests.Document, namespace string) (found analysis.
 		if earlier != nil && isExported(document) {
 			continue
 		}
-		if files[key] != "" && isAppOrSet(key) && !object.Equal(earlier, doc) {
+		if files[key] != "" && argocd.IsOwner(key) && !object.Equal(earlier, doc) {
 			reason := fmt.Errorf("%s and %s both declare it; name the files of one Argo CD, and in place of an "+
 				"overlay or a chart the Application that renders it", files[key], document.File)
 			both := []string{files[key], document.File}

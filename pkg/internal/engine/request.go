@@ -77,6 +77,8 @@ func newReport() *report.Report {
 		Unmanaged:    []report.Unmanaged{},
 		Generated:    []report.Generated{},
 		Differences:  []report.Difference{},
+		History:      []report.Entry{},
+		Reach:        []report.Reach{},
 		Codes:        []report.Code{},
 	}
 }

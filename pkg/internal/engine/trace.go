@@ -81,7 +81,8 @@ func (q *request) traceField(s subject, path object.Path, traced *report.Applica
 		if !fix.Settable(path) && !path.Equal(owners.PathName) {
 			return fmt.Errorf("%s cannot be traced; only the spec, name, labels, annotations and finalizers can", path)
 		}
-		field = q.applicationField(s.App, path.Within(s.Doc))
+		path = path.Within(s.Doc)
+		field = q.applicationField(s.App, path)
 		origin = q.model.Origin(s.Key, path)
 	} else {
 		resource := s.Resource(s.via[0])
@@ -92,6 +93,7 @@ func (q *request) traceField(s subject, path object.Path, traced *report.Applica
 			q.report.Notices = append(q.report.Notices,
 				fmt.Sprintf("the field is read in %s, which is the object that Argo CD manages", s.via[0]))
 		}
+		path = path.Within(resource.Live)
 		field = resourceField(s.App, resource, path)
 		if resource.Target == nil || resource.Target.Has(path) {
 			origin = q.model.Rendered(s.App.App, resource.Key, path)

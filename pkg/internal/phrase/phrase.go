@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
@@ -155,3 +156,6 @@ func Clauses(items []string) string {
 	}
 	return strings.Join(items, "; ")
 }
+
+// Time writes a moment in UTC.
+func Time(moment time.Time) string { return moment.UTC().Format("2006-01-02 15:04:05 UTC") }

@@ -54,6 +54,7 @@ const (
 	Commit   = view.Commit
 	Against  = view.Against
 	Can      = view.Can
+	History  = view.History
 )
 
 // Traits say how the findings of one code are shown.

@@ -39,6 +39,12 @@ func (x *Index) AllApps() []*App {
 	return x.Snapshot.Apps
 }
 
+// AllSets returns every ApplicationSet that could be read.
+func (x *Index) AllSets() []*argocd.ApplicationSet {
+	x.need(Need{What: NeedAllSets})
+	return x.Snapshot.Sets
+}
+
 // ReadAppsOfRepo asks for all that read a repository, and reports whether the snapshot has them all.
 func (x *Index) ReadAppsOfRepo(repoURL string, atMost int) bool {
 	x.need(Need{What: NeedAppsOfRepo, RepoURL: repoURL, AtMost: atMost})

@@ -28,6 +28,7 @@ const (
 	// NeedGenerated is every Application of an ApplicationSet.
 	NeedGenerated
 	NeedAllApps
+	NeedAllSets
 	// NeedAppsOfRepo is every Application and ApplicationSet that reads a repository.
 	NeedAppsOfRepo
 	// NeedComparison is those of an Application's objects that differ, or that a rule selects.
@@ -50,6 +51,8 @@ const (
 	// NeedPolicy is argocd-rbac-cm, and NeedPermission what argocd-server says of one of its caller's rights.
 	NeedPolicy
 	NeedPermission
+	// NeedPast is the history and the events of the Application or ApplicationSet in Key.
+	NeedPast
 )
 
 // PermissionSeparator joins the parts of Need.Permission.

@@ -36,6 +36,8 @@ type Snapshot struct {
 	Unread       []Unread     `json:"unread,omitempty"`
 	// WholeRepos lists the repositories of which every Application is in Apps.
 	WholeRepos []string `json:"wholeRepositories,omitempty"`
+	// Pasts is in the order of its keys.
+	Pasts []Past `json:"pasts,omitempty"`
 
 	// Limits says what the snapshot cannot know. One that is stored has none.
 	Limits Limits `json:"-"`
@@ -61,6 +63,9 @@ type Target struct {
 	Via []object.Key `json:"via,omitempty"`
 	// Unmanaged says why the object has no Application.
 	Unmanaged string `json:"unmanaged,omitempty"`
+	// Gone is set, for a history, in place of an object that was not found. Unmanaged then has that error. Its
+	// namespace is empty where the user gave none.
+	Gone object.Key `json:"-"`
 }
 
 // App is an Application with what was read of its objects.

@@ -38,21 +38,16 @@ type Rollout struct {
 
 // Rollout compares the workload's releases. It returns nil when none was read.
 func (d *Diagnosis) Rollout() *Rollout {
-	var releases []Release
-	for _, node := range d.Below.Nodes {
-		if node.Owner == d.Key && node.Revision > 0 && node.Object != nil {
-			releases = append(releases, Release{node, d.available(node)})
-		}
+	releases := releasesIn(d.Below)
+	for i := range releases {
+		releases[i].Available = d.available(releases[i].Node)
 	}
 	if len(releases) == 0 {
 		return nil
 	}
-	slices.SortFunc(releases, func(a, b Release) int { return b.Revision - a.Revision })
 	r := &Rollout{Current: releases[0]}
 	earlier := releases[1:]
-	// A rollback to an earlier template reuses its ReplicaSet, whose age then says nothing about the rollout.
-	reused := r.Current.Object.Annotation("deployment.kubernetes.io/revision-history") != "" ||
-		slices.ContainsFunc(earlier, func(e Release) bool { return e.Created.After(r.Current.Created) })
+	reused := isReused(r.Current, earlier)
 	if !reused {
 		r.Revisions = d.app.Status.RevisionAt(r.Current.Created)
 	}
@@ -64,6 +59,41 @@ func (d *Diagnosis) Rollout() *Rollout {
 		r.Changes = changesBetween(template(r.Previous), template(r.Current))
 	}
 	return r
+}
+
+// releasesIn lists a workload's releases, newest first.
+func releasesIn(below snapshot.Dependents) (releases []Release) {
+	for _, node := range below.Nodes {
+		if node.Owner == below.Of && node.Revision > 0 && node.Object != nil {
+			releases = append(releases, Release{Node: node})
+		}
+	}
+	slices.SortFunc(releases, func(a, b Release) int { return b.Revision - a.Revision })
+	return releases
+}
+
+// isReused reports whether a rollback has taken a release up again. Its age then says nothing about the rollout.
+func isReused(release Release, earlier []Release) bool {
+	return release.Object.Annotation("deployment.kubernetes.io/revision-history") != "" ||
+		slices.ContainsFunc(earlier, func(e Release) bool { return e.Created.After(release.Created) })
+}
+
+// TemplateChange is a release, with what it changed in the pod template.
+type TemplateChange struct {
+	Release
+	Changes []object.Difference
+}
+
+// Releases lists, oldest first, each release of a workload whose time and predecessor are known.
+func Releases(below snapshot.Dependents) (found []TemplateChange) {
+	releases := releasesIn(below)
+	for i, release := range slices.Backward(releases) {
+		earlier := releases[i+1:]
+		if len(earlier) > 0 && earlier[0].Revision == release.Revision-1 && !isReused(release, earlier) {
+			found = append(found, TemplateChange{release, changesBetween(template(earlier[0]), template(release))})
+		}
+	}
+	return found
 }
 
 // available counts the pods of one release that are ready.

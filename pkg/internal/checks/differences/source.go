@@ -6,6 +6,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -56,6 +57,9 @@ func checkSourceChanges(app *analysis.App) []checks.Finding {
 				whatMoved(app, behind[0]),
 				phrase.List(analysis.Keys(behind))+phrase.Agree(len(behind), " is", " are"))
 		}
+		if commits := waitingCommits(app, behind); len(commits) > 0 {
+			finding = finding.WithNote("that comes from %s", phrase.List(commits))
+		}
 		for _, resource := range behind {
 			finding = withDetails(finding, resource.Caused(drift.GitAhead))
 		}
@@ -97,6 +101,30 @@ func unstable(app *analysis.App, r *drift.Resource, fields []drift.Field) checks
 	finding = finding.WithNote("a chart cannot keep a generated value with lookup, which finds nothing under " +
 		"Argo CD; give it the value, or an existing Secret")
 	return withDetails(finding, fields).WithFixes(checks.ProposeIgnore(app, r, fields, true))
+}
+
+// waitingCommits names the commits behind the first few fields that a sync would change. The revision that Argo CD
+// shows is only the newest.
+func waitingCommits(app *analysis.App, behind []*drift.Resource) (commits []string) {
+	const mostFields = 5
+	last := behind[0].LastSync()
+	if last == nil || !app.Model.HasFiles() || app.Hydrated() || len(app.Model.Snapshot.Targets) > 1 {
+		return nil
+	}
+	blame := app.Blame(*last, argocd.RevisionHistory{RevisionSet: app.Status.Sync.RevisionSet, SourceSet: app.SourceSet()})
+	asked := 0
+	for _, resource := range behind {
+		for _, field := range resource.Caused(drift.GitAhead) {
+			if asked++; asked > mostFields {
+				return commits
+			}
+			if commit := blame.OfField(resource.Key, field.Path); commit != nil &&
+				!slices.Contains(commits, analysis.DescribeCommit(commit)) {
+				commits = append(commits, analysis.DescribeCommit(commit))
+			}
+		}
+	}
+	return commits
 }
 
 func awaitsSync(r *drift.Resource) bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	diagnosis "github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/health"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
@@ -41,7 +42,7 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 	case a.cause.Problem == diagnosis.MissingReference && !changesReference(r, f.Subject.Path):
 		return f
 	case len(r.Changes) == 0 && len(r.Revisions) > 0:
-		return f.WithNote("it came with revision %s", phrase.Revisions(r.Revisions))
+		return f.WithNote("it came with the sync of revision %s", phrase.Revisions(r.Revisions))
 	case len(r.Changes) == 0:
 		return f
 	}
@@ -59,7 +60,7 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 	}
 	changedBy := "a sync"
 	if len(r.Revisions) > 0 {
-		changedBy = "revision " + phrase.Revisions(r.Revisions)
+		changedBy = a.blame(r, suspect)
 	}
 	f = f.WithNote("%s, %s changed %s", what,
 		changedBy,
@@ -71,6 +72,42 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 			phrase.Revisions(a.app.Status.Sync.All()))
 	}
 	return a.withUndo(a.withRevert(f, r, suspect), r)
+}
+
+// blame names the commits that made the changes of a rollout. One sync may ship several, so without a checkout it names
+// only the sync.
+func (a unhealthyResource) blame(r *diagnosis.Rollout, suspect object.Path) string {
+	bySync := "the sync of revision " + phrase.Revisions(r.Revisions)
+	if !a.app.Model.HasFiles() {
+		return bySync
+	}
+	blame := a.app.BlameSync(r.Revisions)
+	if blame == nil {
+		return bySync
+	}
+	var commits []string
+	for _, change := range r.Changes {
+		commit := blame.OfField(a.Key, change.Path)
+		if commit == nil {
+			continue
+		}
+		name := analysis.DescribeCommit(commit)
+		if len(r.Changes) > 1 {
+			name += " at " + fieldName(change.Path)
+		}
+		if change.Path.Overlaps(suspect) && len(suspect) > len(a.inPodSpec()) {
+			commits = slices.Insert(commits, 0, name)
+		} else {
+			commits = append(commits, name)
+		}
+	}
+	if len(commits) == 0 {
+		return bySync
+	}
+	if len(r.Changes) == 1 {
+		return commits[0]
+	}
+	return bySync + ", with " + phrase.List(commits) + ","
 }
 
 // changesReference reports whether a rollout has changed the reference at a path. If it has not, the object that it

@@ -114,9 +114,7 @@ func refAtOtherRevision(app *analysis.App, chart argocd.Source, finding checks.F
 // and its fault then follows lead in the message. Any other only narrows down the place.
 func withSearch(app *analysis.App, finding checks.Finding, lead string, found nearmiss.Result) checks.Finding {
 	if commit := nearmiss.BrokenBy(app); commit != nil {
-		finding = finding.WithNote("it came with commit %s by %s: %s", phrase.Revision(string(commit.ID)),
-			commit.Author,
-			phrase.Clip(commit.Subject, 100))
+		finding = finding.WithNote("it came with %s", analysis.DescribeCommit(commit))
 	}
 	edit := found.Edit
 	if edit == nil {

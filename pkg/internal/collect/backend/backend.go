@@ -3,6 +3,8 @@
 package backend
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/destination"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/evidence"
@@ -38,6 +40,9 @@ type Backend interface {
 	ReadPolicy(namespace string) (object.Object, error)
 	// CanI reports whether Argo CD's RBAC gives the caller a permission.
 	CanI(resource, action, name string) (bool, error)
+	// Events lists Argo CD's events about the Applications and ApplicationSets of a name, and perhaps others. An empty
+	// name or namespace stands for all.
+	Events(about object.Key) ([]corev1.Event, error)
 	// User returns the name that a pause is signed with, or "".
 	User() string
 }

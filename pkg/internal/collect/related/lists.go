@@ -7,6 +7,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/cluster"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/inventory"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/parallel"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -29,6 +30,15 @@ func (s *Set) AddAllApps() {
 	}
 	parallel.Each(keys, s.AddOwner)
 	s.CheckForAllApps()
+}
+
+// AddAllSets adds every ApplicationSet that the user may see.
+func (s *Set) AddAllSets() {
+	sets, err := s.inventory.VisibleSets()
+	if err != nil && !cluster.Absent(err) {
+		s.unread.Optional("the other ApplicationSets", "", err)
+	}
+	parallel.Each(sets, func(set *argocd.ApplicationSet) { s.AddOwner(set.Key) })
 }
 
 // CheckForAllApps records whether the Set is known to contain every Application of the cluster.

@@ -24,6 +24,8 @@ type Query struct {
 	Words         []string
 	AllNamespaces bool
 	Selector      string
+	// MayBeGone gives a target with Gone set for a word that names nothing.
+	MayBeGone bool
 }
 
 // Resolver turns a Query into targets.
@@ -51,13 +53,41 @@ func (r Resolver) Resolve(query Query) ([]snapshot.Target, error) {
 	}
 	found, errs := parallel.Map(query.Words, r.word)
 	var targets []snapshot.Target
-	for _, next := range found {
+	for i, next := range found {
+		if query.MayBeGone && IsMissing(errs[i]) {
+			targets = append(targets, snapshot.Target{Gone: r.keyOf(query.Words[i]), Unmanaged: errs[i].Error()})
+			errs[i] = nil
+			continue
+		}
 		same := func(t snapshot.Target) bool { return t.Owner == next.Owner && slices.Equal(t.Via, next.Via) }
 		if !slices.ContainsFunc(targets, same) {
 			targets = append(targets, next)
 		}
 	}
 	return targets, cmp.Or(errs...)
+}
+
+// keyOf returns the key that a word would name, if that object existed.
+func (r Resolver) keyOf(word string) object.Key {
+	given := ""
+	if r.NamespaceGiven {
+		given = r.Namespace
+	}
+	first, name, slashed := strings.Cut(word, "/")
+	if !slashed {
+		return argocd.ApplicationKey(given, word)
+	}
+	kind, isKind := r.Kinds().Resolve(first)
+	key := object.Key{Group: kind.Group, Kind: kind.Kind, Name: name}
+	switch {
+	case !isKind:
+		return argocd.ApplicationKey(first, name)
+	case IsArgoKind(kind):
+		key.Namespace = given
+	case kind.Namespaced:
+		key.Namespace = r.Namespace
+	}
+	return key
 }
 
 // bySelector lists the namespace's Applications. If it has none and did not come from -n, it lists all namespaces.

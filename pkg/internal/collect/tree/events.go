@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
@@ -76,4 +77,32 @@ func withoutRepeats(events []snapshot.Event) []snapshot.Event {
 		seen[event] = true
 		return repeated
 	})
+}
+
+// EventsAbout returns Argo CD's events about an Application or an ApplicationSet, and any earlier one of its name,
+// oldest first. An empty part of the key matches anything. Changes of health are left out, as they are most of them.
+func EventsAbout(key object.Key, events []corev1.Event) (found []snapshot.Event) {
+	// An event's name ends in the time in nanoseconds, while its timestamps have only seconds.
+	order := func(e corev1.Event) string { return e.Name[strings.LastIndex(e.Name, ".")+1:] }
+	events = slices.DeleteFunc(slices.Clone(events), func(e corev1.Event) bool {
+		return key.Name != "" && (e.InvolvedObject.Name != key.Name || e.InvolvedObject.Kind != key.Kind)
+	})
+	slices.SortFunc(events, func(a, b corev1.Event) int { return strings.Compare(order(a), order(b)) })
+	for _, event := range events {
+		ref := event.InvolvedObject
+		about := object.Key{Group: argocd.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+		if !argocd.IsOwner(about) || strings.HasPrefix(event.Message, "Updated health status") {
+			continue
+		}
+		stored := storedEvent(event, about)
+		// Like events are folded into one, which keeps the times of the first and the last.
+		if first := event.FirstTimestamp.UTC(); event.Count > 1 && first.Before(stored.Last) {
+			earlier := stored
+			earlier.Last = first
+			found = append(found, earlier)
+		}
+		found = append(found, stored)
+	}
+	slices.SortStableFunc(found, func(a, b snapshot.Event) int { return a.Last.Compare(b.Last) })
+	return found
 }

@@ -65,7 +65,7 @@ func (s *Simulation) AccessTo(app *analysis.App, key object.Key) Access {
 // A stub of another team's Application would otherwise rewrite it, and bring its live objects into the answer.
 func (s *Simulation) CannotFollow(app *analysis.App, key object.Key) error {
 	exists := s.today.Doc(key) != nil
-	if app.Cluster.Server != argocd.InCluster || (!exists && !isOwner(key)) {
+	if app.Cluster.Server != argocd.InCluster || (!exists && !argocd.IsOwner(key)) {
 		return nil
 	}
 	access := s.AccessTo(app, key)

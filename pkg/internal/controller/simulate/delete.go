@@ -88,7 +88,7 @@ func (s *Simulation) deleteApp(key object.Key, own *sync.Result) {
 		write := Write{Verb: sync.Delete, Key: r.Key, Cause: cause, Cluster: app.Cluster.Server}
 		s.Writes = append(s.Writes, write)
 		s.collect(write, result.Taken)
-		if app.Cluster.Server == argocd.InCluster && isOwner(r.Key) {
+		if app.Cluster.Server == argocd.InCluster && argocd.IsOwner(r.Key) {
 			children = append(children, r.Key)
 		}
 	}

@@ -125,7 +125,7 @@ func (s *Simulation) follow(by object.Key, change analysis.ObjectChange) {
 		s.followRepositorySecret(change)
 	case argocd.IsProject(key):
 		s.followProject(change)
-	case isOwner(key):
+	case argocd.IsOwner(key):
 		s.followOwner(by, change)
 	case s.Model.Doc(key) != nil && change.After != nil:
 		s.followUpdate(change)

@@ -14,7 +14,7 @@ import (
 // is first.
 func (s *Simulation) isRace(start *Simulation, write Write) bool {
 	key := write.Key
-	if !isOwner(key) || !start.queue.Has(key) || (write.Verb != sync.Update && write.Verb != sync.Delete) {
+	if !argocd.IsOwner(key) || !start.queue.Has(key) || (write.Verb != sync.Update && write.Verb != sync.Delete) {
 		return false
 	}
 	app := start.Model.App(key)

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/sync"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
@@ -133,6 +132,3 @@ func (s *Simulation) withTiming(timing Timing, follow func()) {
 func (s *Simulation) cause(trigger Trigger, by object.Key) Cause {
 	return Cause{Trigger: trigger, By: by, Timing: s.timing}
 }
-
-// isOwner reports whether an object is of a kind that deploys others.
-func isOwner(key object.Key) bool { return argocd.IsApplication(key) || argocd.IsApplicationSet(key) }

@@ -74,7 +74,7 @@ func (r *run) checkSyncs() error {
 		if w.Held != nil && r.changed[w.Held.Key] {
 			return fmt.Errorf("the plan needs a sync of %s, and %s", w.Held.Key.Name, w.Held.Forecast.Reason())
 		}
-		if w.Wait == sync.ForApproval && isOwner(w.Key) {
+		if w.Wait == sync.ForApproval && argocd.IsOwner(w.Key) {
 			return fmt.Errorf("the deletion of %s would wait for someone to confirm it", w.Key)
 		}
 	}
@@ -270,7 +270,7 @@ func (r *run) cautions() []string {
 	for _, w := range r.log.Writes {
 		if w.Verb == sync.RunHook {
 			hooks = append(hooks, w.Key)
-		} else if w.Verb == sync.Create && !isOwner(w.Key) && !r.goal.isBranch && r.changed[w.By] {
+		} else if w.Verb == sync.Create && !argocd.IsOwner(w.Key) && !r.goal.isBranch && r.changed[w.By] {
 			created = append(created, w.Key)
 		}
 	}

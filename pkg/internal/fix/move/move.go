@@ -131,9 +131,6 @@ func names(keys []object.Key) string {
 	return phrase.List(all)
 }
 
-// isOwner reports whether an object is of a kind that deploys others.
-func isOwner(key object.Key) bool { return argocd.IsApplication(key) || argocd.IsApplicationSet(key) }
-
 // inHub is the place of an Application or an ApplicationSet.
 func inHub(key object.Key) analysis.Place { return analysis.Place{Cluster: argocd.InCluster, Key: key} }
 

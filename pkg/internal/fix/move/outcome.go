@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/sync"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
@@ -31,7 +32,7 @@ type outcome struct {
 func (r *run) observe() *outcome {
 	o := &outcome{model: r.model, deleted: sets.New[object.Key](), leaving: sets.New[object.Key]()}
 	for _, w := range r.log.Writes {
-		if w.Verb == sync.Delete && isOwner(w.Key) && r.base.Doc(w.Key) != nil {
+		if w.Verb == sync.Delete && argocd.IsOwner(w.Key) && r.base.Doc(w.Key) != nil {
 			o.deleted.Insert(w.Key)
 		}
 	}

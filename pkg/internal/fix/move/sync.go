@@ -63,11 +63,11 @@ func (r *run) undelivered(app *analysis.App, before *analysis.Model) (applied, p
 		switch {
 		case old != nil && object.Equal(old.Target, resource.Target):
 		case resource.Presence != drift.Extra:
-			if isOwner(key) || (isPaused && (old != nil || !r.survivors.Has(place))) {
+			if argocd.IsOwner(key) || (isPaused && (old != nil || !r.survivors.Has(place))) {
 				applied = append(applied, key)
 			}
 		case r.survivors.Has(place) || r.goal.releases.Has(place) || len(r.renderers()[place]) > 0:
-		case wouldPrune || (isOwner(key) && r.mustGo(key)):
+		case wouldPrune || (argocd.IsOwner(key) && r.mustGo(key)):
 			pruned = append(pruned, key)
 		}
 	}

@@ -22,6 +22,10 @@ func (m *Masker) Report(r *report.Report) Masked[*report.Report] {
 		d := &r.Differences[i]
 		d.Value, d.Other, d.Redacted = m.maskChange(d.Resource, d.Path, d.Item, d.Value, d.Other)
 	}
+	for i := range r.History {
+		e := &r.History[i]
+		e.Before, e.After, e.Redacted = m.maskChange(e.Resource, e.Path, e.Item, e.Before, e.After)
+	}
 	m.maskFixes(r.Fixes)
 	for _, finding := range r.Findings {
 		m.maskFixes(finding.Fixes)

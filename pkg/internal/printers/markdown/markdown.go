@@ -22,6 +22,8 @@ func Report(r *report.Report, o view.Options) string {
 		return newNote(o).commitStages(r)
 	case view.Against:
 		return newNote(o).differences(r)
+	case view.History:
+		return newNote(o).history(r)
 	default:
 		return newNote(o).handOver(r)
 	}

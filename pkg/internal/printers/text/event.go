@@ -19,6 +19,9 @@ var eventStyles = map[report.EventType]layout.Style{
 	report.EventJoined:   layout.Green,
 	report.EventLeft:     layout.Yellow,
 	report.EventSync:     layout.Cyan,
+	report.EventRollback: layout.Yellow,
+	report.EventApplied:  layout.Yellow,
+	report.EventPaused:   layout.Yellow,
 	report.EventHealth:   layout.Cyan,
 }
 

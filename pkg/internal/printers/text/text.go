@@ -41,6 +41,8 @@ func Report(r *report.Report, o view.Options) string {
 		p.commitStages(r)
 	case o.View == view.Against:
 		p.differences(r)
+	case o.View == view.History:
+		p.history(r)
 	case o.View.IsPlan():
 		p.plan(r)
 	case isFleet(r, o):

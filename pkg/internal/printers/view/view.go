@@ -34,6 +34,8 @@ const (
 	// Against and Can are the answers of trace --against and trace --can.
 	Against
 	Can
+	// History is the answer of the history command.
+	History
 )
 
 // IsPlan reports whether the answer is a list of steps to take.

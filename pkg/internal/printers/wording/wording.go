@@ -42,7 +42,7 @@ func Timestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format("2006-01-02 15:04:05 UTC")
+	return phrase.Time(t)
 }
 
 // JQPath turns a JSON Pointer into a jq path, and leaves "" as it is.

@@ -18,7 +18,7 @@ type Commit = git.Commit
 // FirstWhere finds by bisection the commit of a branch from which on a test holds. The test must hold at the revision
 // until, and not at since. It returns nil if since is not in the history that the clone has.
 func (c *Checkout) FirstWhere(since, until string, holds func(*Checkout) bool) *Commit {
-	commits := c.commitsBetween(since, until)
+	commits := c.CommitsBetween(since, until)
 	first := sort.Search(len(commits)-1, func(i int) bool {
 		view, err := c.view(commits[i])
 		return err == nil && holds(view)
@@ -29,9 +29,9 @@ func (c *Checkout) FirstWhere(since, until string, holds func(*Checkout) bool) *
 	return commits[first]
 }
 
-// commitsBetween lists the commits that took a branch from one revision to another, oldest first. A merge counts as
+// CommitsBetween lists the commits that took a branch from one revision to another, oldest first. A merge counts as
 // one.
-func (c *Checkout) commitsBetween(since, until string) (commits []*git.Commit) {
+func (c *Checkout) CommitsBetween(since, until string) (commits []*git.Commit) {
 	start := c.store.Resolve(since)
 	for commit := c.store.Resolve(until); start != nil && commit != nil && len(commits) < mostCommits; {
 		if commit.ID == start.ID {
@@ -45,6 +45,19 @@ func (c *Checkout) commitsBetween(since, until string) (commits []*git.Commit) {
 		commit = c.store.Resolve(string(commit.Parents[0]))
 	}
 	return nil
+}
+
+// Log lists the newest commits of a revision, newest first. A merge counts as one.
+func (c *Checkout) Log(revision string, most int) (commits []*Commit) {
+	commit, _ := c.commit(revision, false) // nil on error
+	for commit != nil && len(commits) < min(most, mostCommits) {
+		commits = append(commits, commit)
+		if len(commit.Parents) == 0 {
+			break
+		}
+		commit = c.store.Resolve(string(commit.Parents[0]))
+	}
+	return commits
 }
 
 // Revisions lists the names of the branches and tags.

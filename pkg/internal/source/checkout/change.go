@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -75,14 +76,23 @@ func (c commitFS) withLinks(files []string) []string {
 }
 
 // Commit returns what a commit changed from its first parent. Each side represents the revisions that contain the
-// commit.
+// commit. A range, BASE..TIP, counts as one commit with all that TIP has and BASE lacks.
 func (c *Checkout) Commit(revision string) (*Change, error) {
+	base, tip, isRange := strings.Cut(strings.Replace(revision, "...", "..", 1), "..")
+	if isRange {
+		revision = cmp.Or(tip, "HEAD")
+	}
 	commit, err := c.commit(revision, false)
 	if err != nil {
 		return nil, err
 	}
 	parent := &git.Commit{}
-	if len(commit.Parents) > 0 {
+	if isRange {
+		parent, err = c.startOfRange(cmp.Or(base, "HEAD"), commit)
+		if err != nil {
+			return nil, err
+		}
+	} else if len(commit.Parents) > 0 {
 		parent, err = c.commit(string(commit.Parents[0]), false)
 		if err != nil {
 			return nil, fmt.Errorf("what %s changed cannot be told without its parent: %w", revision, err)
@@ -92,6 +102,24 @@ func (c *Checkout) Commit(revision string) (*Change, error) {
 		contains, err := c.Contains(revision, string(commit.ID))
 		return contains || (err != nil && !c.IsPinned(revision))
 	})
+}
+
+// startOfRange returns the last commit that a tip shares with a base.
+func (c *Checkout) startOfRange(base string, tip *git.Commit) (*git.Commit, error) {
+	start, err := c.commit(base, false)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := c.store.mergeBases(start, tip)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(shared) == 0:
+		return nil, fmt.Errorf("the ends of the range have no history in common; if the clone is shallow, %s", deepen)
+	case shared[0] == tip.ID:
+		return nil, fmt.Errorf("the range is empty, since %s has all of it; name the commit that it started from", base)
+	}
+	return c.commit(string(shared[0]), false)
 }
 
 // changeBetween compares two commits, each of which then represents the same targetRevisions.

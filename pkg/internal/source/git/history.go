@@ -2,7 +2,9 @@ package git
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // Commit is a commit's place in history, and its files.
@@ -12,11 +14,15 @@ type Commit struct {
 	Parents []ID
 	// Author is the author's name, and Subject the first line of the message.
 	Author, Subject string
+	// Time is when it was committed, by the committer's clock.
+	Time time.Time
 }
 
 // unwantedRevision matches what is no targetRevision, and would make Git search messages, reflogs or the index, or
 // take the text for two questions.
 var unwantedRevision = regexp.MustCompile(`^$|[\x00-\x20:]|@\{`)
+
+var commitTime = regexp.MustCompile(`\ncommitter .*> (\d{1,11}) `)
 
 // Resolve returns the commit that a revision names, or nil if there is none or it cannot be read.
 func (r *Repository) Resolve(revision string) *Commit {
@@ -30,6 +36,10 @@ func (r *Repository) Resolve(revision string) *Commit {
 	commit := &Commit{ID: raw.id}
 	headers, rest, _ := strings.Cut(string(raw.data), "\nauthor ")
 	commit.Author, _, _ = strings.Cut(rest, " <")
+	if match := commitTime.FindStringSubmatch(rest); match != nil {
+		seconds, _ := strconv.ParseInt(match[1], 10, 64) // they are digits
+		commit.Time = time.Unix(seconds, 0).UTC()
+	}
 	_, message, _ := strings.Cut(rest, "\n\n")
 	commit.Subject, _, _ = strings.Cut(message, "\n")
 	for line := range strings.SplitSeq(headers, "\n") {

@@ -121,3 +121,16 @@ func (b *Backend) readNode(
 		return slices.Contains(tree.RoutineReasons, e.Reason)
 	})
 }
+
+var errOnlyOwnEvents = errors.New("argocd-server shows only the events of Applications that exist")
+
+// Events implements backend.Backend.
+func (b *Backend) Events(about object.Key) ([]corev1.Event, error) {
+	if !argocd.IsApplication(about) || about.Name == "" || about.Namespace == "" {
+		return nil, errOnlyOwnEvents
+	}
+	if _, err := (argoObjects{b.server}).application(cluster.ArgoRef(about.Kind, about.Namespace, about.Name)); err != nil {
+		return nil, errOnlyOwnEvents
+	}
+	return b.server.client.Events(b.server.ctx, about, object.Key{}, "")
+}
