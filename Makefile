@@ -15,7 +15,7 @@ TOOLS := $(ARGO_WHY_LAB_HOME)/tools/bin
 EXTRAS := $(ARGO_WHY_LAB_HOME)/extras/bin
 LAB_VERSION := $(lastword $(ARGOCD_VERSIONS))
 
-.PHONY: build quick test test-all race record fuzz e2e e2e-older matrix installs lab tools lint dist docs examples bench
+.PHONY: build quick test test-all race record fuzz e2e e2e-older upgrades matrix installs lab tools lint dist docs examples bench
 
 build:
 	go build -o bin/kubectl-argo_why ./cmd/kubectl-argo_why
@@ -28,7 +28,7 @@ quick:
 test: tools quick race e2e
 
 # Everything, on every release. One at a time: labs that share two cores starve each other's controllers.
-test-all: test installs lint
+test-all: test installs lint upgrades
 	for version in $(OLDER_VERSIONS); do $(MAKE) e2e ARGOCD_VERSIONS=$$version || exit; done
 
 race: tools
@@ -36,7 +36,7 @@ race: tools
 
 # Records what quick replays. STORIES lists topics or stories, as in STORIES='explain rules/paths'.
 record:
-	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" $(LAB_VERSION)
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --rollouts $(LAB_VERSION)
 	RECORD='$(STORIES)' go test -tags e2e -count=1 -timeout 40m -run 'TestRecord$$' ./test/e2e
 
 fuzz:
@@ -52,6 +52,12 @@ e2e-older:
 	  ONLY_VERSION_DEPENDENT=1 $(MAKE) e2e ARGOCD_VERSIONS=$$version \
 	    E2E_FLAGS="-run '$(VERSION_DEPENDENT_TESTS)'" || status=1; \
 	done; exit $$status
+
+# Really upgrades a lab, and compares that with the prediction. UPGRADES names the seeds.
+upgrades:
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" 3.4.3 $(OLDER_VERSIONS)
+	ARGOCD_VERSIONS=3.4.3 UPGRADES=$${UPGRADES:-1} go test -tags e2e -count=1 -timeout 60m $(E2E_FLAGS) \
+	  -run TestUpgrades ./test/e2e
 
 # Every cell of the prediction matrix; e2e runs a sample.
 matrix: tools
@@ -72,7 +78,7 @@ lab:
 	go run ./test/lab/cmd/lab -argocd $(LAB_VERSION) $(LAB_FLAGS)
 
 tools:
-	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras $(ARGOCD_VERSIONS)
+	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras --rollouts $(ARGOCD_VERSIONS)
 
 lint:
 	test/lab/install.sh "$(ARGO_WHY_LAB_HOME)" --extras

@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"controller/simulate"},
 	{"analysis/contrast"},
 	{"analysis/health", "analysis/nearmiss", "analysis/preview", "analysis/progress", "analysis/timeline"},
-	{"analysis/history"},
+	{"analysis/history", "analysis/upgrade"},
 	{"checks"},
 	{"fix"},
 	{"engine", "collect", "printers", "testutil"},

@@ -115,6 +115,14 @@ type Application struct {
 	Change Effect `json:"change,omitempty"`
 	// Commit is how far a traced commit has got in it.
 	Commit *Commit `json:"commit,omitempty"`
+	// Upgraded is its status after an upgrade, once the controllers have done what they do unasked.
+	Upgraded *Status `json:"upgraded,omitempty"`
+}
+
+// Status is an Application's sync status and health. One that cannot be predicted is left out.
+type Status struct {
+	SyncStatus string `json:"syncStatus,omitempty"`
+	Health     string `json:"health,omitempty"`
 }
 
 // Condition is an error or a warning that Argo CD has put on an Application. A finding explains each.

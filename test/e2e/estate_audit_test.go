@@ -112,6 +112,8 @@ var bookkeeping = [][]string{
 	{"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"},
 	{"metadata", "annotations", "deployment.kubernetes.io/revision"},
 	{"metadata", "annotations", refreshAnnotation},
+	{"metadata", "annotations", "argocd.argoproj.io/hydrate"},
+	{"metadata", "annotations", "argocd.argoproj.io/application-set-refresh"},
 }
 
 func withoutBookkeeping(object map[string]any) manifest {

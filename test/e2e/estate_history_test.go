@@ -45,6 +45,8 @@ func TestHistories(t *testing.T) {
 				e.generate()
 				e.deploy()
 				e.Login()
+				// A sync that fails is a part of history too, and its retries take minutes.
+				e.syncWillFail = true
 				for range actsInHistory {
 					e.drawAct()
 					e.settle()

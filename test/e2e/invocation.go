@@ -39,7 +39,7 @@ func parseInvocation(args []string, dir string) invocation {
 
 	// These look beyond their target, at the other pauses under a parent, at its children, or at its repository.
 	readsAll := slices.Contains([]string{"pause", "resume", "move", "history"}, command.Name()) || flags.Changed("delete") ||
-		flags.Changed("base") || flags.Changed("commit")
+		flags.Changed("upgrade") || flags.Changed("base") || flags.Changed("commit")
 	in := invocation{snapshot: []string{"snapshot"}}
 	if readsAll {
 		in.snapshot = append(in.snapshot, "--all-namespaces")

@@ -82,6 +82,7 @@ func TestEveryCommandOnlyReads(t *testing.T) {
 			"pause $NAME-prod --reason test", "resume $NAME-prod", "snapshot $NAME-prod", "codes", "schema", "version",
 			"move appset/$NAME --release", "trace $NAME-prod --against $NAME-test",
 			"trace $NAME-prod --can sync --subject admin",
+			"history $NAME-prod --repo $REPO", "impact -A --upgrade 3.6 --allow-partial",
 			"completion bash", "help",
 			"__complete explain deploy/",
 		} {

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"os"
 )
 
@@ -55,25 +56,34 @@ func (l *Lab) startArgoCD(ctx context.Context, in *installation, noControllers b
 			}})
 	}
 
-	processes := make([]*process, len(components))
-	for i, c := range components {
-		if processes[i], err = l.startComponent(c, in.env(c.name)); err != nil {
-			return nil, err
-		}
-	}
-	for i, c := range components {
-		if err := processes[i].await(ctx, listening(c.ready)); err != nil {
-			return nil, err
-		}
+	l.components = components
+	if err := l.startComponents(ctx, in); err != nil {
+		return nil, err
 	}
 	return []pod{{"argocd-redis", 6379, l.Redis}, {"argocd-repo-server", 8081, repo},
 		{"argocd-server", 8080, l.Server}}, nil
 }
 
+func (l *Lab) startComponents(ctx context.Context, in *installation) (err error) {
+	processes := make([]*process, len(l.components))
+	for i, c := range l.components {
+		if processes[i], err = l.startComponent(c, in.env(c.name)); err != nil {
+			return err
+		}
+	}
+	for i, c := range l.components {
+		if err := processes[i].await(ctx, listening(c.ready)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // startComponent starts argocd through a symlink, whose name picks the component, and becomes its field manager.
 func (l *Lab) startComponent(c component, env []string) (*process, error) {
 	scratch := l.file(c.name + ".tmp")
-	if err := os.Mkdir(scratch, 0o700); err != nil {
+	// After an upgrade, the earlier release has left these.
+	if err := errors.Join(os.RemoveAll(scratch), os.RemoveAll(l.file(c.name)), os.Mkdir(scratch, 0o700)); err != nil {
 		return nil, err
 	}
 	if err := os.Symlink(l.release("argocd"), l.file(c.name)); err != nil {

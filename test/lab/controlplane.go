@@ -80,6 +80,8 @@ func (l *Lab) startAPIServer(ctx context.Context, name, kubeconfig string, flags
 		"--tls-cert-file", cert, "--tls-private-key-file", key, "--client-ca-file", l.file("ca.crt"),
 		"--service-account-issuer", url, "--service-account-key-file", key, "--service-account-signing-key-file", key,
 		"--service-cluster-ip-range", "10.96.0.0/16", "--kubelet-preferred-address-types", "InternalIP",
+		// This etcd cannot serve watch lists, and kwok would retry them for ever.
+		"--feature-gates", "WatchList=false",
 		"--authorization-mode", "RBAC", "--disable-admission-plugins", "ServiceAccount")...)
 	if err != nil {
 		return "", err

@@ -88,21 +88,26 @@ spec:
 				"server.secretkey": rand.Text(), "tls.crt": string(server.certPEM), "tls.key": string(server.keyPEM),
 			}
 		case kind == "Deployment" || kind == "StatefulSet":
-			var workload struct {
-				Spec struct {
-					Template corev1.PodTemplateSpec `json:"template"`
-				} `json:"spec"`
-			}
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &workload); err != nil {
+			if err := in.addWorkload(object); err != nil {
 				return nil, err
 			}
-			in.templates[name] = workload.Spec.Template
 		}
 		if _, err := l.create(ctx, object); err != nil {
 			return nil, err
 		}
 	}
 	return in, nil
+}
+
+func (in *installation) addWorkload(object *unstructured.Unstructured) error {
+	var workload struct {
+		Spec struct {
+			Template corev1.PodTemplateSpec `json:"template"`
+		} `json:"spec"`
+	}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &workload)
+	in.templates[object.GetName()] = workload.Spec.Template
+	return err
 }
 
 // env is what a kubelet would put in the component's environment from argocd-cmd-params-cm.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fetches or builds the lab's programs into one directory. What is already there is kept.
-#   install.sh DIR [--extras] [--krew] [ARGOCD_VERSION...]
+#   install.sh DIR [--extras] [--krew] [--rollouts] [ARGOCD_VERSION...]
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 home=$1
@@ -26,10 +26,11 @@ fetch() {
 fetch tools kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd redis-server kustomize 'kubernetes-helm<4' \
   golangci-lint=2.12 shellcheck jq
 
+# module_dir MODULE@VERSION prints the folder of a Go module.
+module_dir() { (cd / && go mod download -json "$1" | "$tools/jq" -er .Dir); }
+
 # source_of VERSION prints the folder of Argo CD's Go module.
-source_of() {
-  (cd / && go mod download -json "github.com/argoproj/argo-cd/v${1%%.*}@v$1" | "$tools/jq" -er .Dir)
-}
+source_of() { module_dir "github.com/argoproj/argo-cd/v${1%%.*}@v$1"; }
 
 # conda-forge's argocd-cli is the whole of Argo CD, but has no manifests, and no release after 3.2 is a usable module.
 fetch_argocd() {
@@ -66,11 +67,48 @@ build_krew() {
   (cd / && CGO_ENABLED=0 GOBIN=$home/extras/bin go install sigs.k8s.io/krew/cmd/{krew,validate-krew-manifest}@v0.4.3)
 }
 
+# kwok stands in for a kubelet, and makes pods ready.
+build_kwok() {
+  local dir=$home/kwok module=sigs.k8s.io/kwok@v0.7.0 source
+  [[ -x $dir/kwok ]] && return
+  echo "building kwok" >&2
+  source=$(module_dir $module)
+  mkdir -p "$dir"
+  for stage in "$source"/kustomize/stage/{pod/fast/pod-delete,node/fast/node-*,node/heartbeat/node-*}.yaml; do
+    echo ---
+    cat "$stage"
+  done >"$dir/stages.yaml"
+  (cd "$source" && CGO_ENABLED=0 go build -buildvcs=false -ldflags='-s -w' -o "$dir/kwok" ./cmd/kwok)
+}
+
+build_rollouts() {
+  local dir=$home/rollouts source
+  [[ -x $dir/rollouts-controller ]] && return
+  echo "building Argo Rollouts, which takes about five minutes" >&2
+  source=$(module_dir github.com/argoproj/argo-rollouts@v1.9.0)
+  rm -rf "$dir" && mkdir -p "$dir"
+  cp -R "$source" "$dir/src" && chmod -R u+w "$dir/src"
+  # The one change to its source: no flag moves its health and metrics listeners to loopback.
+  local controller=$dir/src/controller/controller.go
+  grep -q '"0.0.0.0:%d"' "$controller"
+  sed -i.orig 's/"0.0.0.0:%d"/"127.0.0.1:%d"/' "$controller"
+  for crd in "$dir"/src/manifests/crds/*-crd.yaml; do
+    echo ---
+    cat "$crd"
+  done >"$dir/crds.yaml"
+  (cd "$dir/src" && CGO_ENABLED=0 go build -buildvcs=false -ldflags='-s -w' -o .. ./cmd/rollouts-controller)
+  rm -rf "$dir/src"
+}
+
 for wanted in "$@"; do
   case $wanted in
     # What the release and the plugins are tested with. A lab needs none of it.
     --extras) fetch extras goreleaser=2.11 k9s=0.50 tmux actionlint pre-commit ;;
     --krew) build_krew ;;
+    --rollouts)
+      build_kwok
+      build_rollouts
+      ;;
     3.4.*) fetch_argocd "$wanted" ;;
     *) build_argocd "$wanted" ;;
   esac

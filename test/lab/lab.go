@@ -39,6 +39,10 @@ type Options struct {
 	// Workloads adds the scheduler, and the controllers that make pods, count quotas and bind claims. Still
 	// no pod runs.
 	Workloads bool
+	// Pods adds to those kwok, which plays the kubelet: pods become ready, complete or fail. See pod-stages.yaml.
+	Pods bool
+	// Rollouts adds to those the controller of Argo Rollouts.
+	Rollouts bool
 }
 
 // Lab is a running cluster with Argo CD. Its exported fields are what Attach needs to find it again.
@@ -70,11 +74,12 @@ type Lab struct {
 	Config *rest.Config      `json:"-"`
 	Client dynamic.Interface `json:"-"`
 
-	ca       *keyPair
-	children children
-	kubelet  kubelet
-	undo     []func() error
-	stop     sync.Once
+	ca         *keyPair
+	children   children
+	components []component
+	kubelet    kubelet
+	undo       []func() error
+	stop       sync.Once
 
 	spokeMu sync.Mutex
 	spoke   *Spoke
@@ -127,10 +132,8 @@ func (l *Lab) start(ctx context.Context, opts Options) error {
 	if err := l.startKubelet(ctx, install, pods); err != nil {
 		return err
 	}
-	if opts.Workloads {
-		if err := l.startWorkloadControllers(ctx); err != nil {
-			return err
-		}
+	if err := l.startWorkloads(ctx, opts); err != nil {
+		return err
 	}
 	state, err := json.Marshal(l)
 	if err != nil {

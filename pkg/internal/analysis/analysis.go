@@ -90,7 +90,7 @@ type App struct {
 func (m *Model) Analyze(key object.Key) *App {
 	read := m.App(key)
 	if known := m.analyzed[key]; known != nil && known.App == read && known.Install == m.Install(key) &&
-		known.Set == m.SetOf(read) {
+		known.Set == m.SetOf(read) && known.Cluster == m.Cluster(read) {
 		return known
 	}
 	app := &App{App: read, Model: m, Install: m.Install(key), Cluster: m.Cluster(read), Set: m.SetOf(read)}
@@ -193,4 +193,9 @@ func (a *App) HasNamesake(key object.Key) bool {
 	}
 	key.Namespace = ""
 	return a.names[key] > 1
+}
+
+// DiffsOnServer reports whether Argo CD compares the Application by a server-side dry run.
+func (a *App) DiffsOnServer() bool {
+	return (&drift.Comparer{App: a.App, Install: a.Install}).DiffsOnServer()
 }

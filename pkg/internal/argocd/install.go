@@ -64,7 +64,12 @@ type ClusterSecret struct {
 const (
 	SettingBuildOptions   = "kustomize.buildOptions"
 	SettingReconciliation = "timeout.reconciliation"
+	SettingTrackingMethod = "application.resourceTrackingMethod"
+	SettingInCluster      = "cluster.inClusterEnabled"
 )
+
+// RepositorySettings are the keys of argocd-cm that declared repositories before 3.0. They only refer to credentials.
+var RepositorySettings = []string{"repositories", "repository.credentials", "helm.repositories"}
 
 // The keys of Install.Params.
 const (

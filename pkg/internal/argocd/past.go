@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -122,4 +123,15 @@ func (r ResourceResult) Wrote(differed bool) report.EventType {
 		return report.EventApplied
 	}
 	return ""
+}
+
+// IsRequest reports whether a path leads to an annotation that asks a controller for something once, and that the
+// controller then removes.
+func IsRequest(path object.Path) bool { return slices.ContainsFunc(Requests, path.Equal) }
+
+// Requests are the paths of those annotations.
+var Requests = []object.Path{
+	AnnotationPath(AnnotationRefresh),
+	AnnotationPath("argocd.argoproj.io/hydrate"),
+	AnnotationPath("argocd.argoproj.io/application-set-refresh"),
 }

@@ -10,15 +10,42 @@ import (
 type Tools struct {
 	since           Version
 	Kustomize, Helm *version.Version
+	// Kubernetes is the release whose schemas and defaults are compiled in.
+	Kubernetes *version.Version
 }
 
-// shippedTools is from hack/tool-versions.sh of each release.
+// shippedTools is from hack/tool-versions.sh and go.mod of each release.
 var shippedTools = []Tools{
-	{since: Version{}, Kustomize: version.MajorMinor(5, 4), Helm: version.MajorMinor(3, 16)},
-	{since: Version{3, 0, 0}, Kustomize: version.MajorMinor(5, 6), Helm: version.MajorMinor(3, 17)},
-	{since: Version{3, 1, 0}, Kustomize: version.MajorMinor(5, 7), Helm: version.MajorMinor(3, 18)},
-	{since: Version{3, 3, 0}, Kustomize: version.MajorMinor(5, 8), Helm: version.MajorMinor(3, 19)},
-	{since: Version{3, 5, 0}, Kustomize: version.MajorMinor(5, 8), Helm: version.MajorMinor(4, 2)},
+	shipped(Oldest, "5.4", "3.16", "1.31"),
+	shipped(Version{3, 0, 0}, "5.6", "3.17", "1.32"),
+	shipped(Version{3, 1, 0}, "5.7", "3.18", "1.33"),
+	shipped(Version{3, 2, 0}, "5.7", "3.18", "1.34"),
+	shipped(Version{3, 3, 0}, "5.8", "3.19", "1.34"),
+	shipped(Version{3, 4, 0}, "5.8", "3.19", "1.34"),
+	shipped(Version{3, 5, 0}, "5.8", "4.2", "1.36"),
+	shipped(Version{3, 6, 0}, "5.8", "4.2", "1.37"),
+}
+
+func shipped(since Version, kustomize, helm, kubernetes string) Tools {
+	return Tools{
+		since:      since,
+		Kustomize:  version.MustParseGeneric(kustomize),
+		Helm:       version.MustParseGeneric(helm),
+		Kubernetes: version.MustParseGeneric(kubernetes),
+	}
+}
+
+// Releases lists the first version of each release that is known, oldest first.
+func Releases() (all []Version) {
+	for _, tools := range shippedTools {
+		all = append(all, tools.since)
+	}
+	return all
+}
+
+// IsKnownRelease reports whether the behaviour of this release is known, whatever its patch number.
+func (v Version) IsKnownRelease() bool {
+	return slices.ContainsFunc(Releases(), func(known Version) bool { return known.Release() == v.Release() })
 }
 
 // Tools returns the renderers that the release comes with.
@@ -27,5 +54,5 @@ func (v Version) Tools() Tools {
 	if later < 0 {
 		later = len(shippedTools)
 	}
-	return shippedTools[later-1]
+	return shippedTools[max(later-1, 0)]
 }

@@ -30,7 +30,7 @@ type Tracking struct {
 // whether sample has a tracking annotation.
 func (i *Install) Tracking(sample object.Object) Tracking {
 	tracking := Tracking{
-		Method:   v1alpha1.TrackingMethod(i.Setting("application.resourceTrackingMethod")),
+		Method:   v1alpha1.TrackingMethod(i.Setting(SettingTrackingMethod)),
 		LabelKey: i.Setting("application.instanceLabelKey"),
 		install:  i,
 	}
@@ -115,3 +115,12 @@ func (t Tracking) Paths() []object.Path {
 	}
 	return paths
 }
+
+// ByLabel reports whether the label decides which Application has an object.
+func (t Tracking) ByLabel() bool { return t.Method == argoutil.TrackingMethodLabel }
+
+// LabelPath leads to the tracking label.
+func (t Tracking) LabelPath() object.Path { return object.At("metadata", "labels", t.LabelKey) }
+
+// PathTrackingID leads to the tracking annotation.
+var PathTrackingID = AnnotationPath(common.AnnotationKeyAppInstance)

@@ -15,6 +15,9 @@ type Version struct{ Major, Minor, Patch int }
 // Newest is the latest release whose behaviour is known.
 var Newest = Version{Major: 3, Minor: 6, Patch: 7}
 
+// Oldest is the earliest.
+var Oldest = Version{Major: 2, Minor: 14}
+
 // lastPatch stands for the latest patch of a minor release.
 const lastPatch = 999
 
@@ -86,10 +89,13 @@ func (v Version) Has(feature Feature) bool {
 	return slices.ContainsFunc(feature, func(span [2]Version) bool { return v.AtLeast(span[0]) && !v.AtLeast(span[1]) })
 }
 
+// Gains reports whether an upgrade from v to another release brings a feature.
+func (v Version) Gains(feature Feature, to Version) bool { return !v.Has(feature) && to.Has(feature) }
+
 // Since names the first release with the feature.
 func (f Feature) Since() string { return f[0][0].Release() }
 
-// Every difference between releases that an answer depends on. Fields are in fields.go.
+// Every difference between releases that an answer depends on. changes.go describes them, and fields.go has the fields.
 var (
 	Always                     = since(1, 0)
 	ConfirmsDeletion           = since(2, 14)
@@ -97,6 +103,11 @@ var (
 	TracksByAnnotation         = since(3, 0)
 	IgnoresEveryStatus         = since(3, 0)
 	AlwaysAppliesNestedFilters = since(3, 0)
+	DropsSettingsRepositories  = since(3, 0)
+	ShipsExclusions            = since(3, 0)
+	EnforcesInClusterSwitch    = since(3, 0)
+	KeepsHealthInCache         = since(3, 0)
+	ChecksDefinitions          = since(3, 0)
 	ExportsProjectName         = since(3, 0)
 	ReadsAutomatedEnabled      = since(3, 1)
 	MigratesClientSideApply    = since(3, 1)
@@ -105,6 +116,10 @@ var (
 	SeparatesObjectRights      = since(3, 0)
 	CountsResultlessAttempts   = since(3, 2)
 	SyncsMultiSourceSpecEdits  = since(3, 2)
+	ChecksCronJobs             = since(3, 2)
+	RefusesHydratingRoot       = since(3, 2)
+	HasLargeSetDefinition      = since(3, 3)
+	IsMissingOnlyIfAllAre      = since(3, 4)
 	RefreshesOnRetry           = since(3, 2)
 	IgnoresPathsWhenShallow    = since(3, 3)
 	ReadsReplaceFromLive       = since(3, 3)
@@ -126,10 +141,12 @@ var (
 	ReadsResourceSelectors     = since(3, 6)
 	ReadsAnyExtension          = since(3, 6)
 
-	CoolsSelfHealDown   = Feature{{{2, 14, 14}, {3, 0, 0}}, {{3, 0, 5}, {3, 3, 0}}}
-	RestoresUnignored   = Feature{{{3, 3, 13}, {3, 4, 0}}, {{3, 4, 5}, future}}
-	SyncsUnwatchedLater = Feature{{{3, 3, 0}, {3, 5, 0}}}
-	WipesEmptyLeftovers = Feature{{{3, 5, 0}, {3, 5, 2}}}
+	CoolsSelfHealDown    = Feature{{{2, 14, 14}, {3, 0, 0}}, {{3, 0, 5}, {3, 3, 0}}}
+	RestoresUnignored    = Feature{{{3, 3, 13}, {3, 4, 0}}, {{3, 4, 5}, future}}
+	SyncsUnwatchedLater  = Feature{{{3, 3, 0}, {3, 5, 0}}}
+	LabelsPatchVersion   = Feature{{{3, 3, 3}, future}}
+	ShowsStaleTrackingID = Feature{{{3, 4, 6}, future}}
+	WipesEmptyLeftovers  = Feature{{{3, 5, 0}, {3, 5, 2}}}
 )
 
 // FirstPatch returns the earliest release that a version without its patch number can be.

@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/progress"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/upgrade"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/rbac"
@@ -38,6 +39,8 @@ type Check struct {
 	BrokenFiles func([]manifests.Problem) []Finding
 	// Commit looks at how far a commit has got in each Application that it touches.
 	Commit func([]*progress.Progress) []Finding
+	// Upgrade looks at what another release of Argo CD or of Kubernetes changes.
+	Upgrade func(*upgrade.Upgrade) []Finding
 	// Denial looks at a permission on an Application that Argo CD does not give.
 	Denial func(*analysis.App, rbac.Verdict) []Finding
 }

@@ -25,6 +25,7 @@ const (
 	Health          Family = "Health"
 	Commits         Family = "Commits and pull requests"
 	Access          Family = "Permissions"
+	Upgrades        Family = "Upgrades"
 	Watching        Family = "Watching"
 	Unworkable      Family = "Manifests that cannot work"
 )
@@ -32,7 +33,7 @@ const (
 // Families lists the families in the order of the catalogue.
 var Families = []Family{
 	DeadRules, HarmfulRules, Options, Differences, Resources, Hidden, NoEffect, Syncs, ApplicationSets, Health, Commits,
-	Access, Watching, Unworkable,
+	Access, Upgrades, Watching, Unworkable,
 }
 
 // Configuration reports whether the family is about how an Application is configured, rather than about its state.

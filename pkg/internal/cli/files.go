@@ -122,15 +122,18 @@ func (q *question) askClusterOrFiles(
 	if len(in.Checkouts) == 0 {
 		in.Checkouts = in.Homes
 	}
-	var named []engine.Target
-	for _, word := range targets {
-		named = append(named, engine.Target{Word: word, Namespace: *q.kube.Namespace})
-	}
-	r, err := engine.AskFiles(in, named, answer)
+	r, err := engine.AskFiles(in, q.targetsInFiles(targets), answer)
 	if err != nil {
 		return err
 	}
 	return q.reply(r, options)
+}
+
+func (q *question) targetsInFiles(words []string) (named []engine.Target) {
+	for _, word := range words {
+		named = append(named, engine.Target{Word: word, Namespace: *q.kube.Namespace})
+	}
+	return named
 }
 
 // checkoutsContaining opens each Git checkout that one of the paths is in. A path need not be in any.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
@@ -36,6 +38,7 @@ checkout's branch, and delete nothing that is to stay.`,
 			"Or commit that edit", "fix api-prod --keep live --repo . -o diff | git apply",
 			"Repair a whole repository", "fix -f . -o diff | git apply",
 			"Land a refactoring without an outage", "fix --base main --repo .",
+			"What to merge before upgrading Argo CD", "fix -A --upgrade 3.4 --repo .",
 		),
 		Args: requireTargets,
 	}
@@ -51,7 +54,16 @@ checkout's branch, and delete nothing that is to stay.`,
 	rollBack := cmd.Flags().Bool("roll-back", false, "also plan the return to the last release that worked")
 	base := cmd.Flags().String("base", "",
 		"plan the steps, to be made on the branch `REV`, that reach the checkout's state")
+	var upgrade upgradeFlags
+	upgrade.add(cmd, "plan what to change before")
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
+		if upgrade.given(cmd) {
+			preferences := fix.Preferences{Destructive: *destructive, Only: *only}
+			return q.askUpgrade(upgrade, files, targets, true, func(u engine.Upgrade, in engine.Input) (engine.Partial, error) {
+				r, err := u.Fix(in, preferences)
+				return engine.Partial{Report: r}, errors.Join(validateCodes(*only), err)
+			})
+		}
 		if cmd.Flags().Changed("base") {
 			return q.fixBranch(*base, targets, *destructive)
 		}

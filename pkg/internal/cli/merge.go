@@ -23,16 +23,18 @@ type merge struct {
 	version      string
 	files        []string
 	allowPartial bool
+	upgrade      upgradeFlags
 }
 
 func (m *merge) addFlags() {
 	flags := m.cmd.Flags()
 	flags.StringVar(&m.base, "base", "", "show what merging the checkout into the branch or commit `REV` would do")
-	flags.StringArrayVarP(&m.files, "filename", "f", nil, "with --base, a file or folder `PATH` of Applications")
+	flags.StringArrayVarP(&m.files, "filename", "f", nil, "with --base or --upgrade, a file or folder `PATH` of Applications")
 	flags.StringVar(&m.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argocd.Newest.Release()+
 		" by default")
 	flags.BoolVar(&m.allowPartial, "allow-partial", false,
-		"with --base, do not exit with 2 on what could not be computed")
+		"do not exit with 2 on what could not be computed")
+	m.upgrade.add(m.cmd, "show the effect of")
 }
 
 // prepareForRevision is prepare for a question about the revision that a flag names. Without targets, such a question
@@ -46,7 +48,7 @@ func (q *question) prepareForRevision(
 	}
 	q.view = view
 	q.source.many = true
-	q.source.request.AllNamespaces = len(targets) == 0 && *q.kube.Namespace == ""
+	q.source.request.AllNamespaces = len(targets) == 0 && (*q.kube.Namespace == "" || q.source.request.AllNamespaces)
 	return q.prepare(targets)
 }
 
@@ -63,6 +65,7 @@ func (m *merge) run(targets []string) error {
 		return err
 	}
 	merged.Named = len(targets) > 0
+	merged.Scripts = m.upgrade.scripts(in.Renderer)
 	var answer engine.Partial
 	switch {
 	case len(m.files) > 0:

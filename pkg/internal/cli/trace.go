@@ -46,7 +46,7 @@ and names the line that decides or nearly matches.`,
 	q := p.newQuestion(cmd, printers.Trace, oneTarget)
 	var files fileFlags
 	files.addForTarget(cmd)
-	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer")
+	field := cmd.Flags().String("field", "", "the `PATH` of a field, as a jq path or a JSON Pointer, or a Helm key")
 	complete(cmd, "field", q.completeFields(""))
 	commit := cmd.Flags().String("commit", "", "show how far the commit `REV`, or the range A..B, has got")
 	allowPartial := cmd.Flags().Bool("allow-partial", false,

@@ -55,6 +55,8 @@ func summarizeEffects(actions []report.Action) string {
 	}{
 		{report.EffectCreate, "create %s"},
 		{report.EffectOverwrite, "overwrite %s"},
+		{report.EffectUpdate, "update %s"},
+		{report.EffectRun, "run %s as a hook"},
 		{report.EffectReplace, "replace %s"},
 		{report.EffectPrune, "prune %s"},
 		{report.EffectDelete, "delete %s"},

@@ -69,7 +69,7 @@ type Target struct {
 	Word, Namespace string
 }
 
-// AskFiles puts a question about some targets to manifests, with no cluster. Each Application is taken to run what the
+// AskFiles puts a question about some targets, or with none about all, to manifests, with no cluster. Each Application is taken to run what the
 // checkouts render.
 func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.Report, error)) (*report.Report,
 	error) {
@@ -82,10 +82,14 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 		}
 		asked = append(asked, found)
 	}
+	var unrendered error
+	if len(targets) == 0 {
+		asked, unrendered = everyApplication(estate)
+	}
 	estate.Snapshot.Targets = asked
 	in := Input{
 		Snapshot: estate.Snapshot, Checkouts: files.Checkouts, Renderer: files.Renderer, Suppress: files.Suppress,
-		Files: map[object.Key]manifests.Document{},
+		Files: map[object.Key]manifests.Document{}, Unnamed: len(targets) == 0,
 	}
 	for _, document := range files.Documents {
 		key := document.Object.Key()
@@ -98,6 +102,9 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 	if err != nil {
 		return nil, err
 	}
+	if unrendered != nil {
+		r.Unread = append(r.Unread, report.Unread{What: "the manifests of some Applications", Reason: unrendered.Error()})
+	}
 	for i := range r.Applications {
 		r.Applications[i].SyncStatus = argocd.Unknown
 		r.Applications[i].Evidence = report.EvidenceNone
@@ -108,6 +115,15 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 	r.Unread = slices.Concat(r.Unread, reportProblems(files.Problems).Unread,
 		[]report.Unread{unreadCluster("the checkout", files.Version)})
 	return r, nil
+}
+
+// everyApplication renders all the Applications of an estate, and returns them as targets.
+func everyApplication(estate *preview.Declared) (targets []snapshot.Target, unrendered error) {
+	_, unrendered = estate.Find(func(object.Key) bool { return false })
+	for _, app := range estate.Snapshot.Apps {
+		targets = append(targets, snapshot.Target{Owner: app.Key})
+	}
+	return targets, unrendered
 }
 
 // unreadCluster says what an answer from files assumes.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -27,6 +29,11 @@ type Merge struct {
 	Changes []*checkout.Change
 	// Named is set when targets were given.
 	Named bool
+	// Scripts is as in Upgrade, for a merge that upgrades Argo CD. It may be nil.
+	Scripts func(argocd.Version) (fs.FS, error)
+
+	// deployAll is set with no cluster. It returns all the Applications of the base as deployed by a release.
+	deployAll func(argocd.Version) *snapshot.Snapshot
 }
 
 // NewMerge computes the merge of each checkout into base. A checkout without that revision counts as unchanged, but at
@@ -85,6 +92,7 @@ func (m Merge) Preview(in Input) (answer Partial, err error) {
 	}
 	m.noteStaleBase(q, p)
 	m.describe(q, p, s, &answer)
+	m.addUpgrade(in, p.Simulation, &answer)
 	return answer, nil
 }
 

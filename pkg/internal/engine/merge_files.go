@@ -18,6 +18,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
@@ -74,6 +75,13 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 	}
 	q.reportChange(catalog.Run(catalog.Input{Model: q.model, BrokenFiles: files.Broken}))
 	m.describe(q, p, s, &answer)
+	m.deployAll = func(running argocd.Version) *snapshot.Snapshot {
+		estate := estateOf(in, slices.Collect(maps.Values(before.Targets)), namespace, running)
+		targets, _ := everyApplication(estate) // the upgrade says which of them matter
+		estate.Snapshot.Targets = targets
+		return estate.Snapshot
+	}
+	m.addUpgrade(in, p.Simulation, &answer)
 	answer.Unread = append(answer.Unread, unreadCluster("the base", files.Version))
 	return answer, nil
 }
@@ -120,7 +128,8 @@ func isReadByArgoCD(doc object.Object) bool {
 	key := doc.Key()
 	_, isCluster := argocd.ReadClusterSecret(doc)
 	_, isScoped := argocd.ReadScopedRepository(doc)
-	isSettings := key.Name == argocd.SettingsName || key.Name == common.ArgoCDCmdParamsConfigMapName
+	isSettings := key.Name == argocd.SettingsName || key.Name == argocd.PolicyName ||
+		key.Name == common.ArgoCDCmdParamsConfigMapName
 	return argocd.IsOwner(key) || argocd.IsProject(key) || isCluster || isScoped || isSettings
 }
 

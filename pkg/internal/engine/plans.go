@@ -44,7 +44,13 @@ func (q *request) plan(findings [][]checks.Finding, preferences fix.Preferences)
 	if q.incomplete() {
 		return nil
 	}
-	plan := fix.NewPlan(q.model, withProblems, preferences)
+	flags = q.addPlan(fix.NewPlan(q.model, withProblems, preferences))
+	q.deferDescendants()
+	return flags
+}
+
+// addPlan adds a plan to the report, and returns the flags that would let it do more.
+func (q *request) addPlan(plan *fix.Plan) (flags []string) {
 	q.report.Fixes = append(q.report.Fixes, plan.Fixes...)
 	for _, left := range plan.Deferred {
 		if flag := left.Flag(); flag != "" && !slices.Contains(flags, flag) {
@@ -59,7 +65,6 @@ func (q *request) plan(findings [][]checks.Finding, preferences fix.Preferences)
 			q.report.Deferred = append(q.report.Deferred, deferred)
 		}
 	}
-	q.deferDescendants()
 	return flags
 }
 

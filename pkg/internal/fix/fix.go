@@ -29,6 +29,8 @@ import (
 type (
 	// Simulation is a fix that was played forward.
 	Simulation = steps.Simulation
+	// Plan is fixes in order.
+	Plan = plan.Plan
 	// Preferences are the choices that only the user can make.
 	Preferences = plan.Preferences
 	// Alike is findings of one code whose proposals differ only in the object or the rule that they are about.
@@ -42,6 +44,13 @@ type (
 // NewPlan plans the fixes for as many of these Applications' warnings and errors as it can.
 func NewPlan(model *analysis.Model, apps []object.Key, preferences Preferences) *plan.Plan {
 	return plan.New(model, apps, preferences)
+}
+
+// NewPlanAhead plans the fixes for findings about an event that is still to come.
+func NewPlanAhead(
+	model *analysis.Model, findingsOf func(*analysis.Model) []checks.Finding, preferences Preferences,
+) *plan.Plan {
+	return plan.NewAhead(model, findingsOf, preferences)
 }
 
 // NewBaseline runs every check that concerns an Application or an ApplicationSet, so that fixes can be tried on it.

@@ -55,6 +55,7 @@ const (
 	Against  = view.Against
 	Can      = view.Can
 	History  = view.History
+	Upgrade  = view.Upgrade
 )
 
 // Traits say how the findings of one code are shown.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,3 +29,9 @@ func (x *Index) Destination(install *argocd.Install, to argocd.Destination) *Clu
 
 // PutInstall replaces an Argo CD in a fork.
 func (x *Index) PutInstall(install *argocd.Install) { x.installs[install.Namespace] = install }
+
+// PutCluster replaces a destination in a fork.
+func (x *Index) PutCluster(cluster *Cluster) {
+	x.clusters = maps.Clone(x.clusters)
+	x.clusters[cluster.Server] = cluster
+}

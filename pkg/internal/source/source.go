@@ -7,6 +7,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/directory"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/helm"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/tool"
 )
@@ -89,6 +90,17 @@ func (s Source) Locate(key object.Key, path object.Path) ([]Place, error) {
 		return nil, err
 	}
 	return built.tool.Locate(target, path.Within(target.Object))
+}
+
+// LocateValue lists the places that set a Helm value. The last wins. isHelm is false for any other tool.
+func (s Source) LocateValue(key object.Path) (places []Place, isHelm bool, err error) {
+	chosen, err := s.newTool()
+	release, isHelm := chosen.(helm.Release)
+	if err != nil || !isHelm {
+		return nil, s.Type == helm.Kind.Name, err
+	}
+	places, err = release.LocateValue(key)
+	return places, true, err
 }
 
 // IsPackaged reports whether the source is a chart from a Helm repository or a registry.

@@ -52,9 +52,24 @@ func (d differ) cached(name string, ignores func() []argocd.IgnoreRule) ([]objec
 	key := fmt.Sprintf("diff %s %s %p", name, d.ruleKey(), crdSchema)
 	result := remember(d.results, key, func() outcome {
 		found, err := d.diff(ignores())
-		return outcome{found: found, err: err}
+		return outcome{found: d.withStaleTrackingID(found), err: err}
 	})
 	return result.found, result.err
+}
+
+// withStaleTrackingID adds another Application's tracking ID. On an object that has the instance label too, the imported
+// diff hides that, as releases before 3.4.6 do.
+// Mirrors Normalize in util/argo/resource_tracking.go.
+func (d differ) withStaleTrackingID(found []object.Difference) []object.Difference {
+	path := argocd.PathTrackingID
+	stale := object.Difference{Path: path, Left: d.Target.ValueAt(path), Right: d.Live.ValueAt(path)}
+	install := d.comparer.Install
+	differs := stale.Left.Present && stale.Right.Present && !stale.Left.Equal(stale.Right)
+	if !differs || !install.Version.Has(argocd.ShowsStaleTrackingID) || install.Tracking(d.Live).ByLabel() ||
+		d.Ignores(path) || slices.ContainsFunc(object.PathsOf(found), path.Equal) {
+		return found
+	}
+	return append(found, stale)
 }
 
 // diffConfig sets up Argo CD's diff as the application controller would for this object.
@@ -142,4 +157,15 @@ func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the object is malformed: %v", cause)
 	}
+}
+
+// ComparesLike reports whether comparing here finds the same fields in the same object under other settings.
+func (r *Resource) ComparesLike(other *Resource) bool {
+	if r.Presence != Paired || r.Unknown != nil || other.Presence != Paired || other.Unknown != nil {
+		return true
+	}
+	own, errOwn := r.differ().withRules()
+	others, errOthers := other.differ().withRules()
+	return (errOwn == nil) == (errOthers == nil) &&
+		slices.EqualFunc(object.PathsOf(own), object.PathsOf(others), object.Path.Equal)
 }

@@ -45,6 +45,9 @@ func (r *replay) cascade(deletion *Entry, next *operation) {
 		switch {
 		case now.survived(deletion.Time):
 			e.Message = "its Application was deleted, and it was not"
+			if !r.exists && !now.created.IsZero() && !argocd.IsOwner(key) {
+				r.addCreation(key, now.created)
+			}
 		case byPerson && (replaced || (next == nil && now.known && !now.exists)),
 			!byPerson && resource != nil && sync.OnDelete(app, resource).Verb == sync.Delete:
 			e.Type = report.EventDeleted

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/health"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
@@ -26,13 +27,17 @@ func (s *subject) addCreations() {
 		if created.IsZero() || r.Status.Hook || argocd.IsOwner(r.Key) {
 			continue
 		}
-		e := Entry{Time: created, Type: report.EventCreated, Key: r.Key, Recorded: true, origin: fromObjects}
-		e.during = s.operationAt(created)
-		if e.during != nil {
-			e.By = e.during.by
-		}
-		s.add(e)
+		s.addCreation(r.Key, created)
 	}
+}
+
+func (s *subject) addCreation(key object.Key, created time.Time) {
+	e := Entry{Time: created, Type: report.EventCreated, Key: key, Recorded: true, origin: fromObjects}
+	e.during = s.operationAt(created)
+	if e.during != nil {
+		e.By = e.during.by
+	}
+	s.add(e)
 }
 
 // addEdits adds the live values that others than Argo CD have written, by managedFields.
@@ -44,7 +49,8 @@ func (s *subject) addEdits() {
 		owned := sync.OnceValue(r.ForeignWriters)
 		for _, field := range r.Fields {
 			writer := field.Writer
-			if !writer.IsForeign() || field.Cause.FromGit() || !field.Live.Present {
+			if !writer.IsForeign() || field.Cause.FromGit() || !field.Live.Present ||
+				argocd.IsRequest(field.Path) {
 				continue
 			}
 			e := Entry{

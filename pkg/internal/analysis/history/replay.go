@@ -84,7 +84,7 @@ func (r *replay) play(next step) {
 
 // begin takes the oldest sync in reach. What it changed is known only if it was the Application's first.
 func (r *replay) begin(first step) {
-	isFirst := first.inHistory && first.ID == 0
+	isFirst := (first.inHistory && first.ID == 0) || r.followsCreation(first.operation)
 	r.whole = isFirst && r.seen.Len() == 0
 	for _, change := range (analysis.Rendering{}).ChangesTo(analysis.Rendering{Targets: first.targets}) {
 		var cause *Entry
@@ -96,6 +96,19 @@ func (r *replay) begin(first step) {
 	if r.Field != nil {
 		r.blameBefore(first)
 	}
+}
+
+// followsCreation reports whether an operation is the first since the Application is recorded to have been created or
+// deleted. An event of that outlasts no later event.
+func (r *replay) followsCreation(op *operation) bool {
+	var previous time.Time
+	if op.position > 0 {
+		previous = r.operations[op.position-1].end
+	}
+	return slices.ContainsFunc(r.byKey[r.key], func(e *Entry) bool {
+		isTurn := e.Type == report.EventCreated || e.Type == report.EventDeleted
+		return isTurn && e.origin&fromEvents != 0 && e.Time.After(previous) && !e.Time.After(op.start)
+	})
 }
 
 // compare derives the writes of a sync from what differs since the one before.

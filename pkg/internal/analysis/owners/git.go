@@ -170,16 +170,36 @@ func (g *Graph) InGit(app *snapshot.App, key object.Key, field object.Path) []Or
 	if len(places) == 0 {
 		return []Origin{base}
 	}
+	return from.origins(app, Ref(key, field), places)
+}
+
+// HelmValue lists where each of an Application's charts sets a value. Within a chart, the last place wins.
+func (g *Graph) HelmValue(app *snapshot.App, key object.Path) (found []Origin, isHelm bool, err error) {
+	for _, from := range g.Sources(app) {
+		places, isChart, failure := from.Files.LocateValue(key)
+		if isChart {
+			isHelm = true
+			err = cmp.Or(err, failure)
+			found = append(found, from.origins(app, report.Ref{}, places)...)
+		}
+	}
+	return found, isHelm, err
+}
+
+// origins describes the places of a source that write one field or value, in the order in which they apply.
+func (s GitSource) origins(app *snapshot.App, of report.Ref, places []source.Place) []Origin {
 	refs := make([]Origin, len(places))
 	for i, place := range places {
 		if place.SpecPath != nil {
-			refs[i].Ref = Ref(app.Key, from.Path.Join(place.SpecPath))
+			refs[i].Ref = Ref(app.Key, s.Path.Join(place.SpecPath))
 		} else {
-			refs[i].Ref = from.SourceOf(app, place.Checkout).Annotate(Ref(key, field))
+			refs[i].Ref = s.SourceOf(app, place.Checkout).Annotate(of)
 		}
 		refs[i].File = place.File
 		refs[i].Line = place.Line
 		refs[i].Note = place.Note
+		refs[i].Written = place
+		refs[i].Overridden = place.Value != nil && i < len(places)-1
 	}
 	return refs
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -16,6 +17,9 @@ import (
 type Origin struct {
 	report.Ref
 	Doubt Doubt
+	// Written has the value at the place, if it is in a source. Overridden is set where a later place wins.
+	Written    source.Place
+	Overridden bool
 }
 
 // Doubt says why a value cannot be traced further back than an Origin.
@@ -79,7 +83,7 @@ func (g *Graph) above(key object.Key, field object.Path, passed []object.Key) []
 
 func unknown(ref report.Ref, reason string) Origin {
 	ref.Note = reason
-	return Origin{ref, Unknown}
+	return Origin{Ref: ref, Doubt: Unknown}
 }
 
 // rendered lists the places in a parent Application's source, or in its spec, that a field comes from.

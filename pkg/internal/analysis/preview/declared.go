@@ -86,6 +86,8 @@ func (d *Declared) declare(doc object.Object) []object.Key {
 		}
 	case key == d.install.SettingsKey():
 		d.install.ConfigMap = doc
+	case key == d.install.PolicyKey():
+		d.install.Policy = doc
 	case key.Kind == "ConfigMap" && key.Name == common.ArgoCDCmdParamsConfigMapName:
 		d.install.Params, _, _ = unstructured.NestedStringMap(doc, "data") // none if one is no string
 	default:

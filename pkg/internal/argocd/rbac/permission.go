@@ -27,7 +27,7 @@ type Requirement []Permission
 const (
 	SettingPrefix        = "server.rbac."
 	settingEnforcesLogs  = SettingPrefix + "log.enforce.enable"
-	settingNoInheritance = SettingPrefix + "disableApplicationFineGrainedRBACInheritance"
+	SettingNoInheritance = SettingPrefix + "disableApplicationFineGrainedRBACInheritance"
 )
 
 // Actions lists what can be asked about. action/NAME is an action on an object, such as action/restart.
@@ -60,7 +60,7 @@ func Requirements(install *argocd.Install, app *argocd.Application, of object.Ke
 		return []Requirement{onApp("sync")}, nil
 	case isOfObject && (action == "update" || action == "delete"):
 		either := onApp(strings.Join([]string{action, of.Group, of.Kind, of.Namespace, of.Name}, "/"))
-		if !isOn(install, settingNoInheritance, install.Version.Has(argocd.SeparatesObjectRights)) {
+		if !isOn(install, SettingNoInheritance, install.Version.Has(argocd.SeparatesObjectRights)) {
 			either = append(either, onApp(action)...)
 		}
 		return []Requirement{either}, nil

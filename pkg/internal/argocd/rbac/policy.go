@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	"github.com/argoproj/argo-cd/v2/util/assets"
@@ -70,14 +71,16 @@ type Policy struct {
 	// DefaultRole is what everybody has.
 	DefaultRole string
 
-	install *argocd.Install
-	project v1alpha1.AppProject
-	data    map[string]string
+	install  *argocd.Install
+	project  v1alpha1.AppProject
+	data     map[string]string
+	enforcer func() *argorbac.Enforcer
 }
 
 // Of reads an install's policy, with the roles of a project. That may be "".
 func Of(install *argocd.Install, projectName string) *Policy {
 	p := &Policy{install: install, data: map[string]string{}}
+	p.enforcer = sync.OnceValue(p.newEnforcer)
 	for key := range install.Policy.Map("data") {
 		p.data[key] = install.Policy.Text("data", key)
 	}
@@ -162,15 +165,24 @@ func (p *Policy) IsBound(subject string) bool { return len(p.Roles(subject)) > 1
 
 // Allows asks Argo CD's enforcer whether a subject has a permission. The policy must not be Broken.
 func (p *Policy) Allows(subject string, wanted Permission) bool {
+	enforcer := p.enforcer()
+	if enforcer == nil {
+		return false
+	}
+	return enforcer.EnforceRuntimePolicy(p.project.Name, p.project.ProjectPoliciesString(),
+		subject, wanted.Resource, wanted.Action, wanted.Object)
+}
+
+// newEnforcer returns nil for a policy that does not load.
+func (p *Policy) newEnforcer() *argorbac.Enforcer {
 	enforcer := argorbac.NewEnforcer(nil, p.install.Namespace, argocd.PolicyName, nil)
 	enforcer.SetDefaultRole(p.DefaultRole)
 	enforcer.SetMatchMode(p.data[argorbac.ConfigMapMatchModeKey])
 	if enforcer.SetBuiltinPolicy(assets.BuiltinPolicyCSV) != nil ||
 		enforcer.SetUserPolicy(argorbac.PolicyCSV(p.data)) != nil {
-		return false
+		return nil
 	}
-	return enforcer.EnforceRuntimePolicy(p.project.Name, p.project.ProjectPoliciesString(),
-		subject, wanted.Resource, wanted.Action, wanted.Object)
+	return enforcer
 }
 
 // Exactly returns the patterns that match one permission, and no other.

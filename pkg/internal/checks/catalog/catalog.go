@@ -7,6 +7,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/progress"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/upgrade"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/rbac"
@@ -24,6 +25,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/resources"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/syncs"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/unworkable"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/upgrades"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/watching"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
@@ -31,7 +33,7 @@ import (
 var all = slices.Concat(
 	deadrules.Checks, harmfulrules.Checks, options.Checks, differences.Checks, resources.Checks, hidden.Checks,
 	noeffect.Checks, syncs.Checks, appsets.Checks, health.Checks, commits.Checks, watching.Checks,
-	unworkable.Checks, access.Checks,
+	unworkable.Checks, access.Checks, upgrades.Checks,
 )
 
 // Codes lists every code, by family.
@@ -61,6 +63,7 @@ type Input struct {
 	Merge       *preview.Preview
 	BrokenFiles []manifests.Problem
 	Commit      []*progress.Progress
+	Upgrade     *upgrade.Upgrade
 	// Policy includes the checks that have checks.NeedsPolicy.
 	Policy bool
 	// Denied is the Application that Denial is about.
@@ -129,6 +132,8 @@ func (in Input) run(check checks.Check) []checks.Finding {
 		return check.BrokenFiles(in.BrokenFiles)
 	case check.Commit != nil && len(in.Commit) > 0:
 		return check.Commit(in.Commit)
+	case check.Upgrade != nil && in.Upgrade != nil:
+		return check.Upgrade(in.Upgrade)
 	case check.Denial != nil && in.Denied != nil:
 		return check.Denial(in.Denied, in.Denial)
 	}

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/healthcheck"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/cluster"
@@ -30,7 +31,7 @@ type Install struct {
 	*argocd.Install
 	// GlobalRules are the ignore rules of argocd-cm.
 	GlobalRules  []ignorediff.Rule
-	HealthChecks HealthChecks
+	HealthChecks healthcheck.Checks
 	// SettingsErr and ControllersErr are the failures to read argocd-cm and the controllers. They are reported only
 	// if the install ends up in the snapshot.
 	SettingsErr, ControllersErr error

@@ -2,6 +2,7 @@ package install
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/argoproj/argo-cd/v2/common"
@@ -71,9 +72,12 @@ func comparisonKeys(settings object.Object) map[string]any {
 		case strings.HasPrefix(key, ignorediff.LegacyKey+".health."),
 			strings.HasPrefix(key, ignorediff.LegacyKey+".actions."):
 			data[key] = ""
+		case argocd.IsHinted(key):
+			data[key] = argocd.HintedPart(key, settings.Text(key))
 		case strings.HasSuffix(key, ".links"):
 		case strings.HasPrefix(key, "resource."), strings.HasPrefix(key, "application."), key == "installationID",
 			strings.HasPrefix(key, rbac.SettingPrefix),
+			slices.Contains(argocd.RepositorySettings, key), key == argocd.SettingInCluster,
 			key == "globalProjects", key == argocd.SettingBuildOptions, key == argocd.SettingReconciliation:
 			data[key] = value
 		}

@@ -106,7 +106,6 @@ func (r *Reader) result(line []byte, event auditEvent, key object.Key) object.Ob
 		object.RemoveAt(object.At("status")),
 		object.RemoveAt(object.At("operation")),
 		object.RemoveAt(object.At("metadata", "managedFields")),
-		object.RemoveAt(argocd.AnnotationPath(argocd.AnnotationRefresh)),
 		object.RemoveAt(argocd.AnnotationPath("deployment.kubernetes.io/revision")),
 	)
 	return bare
@@ -127,7 +126,9 @@ func (r *Reader) keepAudited(write snapshot.Write, after object.Object) {
 	case after.Text("metadata", "deletionTimestamp") == "":
 		write.Type = report.EventChanged
 		for _, write.Change = range apply.Changes(before, after) {
-			r.keepWrite(write)
+			if !argocd.IsRequest(write.Change.Path) {
+				r.keepWrite(write)
+			}
 		}
 	}
 }

@@ -16,7 +16,7 @@ func Report(r *report.Report, o view.Options) string {
 	switch o.View {
 	case view.Codes:
 		return catalogue(r.Codes)
-	case view.Merge:
+	case view.Merge, view.Upgrade:
 		return pullRequestComment(r)
 	case view.Commit:
 		return newNote(o).commitStages(r)

@@ -101,7 +101,7 @@ func (l *findingList) inFull(finding report.Finding, duplicates []report.Finding
 	l.subject(finding)
 	l.Labelled(indent, layout.Dim, "also:", l.sourceLocations(duplicates))
 	severalApplications := len(l.report.Applications) > 1 && l.options.View != view.Files
-	if severalApplications || l.options.View == view.Merge {
+	if severalApplications || l.options.View == view.Merge || l.options.View == view.Upgrade {
 		l.Labelled(indent, layout.Dim, "in:", l.applicationNames(finding.Applications))
 	}
 	for _, note := range layout.AtMost(l.Shortener, l.newNotes(finding), l.limits.notes) {

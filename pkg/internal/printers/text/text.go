@@ -35,7 +35,7 @@ func Report(r *report.Report, o view.Options) string {
 	switch {
 	case o.View == view.Codes:
 		p.codes(r.Codes)
-	case o.View == view.Merge:
+	case o.View == view.Merge, o.View == view.Upgrade:
 		p.merge(r)
 	case o.View == view.Commit:
 		p.commitStages(r)

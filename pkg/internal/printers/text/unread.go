@@ -22,7 +22,7 @@ const (
 // sources are the question, each that failed is a result, and gets its own line.
 func (p *printer) unread(r *report.Report) {
 	const listed = 5
-	aboutSources := p.options.View == view.Files || p.options.View == view.Merge || p.options.View == view.Commit
+	aboutSources := slices.Contains([]view.View{view.Files, view.Merge, view.Commit, view.Upgrade}, p.options.View)
 	var own, folded []report.Unread
 	for _, u := range r.Unread {
 		if p.Details || (aboutSources && !u.Forbidden()) {

@@ -36,6 +36,8 @@ const (
 	Can
 	// History is the answer of the history command.
 	History
+	// Upgrade is the answer of impact --upgrade.
+	Upgrade
 )
 
 // IsPlan reports whether the answer is a list of steps to take.

@@ -149,6 +149,15 @@ func mergeValues(low, high map[string]any) map[string]any {
 	return merged
 }
 
+// LocateValue lists the places that set a Helm value. The last wins.
+func (h Release) LocateValue(key object.Path) ([]tool.Place, error) {
+	v, err := h.values()
+	if err != nil {
+		return nil, err
+	}
+	return v.places(key), nil
+}
+
 // places lists the sources that set a key. The last wins.
 func (v values) places(key object.Path) []tool.Place {
 	var places []tool.Place
@@ -162,7 +171,9 @@ func (v values) places(key object.Path) []tool.Place {
 		}
 	}
 	if entry, found := v.parameter(key); found {
-		places = append(places, entry.Child("value").Place(note))
+		place := entry.Child("value").Place(note)
+		place.Key = key
+		places = append(places, place)
 	}
 	return places
 }

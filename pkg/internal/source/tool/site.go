@@ -118,9 +118,20 @@ func (s Site) AsString() string {
 
 // Place returns where the site is written, as a report shows it.
 func (s Site) Place(note string) Place {
+	place := s.position(note)
+	switch s.Value.(type) {
+	case nil, map[string]any, []any:
+	default:
+		place.Key = s.Path
+		place.Value = s.Value
+	}
+	return place
+}
+
+func (s Site) position(note string) Place {
 	switch {
 	case s.parent != nil:
-		place := s.parent.Place(note)
+		place := s.parent.position(note)
 		if s.parent.startsLiteral(place.Line) {
 			place.Line += yamledit.Line(s.Text, s.document, s.Path)
 		}
@@ -191,6 +202,9 @@ type Place struct {
 	// SpecPath is set in place of File for a value in the source's own spec, and is relative to it.
 	SpecPath object.Path
 	Note     string
+	// Value is the number, text or boolean that is written there, under Key. It is nil for anything else.
+	Key   object.Path
+	Value any
 }
 
 // NoteIfUnset returns the note for the Place of a field that a manifest lacks, or "".

@@ -22,6 +22,8 @@ func main() {
 	flag.BoolVar(&opts.NoControllers, "no-controllers", false,
 		"leave out the application and ApplicationSet controllers")
 	flag.BoolVar(&opts.Workloads, "workloads", false, "add the scheduler, and the controllers that make pods")
+	flag.BoolVar(&opts.Pods, "pods", false, "add those, and kwok, which makes pods run")
+	flag.BoolVar(&opts.Rollouts, "rollouts", false, "add those, and the controller of Argo Rollouts")
 	flag.Func("param", "`KEY=VALUE` for argocd-cmd-params-cm; repeatable", func(param string) error {
 		key, value, ok := strings.Cut(param, "=")
 		if !ok {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/healthcheck"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/cluster"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/install"
@@ -94,7 +95,7 @@ func (b *Backend) ReadInstall(namespace string) *install.Install {
 		in.Operator = b.operatorOf(settings)
 	}
 	in.Params = found.params()
-	in.HealthChecks = install.NewHealthChecks(settings)
+	in.HealthChecks = healthcheck.New(settings)
 	in.Version = found.version(settings)
 	if !in.Version.Known() {
 		in.Version = versionBySchema(client)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/healthcheck"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/argocdserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/install"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/inventory"
@@ -45,7 +46,7 @@ func (b *Backend) ReadInstall(namespace string) *install.Install {
 		in.ConfigMap = install.TrimSettings(namespace, settings)
 	}
 	in.SettingsErr = err
-	in.HealthChecks = install.NewHealthChecks(settings)
+	in.HealthChecks = healthcheck.New(settings)
 	return in
 }
 

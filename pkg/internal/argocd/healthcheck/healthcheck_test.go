@@ -1,4 +1,4 @@
-package install
+package healthcheck
 
 import (
 	"cmp"
@@ -43,7 +43,7 @@ func TestLuaChecksRunWithNoWayOut(t *testing.T) {
 		 return {status = "Degraded",
 		   message = table.concat(reach) .. type(io) .. type(dofile) .. type(os.execute)}`: "nilnilnil",
 	} {
-		verdict, err := NewHealthChecks(object.Object{"data": map[string]any{
+		verdict, err := New(object.Object{"data": map[string]any{
 			key + "health.example.com_Route": script, key + "useOpenLibs.example.com_Route": "true",
 		}}).GetResourceHealth(route)
 		if err != nil {
@@ -56,7 +56,7 @@ func TestLuaChecksRunWithNoWayOut(t *testing.T) {
 // Argo CD ships each bundled check with its own cases, which must come out the same in the sandbox.
 func TestBundledLuaChecksPassTheirOwnCases(t *testing.T) {
 	suites, _ := fs.Glob(customizations.Embedded, "*/*/health_test.yaml") // the pattern is valid
-	checks, ran := NewHealthChecks(nil), 0
+	checks, ran := New(nil), 0
 	for _, name := range suites {
 		var suite struct {
 			Tests []struct {

@@ -1,4 +1,5 @@
-package install
+// Package healthcheck runs Argo CD's health checks on live objects, and knows which of them each release changes.
+package healthcheck
 
 import (
 	"strconv"
@@ -15,12 +16,12 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
-// HealthChecks is Argo CD's bundled Lua health checks, overridden by those of argocd-cm.
-type HealthChecks struct{ vm lua.VM }
+// Checks is Argo CD's bundled Lua health checks, overridden by those of argocd-cm.
+type Checks struct{ vm lua.VM }
 
-// NewHealthChecks reads the checks of argocd-cm.
+// New reads the checks of argocd-cm.
 // Mirrors GetResourceOverrides in util/settings/settings.go.
-func NewHealthChecks(settings object.Object) HealthChecks {
+func New(settings object.Object) Checks {
 	overrides := map[string]v1alpha1.ResourceOverride{}
 	_ = yaml.Unmarshal([]byte(settings.Text("data", ignorediff.LegacyKey)), &overrides) // settings-invalid reports it
 	if overrides == nil {
@@ -38,7 +39,7 @@ func NewHealthChecks(settings object.Object) HealthChecks {
 		openLibs, _ := strconv.ParseBool(settings.Text("data", ignorediff.LegacyKey+".useOpenLibs."+suffix))
 		overrides[groupKind] = v1alpha1.ResourceOverride{HealthLua: settings.Text("data", key), UseOpenLibs: openLibs}
 	}
-	return HealthChecks{vm: lua.VM{ResourceOverrides: overrides}}
+	return Checks{vm: lua.VM{ResourceOverrides: overrides}}
 }
 
 // sandbox goes in front of a script, which comes from the cluster and runs on the user's machine. It leaves the script
@@ -49,7 +50,7 @@ const sandbox = `do local env = {obj = obj, assert = assert, error = error, ipai
 	`print = function() end}; env.require = function(name) return env[name] end; setfenv(1, env) end; `
 
 // GetResourceHealth implements health.HealthOverride.
-func (h HealthChecks) GetResourceHealth(live *unstructured.Unstructured) (*health.HealthStatus, error) {
+func (h Checks) GetResourceHealth(live *unstructured.Unstructured) (*health.HealthStatus, error) {
 	script, openLibs, err := h.vm.GetHealthScript(live)
 	if script == "" {
 		return nil, err
@@ -58,7 +59,7 @@ func (h HealthChecks) GetResourceHealth(live *unstructured.Unstructured) (*healt
 }
 
 // Covers reports whether any check, in Go or in Lua, gives objects of this kind a health.
-func (h HealthChecks) Covers(status argocd.ResourceStatus) bool {
+func (h Checks) Covers(status argocd.ResourceStatus) bool {
 	gvk := status.GroupKind().WithVersion(status.Version)
 	sample := &unstructured.Unstructured{}
 	sample.SetGroupVersionKind(gvk)
