@@ -43,4 +43,6 @@ const (
 type Commit struct {
 	Stage  Stage  `json:"stage"`
 	Reason string `json:"reason"`
+	// Traffic is the commit's share of the traffic in percent, where a Rollout releases it.
+	Traffic *int `json:"traffic,omitempty"`
 }

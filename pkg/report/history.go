@@ -13,6 +13,8 @@ const (
 	// EventApplied is a write whose fields are not on record. It may have changed none.
 	EventApplied EventType = "applied"
 	EventPaused  EventType = "paused"
+	// EventStep is a Rollout's move to another step, a pause, an abort or a full promotion. A watch has it too.
+	EventStep EventType = "step"
 )
 
 // Basis says how an entry of a history is known.

@@ -98,7 +98,8 @@ type Application struct {
 	Revisions []string `json:"revisions"`
 	// TargetRevisions holds the branch, tag, commit or chart version that each source follows.
 	TargetRevisions []string `json:"targetRevisions"`
-	// Chain lists its owners, outermost first, ending with itself.
+	// Chain lists its owners, outermost first, ending with itself. Except among many Applications, it starts with any
+	// ImageUpdater, Kargo Stage or SourceHydrator that decides what its Git says.
 	Chain []Ref `json:"chain"`
 	// Via leads on from the Application to the object that was asked about.
 	Via []Ref `json:"via"`

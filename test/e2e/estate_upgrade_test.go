@@ -233,7 +233,7 @@ func (e *estate) addSelectingSet(name string) {
 	app.remove("metadata", "namespace")
 	set.set(manifest{"metadata": app["metadata"], "spec": app["spec"]}, "spec", "template")
 	e.Create(e.format(set))
-	e.Eventually(".status.resources | length > 0", "-n", lab.Namespace, "applicationset/$NAME-"+name)
+	e.Eventually(".status.sync", "-n", lab.Namespace, "application/$NAME-"+name+"-one")
 }
 
 // deployChart adds a chart whose release may be named otherwise than its Application: one of CHARTS, or else a small one.

@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -78,4 +82,18 @@ func (s *Story) podOwner(object string) (owner podOwner) {
 	}
 	s.Fatalf("%s has no ReplicaSet of its present revision", object)
 	return owner
+}
+
+// Metric serves JSON on loopback, at the URL that the key url of Secret metric then has. With no valid JSON, the server
+// answers with an error.
+func (s *Story) Metric(answer string) {
+	s.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !json.Valid([]byte(answer)) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = io.WriteString(w, answer) // the analysis reports a failure
+	}))
+	context.AfterFunc(s.ctx, server.Close)
+	s.Create(fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: metric}, stringData: {url: %q}}", server.URL))
 }

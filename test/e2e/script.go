@@ -33,10 +33,7 @@ func inLab(t *testing.T, file StoryFile, argoCD string) script {
 	if !file.isExclusive() {
 		t.Parallel()
 	}
-	l := SharedLab(t, argoCD)
-	if file.has("own-lab") {
-		l = namedLab(t, file.Name, lab.Options{Version: argoCD})
-	}
+	l := labFor(t, file, argoCD)
 	return script{
 		StoryFile: file,
 		commands:  commands(gitWords, manifestWords, clusterWords, pluginWords, reportWords, watchWords),
@@ -48,6 +45,21 @@ func inLab(t *testing.T, file StoryFile, argoCD string) script {
 		},
 		begin: func(env *testscript.Env) *Story { return begin(t, l, env.WorkDir, file.isExclusive(), env.Defer) },
 	}
+}
+
+// labFor returns the lab that a story asks for.
+func labFor(t *testing.T, file StoryFile, argoCD string) *lab.Lab {
+	// The controller of Argo Rollouts binds every interface, so it needs a lab with a network of its own.
+	isolated := argoCD == lab.DefaultVersion
+	switch {
+	case file.has("own-lab"):
+		return namedLab(t, file.Name, lab.Options{Version: argoCD})
+	case file.has("rollouts") && !isolated:
+		t.Skip("Argo Rollouts runs only beside Argo CD " + lab.DefaultVersion)
+	case file.has("rollouts") || file.has("running-pods"):
+		return namedLab(t, "pods", lab.Options{Version: argoCD, Pods: true, Rollouts: isolated})
+	}
+	return SharedLab(t, argoCD)
 }
 
 func (sc script) run(t *testing.T) {

@@ -61,7 +61,10 @@ var clusterWords = map[string]word{
 	"login":         {"", func(s *Story, _ []string) { s.Login() }},
 	"account":       {"NAME [TEXT...]", func(s *Story, a []string) { s.Account(a[0], s.texts(a[1:])...) }},
 	"also-by-login": {"", func(*Story, []string) {}}, // TestByLogin acts on it
-	"own-lab":       {"", func(*Story, []string) {}}, // inLab acts on it
+	"own-lab":       {"", func(*Story, []string) {}}, // labFor acts on it, and on the next two
+	"running-pods":  {"", func(*Story, []string) {}},
+	"rollouts":      {"", func(*Story, []string) {}},
+	"metric":        {"JSON", func(s *Story, a []string) { s.Metric(a[0]) }},
 	"every-version": {"", func(*Story, []string) {}}, // selectedStories acts on it
 }
 

@@ -35,7 +35,7 @@ spec:
           ready: {{ $ready }}
           restartCount: {{ if and $fails (not $once) }}4{{ else }}0{{ end }}
           {{ $end := "{exitCode: 0, reason: Completed}" }}
-          {{ if eq $tag "crash" }}{{ $end = "{exitCode: 1, reason: Error}" }}{{ end }}
+          {{ if eq $tag "crash" }}{{ $end = "{exitCode: 1, reason: Error, message: from the log}" }}{{ end }}
           {{ if eq $tag "oom" }}{{ $end = "{exitCode: 137, reason: OOMKilled}" }}{{ end }}
           {{ if eq $tag "missing" }}
           state: {waiting: {reason: ImagePullBackOff, message: 'Back-off pulling image "{{ .image }}": not found'}}

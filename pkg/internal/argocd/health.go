@@ -8,6 +8,7 @@ import (
 
 	"github.com/argoproj/gitops-engine/pkg/health"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 )
 
@@ -22,12 +23,20 @@ const (
 // Unhealthy reports whether the health needs an explanation. Suspended does not, since somebody chose it.
 func (h Health) Unhealthy() bool { return !h.OK() && h.Status != Suspended }
 
+// Troubles reports whether the health of an object is worth a look. A Suspended Rollout may wait for someone, while any
+// other object is Suspended on purpose.
+func (h Health) Troubles(key object.Key) bool {
+	return h.Unhealthy() || (h.Status == Suspended && kinds.ReleasesInSteps(key))
+}
+
 // Troubled reports whether the health of the Application's objects is worth a look. That includes an Application that
 // is Missing, because that status hides objects that are Progressing.
 func (a *Application) Troubled() bool {
 	status := a.Status.Health.Status
 	unhealthy := status != "" && status != Healthy && status != Suspended
-	return unhealthy || a.Deleting() || a.Status.OperationState.Running() || len(a.UnfinishedHooks()) > 0
+	inSteps := func(r ResourceStatus) bool { return kinds.ReleasesInSteps(r.Key) }
+	paused := status == Suspended && slices.ContainsFunc(a.Status.Resources, inSteps)
+	return unhealthy || paused || a.Deleting() || a.Status.OperationState.Running() || len(a.UnfinishedHooks()) > 0
 }
 
 // Awaits reports whether the running sync has applied or pruned an object, and waits for it.

@@ -54,7 +54,10 @@ type Status struct {
 	SourceType          string            `json:"sourceType,omitempty"`
 	SourceTypes         []string          `json:"sourceTypes,omitempty"`
 	ControllerNamespace string            `json:"controllerNamespace,omitempty"`
-	SourceHydrator      struct {
+	Summary             struct {
+		Images []string `json:"images,omitempty"`
+	} `json:"summary,omitzero"`
+	SourceHydrator struct {
 		Last struct {
 			DrySHA string `json:"drySHA,omitempty"`
 		} `json:"lastSuccessfulOperation,omitzero"`

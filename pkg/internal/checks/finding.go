@@ -47,13 +47,17 @@ type Finding struct {
 	ClearedBy *Subject
 }
 
-// Command asks for a refresh or a restart. Exactly one of its keys is set.
+// Command asks a controller to act. Exactly one of its keys is set.
 type Command struct {
 	// Refresh is an Application or an ApplicationSet to refresh. Hard also drops Argo CD's cached manifests.
 	Refresh object.Key
 	Hard    bool
 	// Restart is a workload whose pods are to be restarted.
 	Restart object.Key
+	// Retry is a Rollout that has aborted, and Promote one that is paused.
+	Retry, Promote object.Key
+	// First is set when the command is a better way out than the finding's other fixes.
+	First bool
 }
 
 // ID is equal for two findings that are the same one, before and after a change.

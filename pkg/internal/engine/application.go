@@ -59,7 +59,8 @@ func unhealthy(app *analysis.App) []*drift.Resource {
 	return app.Where(func(r *drift.Resource) bool { return !r.Health.OK() })
 }
 
-// chainOf lists the owners of an Application, outermost first, with a note on how each produces the next.
+// chainOf lists the owners of an Application, outermost first, with a note on how each produces the next. Before
+// them come the controllers that decide what its Git says.
 func (q *request) chainOf(key object.Key) []report.Ref {
 	keys := q.model.Chain(key)
 	chained := make([]report.Ref, len(keys))
@@ -88,7 +89,16 @@ func (q *request) chainOf(key object.Key) []report.Ref {
 		}
 		chained[i] = ref
 	}
-	return chained
+	if q.fleet() || !q.model.KnowsStatus() || q.model.App(key) == nil {
+		return chained
+	}
+	var above []report.Ref
+	for _, promoter := range q.model.Promoters(q.model.App(key)) {
+		ref := owners.Ref(promoter.Key, nil)
+		ref.Note = promoter.At
+		above = append(above, ref)
+	}
+	return append(above, chained...)
 }
 
 func describePolicy(app *argocd.Application, version argocd.Version) string {

@@ -99,6 +99,9 @@ func (c CommitTrace) Trace(in Input) (answer Traced, err error) {
 	for _, p := range all {
 		described := describeIn(p.App)
 		described.Commit = &report.Commit{Stage: p.Stage, Reason: commits.Reason(p)}
+		if p.Release != nil && (p.Release.InRelease() || p.Stage == report.StageDeployed) {
+			described.Commit.Traffic = &p.Release.Traffic
+		}
 		described.Summary = fmt.Sprintf("%s %s in %s: %s.", c.name,
 			stageWords[p.Stage], p.Key.Name, described.Commit.Reason)
 		q.report.Applications = append(q.report.Applications, described)

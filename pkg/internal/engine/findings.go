@@ -244,7 +244,9 @@ func (l *findingSet) reportFinding(entry *sharedFinding) report.Finding {
 		Subject:      l.subjectRef(entry.app, entry.Finding),
 		Fixes:        append([]report.Fix{}, entry.offer.Fixes...),
 	}
-	if entry.Command != nil {
+	if entry.Command != nil && entry.Command.First {
+		finding.Fixes = slices.Insert(finding.Fixes, 0, l.commandFix(entry))
+	} else if entry.Command != nil {
 		finding.Fixes = append(finding.Fixes, l.commandFix(entry))
 	}
 	if entry.ClearedBy != nil {
@@ -258,8 +260,13 @@ func (l *findingSet) reportFinding(entry *sharedFinding) report.Finding {
 
 func (l *findingSet) commandFix(entry *sharedFinding) report.Fix {
 	command := entry.Command
-	if command.Restart != (object.Key{}) {
+	switch {
+	case command.Restart.Name != "":
 		return fix.Restart(entry.app, command.Restart)
+	case command.Retry.Name != "":
+		return fix.Retry(entry.app, command.Retry)
+	case command.Promote.Name != "":
+		return fix.Promote(entry.app, command.Promote)
 	}
 	return fix.LookAgain(l.model.Hub(), command.Refresh, command.Hard)
 }

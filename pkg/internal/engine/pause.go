@@ -35,6 +35,8 @@ func Pause(in Input, reason string, until time.Time) (*report.Report, error) {
 				return fix.Simulation{}, "",
 					fmt.Errorf("%s cannot be paused alone: %s; a deny sync window stops those syncs",
 						app.Key.Name, app.Forecast.Reason())
+			case !app.Forecast.Automated && fix.OtherSyncer(app) != "":
+				return fix.Simulation{}, "", errors.New(fix.OtherSyncer(app))
 			case !app.Forecast.Automated && record != nil:
 				return fix.Simulation{}, fmt.Sprintf("%s is already %s", app.Key.Name, record), nil
 			case !app.Forecast.Automated:

@@ -99,6 +99,9 @@ func Pause(app *analysis.App, record pauserecord.Record) (Simulation, error) {
 	return pause.Pause(app, record)
 }
 
+// OtherSyncer says who syncs an Application whatever its policy is, or returns "".
+func OtherSyncer(app *analysis.App) string { return pause.OtherSyncer(app) }
+
 // Resume undoes a pause.
 func Resume(app *analysis.App, record *pauserecord.Record) (Simulation, error) {
 	return pause.Resume(app, record)

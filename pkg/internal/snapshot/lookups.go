@@ -92,6 +92,20 @@ func (x *Index) LiveObject(cluster *Cluster, key object.Key, version string) (li
 	return cluster.Objects[at].Live, true
 }
 
+// Listed returns the objects of a kind in a namespace. It asks for them only where the cluster serves the kind.
+func (x *Index) Listed(cluster *Cluster, kind schema.GroupKind, namespace string) (found []object.Object) {
+	if _, served := cluster.Catalog.Find(kind); served {
+		key := object.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}
+		x.need(Need{What: NeedList, Cluster: cluster.Server, Key: key})
+	}
+	for _, r := range cluster.Objects {
+		if r.GroupKind() == kind && r.Namespace == namespace && r.Live != nil {
+			found = append(found, r.Live)
+		}
+	}
+	return found
+}
+
 // ReadPolicy asks for an install's argocd-rbac-cm.
 func (x *Index) ReadPolicy(install *argocd.Install) {
 	if install.Policy == nil {

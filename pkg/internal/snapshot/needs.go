@@ -37,6 +37,8 @@ const (
 	// NeedObject is one object of an Application, and NeedLiveObject one that it does not list.
 	NeedObject
 	NeedLiveObject
+	// NeedList is the objects of the kind in Key, in its namespace.
+	NeedList
 	NeedSchema
 	// NeedAutoscalers, NeedWorkloads and NeedClaims are those of a namespace.
 	NeedAutoscalers

@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/apply"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/writers"
 )
 
 // Ownership tells who wrote each field of a live object, from its managedFields.
@@ -28,6 +29,12 @@ func (o Ownership) WriterOf(path object.Path) Writer {
 	entry := owners[0]
 	writer := Writer{Manager: entry.Manager, At: entry.WrittenAt()}
 	writer.Kind, _ = kindOfManager(entry.Manager)
+	if writer.Kind == Controller && len(path) > 0 && entry.Subresource != "status" {
+		writer.Known = writers.Of(o.Live, path, entry.Manager)
+	}
+	if writer.Kind == Controller && entry.Subresource == "" {
+		writer.Rollout, writer.Role = o.comparer.rolloutBehind(o.Key, path)
+	}
 	if writer.Kind == Controller && entry.Subresource == "scale" {
 		writer.Kind = Autoscaler
 		for _, autoscaler := range o.autoscalers() {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/apply"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/writers"
 )
 
 // WriterKind is the sort of thing that wrote a field.
@@ -32,6 +34,11 @@ type Writer struct {
 	At      time.Time
 	// Scaler is the autoscaler, when it could be read.
 	Scaler object.Key
+	// Rollout is set where the Application's own Rollout writes the field, and Role says why it does.
+	Rollout object.Key
+	Role    rollouts.Role
+	// Known is set for a common controller.
+	Known *writers.Known
 }
 
 // IsForeign reports whether somebody other than Argo CD is on record as the writer.
@@ -96,6 +103,10 @@ func (w Writer) String() string {
 		return "someone using " + tool
 	case w.Kind == Autoscaler && w.Scaler.Name != "":
 		return w.Scaler.String()
+	case w.Rollout.Name != "":
+		return w.Rollout.String()
+	case w.Known != nil:
+		return w.Known.Name
 	case w.Kind == Autoscaler:
 		return fmt.Sprintf("an autoscaler (%s)", w.Manager)
 	case w.Kind == Unidentified && w.Manager == "":

@@ -12,6 +12,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -20,7 +21,8 @@ type Problem int
 
 // The problems, in the order of a pod's life. Where there are several, an early one often causes the later ones.
 const (
-	NotCreated Problem = iota
+	Aborted Problem = iota
+	NotCreated
 	VolumePending
 	Unschedulable
 	MissingReference
@@ -31,6 +33,7 @@ const (
 	ProbeFails
 	JobFailed
 	NoAddress
+	Paused
 	CheckFails
 	Unexplained
 )
@@ -67,6 +70,9 @@ type Cause struct {
 	// Reference is the object that is missing, that lacks DataKey, or the volume that is Released.
 	Reference object.Key
 	DataKey   string
+	// Release is the state of a Rollout that has aborted or pauses, and Verdict the analysis that made it, if one did.
+	Release *rollouts.State
+	Verdict *rollouts.Verdict
 	// Until is the end of the time in which a healthy rollout may show this too. It is zero for what is always a fault.
 	Until time.Time
 }
@@ -92,6 +98,10 @@ func (c Cause) Fingerprint() string {
 // findCauses returns the causes of the object's health, the earliest first. It returns those that may still pass by
 // themselves only when there are no others.
 func (d *Diagnosis) findCauses() (causes []Cause) {
+	stopped, isStopped := d.stoppedRelease()
+	if stopped.Problem == Aborted && isStopped {
+		return []Cause{stopped}
+	}
 	current := d.current()
 	if failure, failed := d.jobFailure(current); failed {
 		return []Cause{failure}
@@ -115,6 +125,9 @@ func (d *Diagnosis) findCauses() (causes []Cause) {
 	slices.SortStableFunc(causes, func(a, b Cause) int { return a.Problem.Compare(b.Problem) })
 	if lasting := slices.DeleteFunc(slices.Clone(causes), d.Passing); len(lasting) > 0 {
 		return lasting
+	}
+	if isStopped {
+		return []Cause{stopped}
 	}
 	if own, found := d.ownCause(current); found && len(causes) == 0 {
 		return []Cause{own}

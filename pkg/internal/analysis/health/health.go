@@ -129,7 +129,7 @@ func needsDiagnosis(app *analysis.App, r *drift.Resource) bool {
 		return true
 	case app.Deleting():
 		return r.Status.Hook
-	case r.Status.Hook || !r.Health.Unhealthy():
+	case r.Status.Hook || !r.Health.Troubles(r.Key):
 		return false
 	}
 	// Mirrors setApplicationHealth in controller/health.go.

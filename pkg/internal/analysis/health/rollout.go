@@ -9,6 +9,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -52,11 +53,16 @@ func (d *Diagnosis) Rollout() *Rollout {
 		r.Revisions = d.app.Status.RevisionAt(r.Current.Created)
 	}
 	serving := slices.IndexFunc(earlier, func(e Release) bool { return e.Available > 0 })
+	if state := rollouts.StateOf(d.Live); state.InRelease() {
+		// A release that was aborted before this one may still have pods, and is nothing to go back to.
+		serving = slices.IndexFunc(earlier, func(e Release) bool { return strings.HasSuffix(e.Name, "-"+state.Stable) })
+	}
 	old := d.app.Model.Now().Sub(r.Current.Created) > recent
 	r.Settled = serving < 0 && !reused && old && d.completed()
 	if len(earlier) > 0 && !r.Settled {
 		r.Previous = earlier[max(serving, 0)]
-		r.Changes = changesBetween(template(r.Previous), template(r.Current))
+		r.Changes = slices.DeleteFunc(changesBetween(template(r.Previous), template(r.Current)),
+			func(change object.Difference) bool { return rollouts.IsEphemeral(d.Live, change.Path) })
 	}
 	return r
 }
@@ -64,7 +70,7 @@ func (d *Diagnosis) Rollout() *Rollout {
 // releasesIn lists a workload's releases, newest first.
 func releasesIn(below snapshot.Dependents) (releases []Release) {
 	for _, node := range below.Nodes {
-		if node.Owner == below.Of && node.Revision > 0 && node.Object != nil {
+		if node.Owner == below.Of && node.Revision > 0 && node.Object != nil && node.GroupKind() != kinds.AnalysisRun {
 			releases = append(releases, Release{Node: node})
 		}
 	}
@@ -75,6 +81,7 @@ func releasesIn(below snapshot.Dependents) (releases []Release) {
 // isReused reports whether a rollback has taken a release up again. Its age then says nothing about the rollout.
 func isReused(release Release, earlier []Release) bool {
 	return release.Object.Annotation("deployment.kubernetes.io/revision-history") != "" ||
+		release.Object.Annotation("rollout.argoproj.io/revision-history") != "" ||
 		slices.ContainsFunc(earlier, func(e Release) bool { return e.Created.After(release.Created) })
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -59,7 +60,7 @@ func (s *subject) addEdits() {
 				Message: "in the cluster", origin: fromObjects, byHand: true,
 			}
 			// A manager has one time for all its fields, that of its last write. A scale has none.
-			if writer.At.IsZero() || len(owned()[writer.Manager]) > 1 {
+			if writer.At.IsZero() || len(owned()[writer.String()]) > 1 {
 				e.Time = cmp.Or(writer.At, s.model.Now())
 				e.Earliest = cmp.Or(presenceOf(r.Live).created, s.past.Created)
 			}
@@ -76,7 +77,9 @@ func (s *subject) addReleases() {
 			continue
 		}
 		s.model.ReadDependents(s.app.App, r.Key)
-		for _, release := range health.Releases(s.model.Dependents(s.app.App, r.Key)) {
+		below := s.model.Dependents(s.app.App, r.Key)
+		s.addSteps(below)
+		for _, release := range health.Releases(below) {
 			op := s.operationAt(release.Created)
 			for _, change := range release.Changes {
 				e := Entry{
@@ -88,6 +91,24 @@ func (s *subject) addReleases() {
 				}
 				s.add(e)
 			}
+		}
+	}
+}
+
+// stepReasons are the reasons of the events in which Argo Rollouts tells how a release goes on.
+var stepReasons = []string{
+	"RolloutStepCompleted", "RolloutPaused", "RolloutResumed", "RolloutAborted", "RolloutCompleted", "SwitchService",
+	"TrafficWeightUpdated",
+}
+
+// addSteps adds the steps of a Rollout, for as long as their events last.
+func (s *subject) addSteps(below snapshot.Dependents) {
+	for _, event := range slices.Backward(below.Events) {
+		if event.About == below.Of && slices.Contains(stepReasons, event.Reason) && s.Field == nil {
+			s.add(Entry{
+				Time: event.Last, Type: report.EventStep, Key: below.Of, By: "Argo Rollouts", Message: event.Message,
+				Recorded: true, origin: fromReleases,
+			})
 		}
 	}
 }

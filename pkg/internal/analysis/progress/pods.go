@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -29,6 +31,15 @@ func (t *tracer) podsHaveChanges(p *Progress, applied []analysis.ObjectChange) b
 	for _, change := range applied {
 		r := p.Resource(change.Key)
 		rolls := kinds.ChangesPods(change.Key, change.Fields())
+		if rolls {
+			r = p.RunsPodsOf(r)
+			p.Release = cmp.Or(rollouts.StateOf(r.Live), p.Release)
+		}
+		if rolls && rollouts.StateOf(r.Live).InRelease() {
+			p.Objects = []object.Key{r.Key}
+			p.stopsAt(report.StageNotRunning, RollingOut, !p.Release.Stopped() && r.Health.Status != argocd.Degraded)
+			return false
+		}
 		if held := kinds.WhyRolloutPaused(r.Live); rolls && held != "" && kinds.HasOldPods(r.Live) {
 			p.Objects = []object.Key{r.Key}
 			p.Err = errors.New(held)

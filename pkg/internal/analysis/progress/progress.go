@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -37,6 +38,8 @@ type Progress struct {
 	Paths   []object.Path
 	// Above is the state in the parent that has yet to pass the change on.
 	Above *Progress
+	// Release is the state of the Rollout that runs the commit's pods, if one does.
+	Release *rollouts.State
 	// Stale lists the workloads whose pods have older data than the cluster.
 	Stale     []Stale
 	Overrides []analysis.Override

@@ -5,6 +5,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -126,4 +127,20 @@ func describeOperation(state *argocd.OperationState) string {
 		return text + " is being terminated"
 	}
 	return text + " started"
+}
+
+// steps returns the event for a Rollout that has moved on in its release.
+func (w *write) steps() []report.Event {
+	before := rollouts.StateOf(w.Before)
+	after := rollouts.StateOf(w.After)
+	if before == nil || after == nil || before.String() == after.String() {
+		return nil
+	}
+	message := after.String()
+	if after.Message != "" {
+		message += ": " + phrase.Clip(after.Message, 200)
+	} else if after.InRelease() && !after.Aborted {
+		message += "; the new version has " + after.Share()
+	}
+	return []report.Event{w.event(report.EventStep, snapshot.Writer{}, message)}
 }

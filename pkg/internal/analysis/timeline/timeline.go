@@ -112,7 +112,7 @@ func (t *Timeline) Observe(u Update) (events []report.Event) {
 	case u.Before.Text("metadata", "uid") != u.After.Text("metadata", "uid"):
 		events = append(t.deleted(w), t.created(w)...)
 	default:
-		events = t.changed(w)
+		events = append(t.changed(w), w.steps()...)
 	}
 	if u.Application != nil {
 		events = append(events, t.statusEvents(w)...)

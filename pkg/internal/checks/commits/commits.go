@@ -22,7 +22,7 @@ var Checks = []checks.Check{
 	},
 	{
 		Codes: []*checks.Code{
-			deletesApplication, racesMove, losesData, revertsEdit, hasNoEffect, willFail, needsRestart,
+			deletesApplication, racesMove, losesData, revertsEdit, hasNoEffect, willFail, needsRestart, redefines,
 		},
 		Merge: checkMerge,
 	},

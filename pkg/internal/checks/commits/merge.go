@@ -43,7 +43,7 @@ func checkMerge(p *preview.Preview) (found []checks.Finding) {
 			found = append(found, finding.InApp(app.App))
 		}
 	}
-	return slices.Concat(found, blockedByApplicationSets(p), unrenderedChanges(p))
+	return slices.Concat(found, redefined(p), blockedByApplicationSets(p), unrenderedChanges(p))
 }
 
 // failures reports an Application that does not render or sync after the merge. Objects that are refused with the same
@@ -200,6 +200,11 @@ func reverts(p *preview.Preview, app *preview.Application) (found []checks.Findi
 			relation, phrase.List(drift.Paths(o.Reverts)), o.Key)
 		if !secrets.IsValue(o.Key, first.Path) && len(o.Reverts) == 1 && first.Live.Present {
 			finding = finding.WithClause(", now %s", phrase.Clip(object.JSON(first.Live.Data), 60))
+		}
+		if release := app.ReleaseBehind(first.Writer); release != nil {
+			found = append(found, finding.WithNote("%s is in mid-release, and gives the new version %s by it",
+				first.Writer.Rollout, release.Share()).WithNote("merge once that release has ended"))
+			continue
 		}
 		if writer := first.Writer.String(); writer != "" {
 			finding = finding.WithNote("it was written by %s", writer)

@@ -67,6 +67,9 @@ func Reason(p *progress.Progress) string {
 	case progress.HookNotRun:
 		return fmt.Sprintf("it changes the hook %s, which starts no sync, and runs only in a full one", objects)
 	case progress.RollingOut:
+		if p.Release.InRelease() {
+			return fmt.Sprintf("it is applied, but %s %s; the commit has %s", objects, p.Release, p.Release.Share())
+		}
 		health := p.Resource(p.Objects[0]).Health
 		return strings.TrimSuffix(fmt.Sprintf("it is applied, but %s is %s: %s", p.Objects[0], health.Status,
 			phrase.Clip(health.Message, 200)), ": ")

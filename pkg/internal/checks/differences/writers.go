@@ -1,6 +1,7 @@
 package differences
 
 import (
+	"fmt"
 	"slices"
 	gosync "sync"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -100,6 +102,15 @@ func changedBy(code *checks.Code, resource *drift.Resource, fields []drift.Field
 		finding = finding.WithNote("it copies the metadata of %s, with Argo CD's tracking ID; stop it copying, or "+
 			"declare the object in one place only", original)
 	}
+	switch {
+	case writer.Role == rollouts.ScalesDown:
+		finding = finding.WithClause(", whose pods it has taken over by workloadRef").
+			WithNote("a sync would start the Deployment's own pods again, beside those of the Rollout")
+	case writer.Role == rollouts.Routes:
+		finding = finding.WithClause(", to direct its traffic")
+	case writer.Known != nil:
+		finding = finding.WithNote("%s", writer.Known.Advice)
+	}
 	if onlyLastApplied(resource, fields) {
 		finding = finding.WithNote("Git no longer sets it, but the last-applied annotation does, so the next sync " +
 			"removes it or puts back its default")
@@ -112,7 +123,7 @@ func proposeHandOver(app *analysis.App, resource *drift.Resource, fields []drift
 	if resource.Live.Has(object.At("aggregationRule")) && fields[0].Path[0].Name == "rules" {
 		fields = []drift.Field{{Path: object.At("rules"), Desired: resource.Target.ValueAt(object.At("rules"))}}
 	}
-	proposals := []checks.Proposal{checks.ProposeIgnore(app, resource, fields, true)}
+	proposals := slices.Concat(proposeAtSource(resource, fields), proposeRules(app, resource, fields))
 	if onlyLastApplied(resource, fields) {
 		return append([]checks.Proposal{checks.ProposeForget(resource, drift.Paths(fields)...)}, proposals...)
 	}
@@ -131,6 +142,34 @@ func proposeHandOver(app *analysis.App, resource *drift.Resource, fields []drift
 			consequence)
 	}
 	return append(proposals, removal)
+}
+
+// proposeAtSource proposes what needs no ignore rule, where the writer is known.
+func proposeAtSource(resource *drift.Resource, fields []drift.Field) []checks.Proposal {
+	writer := fields[0].Writer
+	switch {
+	case writer.Role == rollouts.ScalesDown && fields[0].Live.Data == int64(0):
+		return []checks.Proposal{checks.ProposeKeepLive(resource, fields)}
+	case writer.Known != nil && writer.Known.Switch != nil:
+		title := fmt.Sprintf("set %s in Git, which stops %s", writer.Known.Switch.Path, writer.Known.Name)
+		proposal := checks.ProposeEdit(checks.Subject{Key: resource.Key, In: checks.InGit}, title, *writer.Known.Switch)
+		return []checks.Proposal{proposal.WithRole(checks.Choice).AsUnverifiable()}
+	}
+	return nil
+}
+
+// proposeRules proposes ignoring fields, and protecting them. RespectIgnoreDifferences takes the list of a route whole
+// from the cluster, so that Git's changes to it never land. A route is kept out of syncs instead.
+func proposeRules(app *analysis.App, resource *drift.Resource, fields []drift.Field) []checks.Proposal {
+	if fields[0].Writer.Role != rollouts.Routes || !resource.InAtomicList(fields[0].Path) {
+		return []checks.Proposal{checks.ProposeIgnore(app, resource, fields, true)}
+	}
+	proposal := checks.ProposeIgnore(app, resource, fields, false)
+	if !app.HasOption(syncoptions.OutOfSyncOnly) {
+		proposal = proposal.And(checks.ProposeOption(app, syncoptions.OutOfSyncOnly))
+	}
+	return []checks.Proposal{proposal.WithCaution("a commit that changes %s itself still applies Git's weights, "+
+		"until the Rollout writes its own again", resource.Key)}
 }
 
 // onlyLastApplied reports whether the fields have left Git, and are still in the last-applied annotation.

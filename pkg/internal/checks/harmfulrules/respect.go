@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -78,7 +79,7 @@ func overwrittenFields(app *analysis.App) (found []checks.Finding) {
 		lost := slices.DeleteFunc(resource.In(report.Ignored), func(f drift.Field) bool {
 			return f.Cause == drift.GitAhead || !resource.Sync().Overwrites(f.Path)
 		})
-		if len(lost) == 0 {
+		if len(lost) == 0 || isRouteLeftAlone(resource, lost[0]) {
 			continue
 		}
 		rule, _ := resource.HiddenBy(lost[0])
@@ -90,6 +91,8 @@ func overwrittenFields(app *analysis.App) (found []checks.Finding) {
 			finding = finding.WithNote(
 				"Git writes the key under stringData, which the rule does not cover, and which wins over data")
 			proposal = proposeStringData(app, resource, rule, lost)
+		} else if lost[0].Writer.Role == rollouts.Routes && resource.InAtomicList(lost[0].Path) {
+			proposal = checks.ProposeOption(app, syncoptions.OutOfSyncOnly)
 		} else if !app.HasOption(syncoptions.Respect) {
 			finding = finding.WithNote(respectLimits)
 			proposal = checks.ProposeOption(app, syncoptions.Respect)
@@ -100,6 +103,12 @@ func overwrittenFields(app *analysis.App) (found []checks.Finding) {
 		found = append(found, finding)
 	}
 	return found
+}
+
+// isRouteLeftAlone reports whether syncs pass over a route that a Rollout writes. That is the best protection for it,
+// since RespectIgnoreDifferences would freeze its list.
+func isRouteLeftAlone(r *drift.Resource, field drift.Field) bool {
+	return rollouts.MayRoute(r.Key, field.Path) && r.InAtomicList(field.Path) && r.Options.Has(syncoptions.OutOfSyncOnly)
 }
 
 // reappliedFields finds the ignored fields that Git sets and that do not differ now. They are just so after a sync has
@@ -117,7 +126,7 @@ func reappliedFields(app *analysis.App) (found []checks.Finding) {
 					paths = append(paths, path.Within(r.Target))
 				}
 			})
-			if len(paths) == 0 {
+			if len(paths) == 0 || isRouteLeftAlone(r, drift.Field{Path: paths[0]}) {
 				continue
 			}
 			finding := notRespected.At(checks.RuleSubject(rule, nil),

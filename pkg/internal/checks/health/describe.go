@@ -19,6 +19,10 @@ import (
 // describe starts the finding: it puts the cause into words, and points at the field that is most likely at fault.
 func (a unhealthyResource) describe() checks.Finding {
 	switch a.cause.Problem {
+	case diagnosis.Aborted:
+		return a.aborted()
+	case diagnosis.Paused:
+		return a.paused()
 	case diagnosis.NotCreated:
 		return a.notCreated()
 	case diagnosis.VolumePending:

@@ -27,7 +27,7 @@ var Checks = checks.WithNeeds([]checks.Check{unhealthyResources, blockedDeletion
 var unhealthyResources = checks.Check{
 	Codes: []*checks.Code{
 		imagePull, missingReference, crashLoop, outOfMemory, probeFails, unschedulable, quota, volumePending, noAddress,
-		checkFails, jobFailed, unexplained,
+		checkFails, jobFailed, unexplained, aborted, paused,
 	},
 	Needs: []checks.Need{checks.NeedsUndeletedApp},
 	App:   checkHealth,
@@ -89,10 +89,12 @@ func (a unhealthyResource) finding() checks.Finding {
 		f = f.WithNote("its pods were not read, so this is from Argo CD's resource tree, which has less detail")
 	}
 	f = a.withBlocked(f, blocked)
-	if !isPassing {
+	if !isPassing && a.cause.Problem != diagnosis.Paused {
 		f = a.withRollout(f)
 	}
-	f.Subject = a.whereSet(f.Subject)
+	if f.Subject.Key == a.Key {
+		f.Subject = a.whereSet(f.Subject)
+	}
 	return a.withCommands(f)
 }
 

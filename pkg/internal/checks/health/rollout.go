@@ -24,6 +24,7 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 	r := a.Rollout()
 	available, wanted, known := a.Serving()
 	switch {
+	case a.cause.Problem == diagnosis.Aborted: // its message says who has the traffic
 	case r != nil && r.Previous.Available > 0:
 		f = f.WithNote("the old version still serves: %s has %s available", release(r.Previous),
 			phrase.Count(r.Previous.Available, "pod"))
@@ -32,8 +33,9 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 	case known && wanted > 0:
 		f = f.WithNote("it still serves, with %d of %s available", available, phrase.Count(wanted, "pod"))
 	}
+	template := a.Template()
 	switch {
-	case r == nil || a.Resource == nil || a.Outdated(a.cause.At):
+	case r == nil || template == nil || a.Outdated(a.cause.At):
 		return f
 	case r.Settled:
 		return f.WithNote(
@@ -47,7 +49,8 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 		return f
 	}
 	suspect := f.Subject.Path
-	if len(r.Changes) == 1 && (r.Changes[0].Path.HasPrefix(suspect) || a.programStarted()) {
+	if len(r.Changes) == 1 && f.Subject.Key == a.Key && (r.Changes[0].Path.HasPrefix(suspect) || a.programStarted()) {
+		f.Subject.Key = template.Key
 		f.Subject.Path = r.Changes[0].Path
 	}
 	previous := "the previous "
@@ -65,7 +68,7 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 	f = f.WithNote("%s, %s changed %s", what,
 		changedBy,
 		describeChanges(r.Changes))
-	if slices.ContainsFunc(a.Resource.Caused(drift.GitAhead), func(field drift.Field) bool {
+	if slices.ContainsFunc(template.Caused(drift.GitAhead), func(field drift.Field) bool {
 		return field.Path.HasPrefix(kinds.PodTemplate)
 	}) {
 		return f.WithNote("Git has changed the pod template again, at revision %s, which is not synced yet",
@@ -87,7 +90,7 @@ func (a unhealthyResource) blame(r *diagnosis.Rollout, suspect object.Path) stri
 	}
 	var commits []string
 	for _, change := range r.Changes {
-		commit := blame.OfField(a.Key, change.Path)
+		commit := blame.OfField(a.Template().Key, change.Path)
 		if commit == nil {
 			continue
 		}
@@ -129,7 +132,7 @@ func release(r diagnosis.Release) string { return r.Kind + " " + r.Name }
 // editor returns who, other than Argo CD, made any of the changes.
 func (a unhealthyResource) editor(changes []object.Difference) (string, bool) {
 	for _, change := range changes {
-		if writer := a.Resource.WriterOf(change.Path); writer.IsForeign() {
+		if writer := a.Template().WriterOf(change.Path); writer.IsForeign() {
 			when := " at " + writer.At.UTC().Format(time.RFC3339)
 			if writer.At.IsZero() {
 				when = ""
@@ -137,7 +140,7 @@ func (a unhealthyResource) editor(changes []object.Difference) (string, bool) {
 			return writer.String() + when, true
 		}
 		// Nobody is on record for a field that was removed.
-		if slices.ContainsFunc(a.Resource.In(report.Drifted), func(field drift.Field) bool {
+		if slices.ContainsFunc(a.Template().In(report.Drifted), func(field drift.Field) bool {
 			return field.Path.Overlaps(change.Path) && !field.Cause.FromGit() && !field.Cause.Recurs()
 		}) {
 			return "someone", true
@@ -180,9 +183,9 @@ func (a unhealthyResource) withRevert(f checks.Finding, r *diagnosis.Rollout, su
 	var names []string
 	for _, change := range r.Changes {
 		switch {
-		case a.Resource.Target == nil:
+		case a.Template().Target == nil:
 			return f
-		case change.Right.Present && !a.Resource.Target.Has(change.Path): // a default, which follows another field
+		case change.Right.Present && !a.Template().Target.Has(change.Path): // a default, which follows another field
 		case !redact.Printable(nil, change.Path, change.Left.Data):
 			return f.WithNote("the earlier value of %s is a credential, so revert it with git", fieldName(change.Path))
 		default:
@@ -193,7 +196,7 @@ func (a unhealthyResource) withRevert(f checks.Finding, r *diagnosis.Rollout, su
 	if len(edits) == 0 {
 		return f
 	}
-	revert := checks.ProposeEdit(checks.Subject{Key: a.Key, In: checks.InGit},
+	revert := checks.ProposeEdit(checks.Subject{Key: a.Template().Key, In: checks.InGit},
 		fmt.Sprintf("put %s back in Git, as %s has it", phrase.List(names), release(r.Previous)), edits...)
 	revert.Releases = true
 	neverRan := keepsFromStarting(a.cause.Problem) && r.Current.Available == 0

@@ -6,6 +6,7 @@ import "github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 // Checks lists the family.
 var Checks = checks.WithNeeds([]checks.Check{
 	erasedFields,
+	midRelease,
 	leftBehindFields,
 	repeatedResources,
 	unsyncedHooks,

@@ -3,7 +3,6 @@ package watching
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
@@ -12,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/writers"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -129,9 +129,8 @@ func (s *revertGroup) againstSet(finding checks.Finding) checks.Finding {
 	if setKeepsEdits(model, app, s.edits()...) {
 		return wouldLastNow(finding, "the set leaves it alone")
 	}
-	if strings.Contains(s.Editor.Manager, "image-updater") {
-		finding = finding.WithNote("with write-back-method git, Image Updater commits the image and leaves the " +
-			"Application alone")
+	if known := writers.Of(app.Doc, s.paths()[0], s.Editor.Manager); known != nil {
+		finding = finding.WithNote("the editor is %s; %s", known.Name, known.Advice)
 	}
 	commit := checks.ProposeEdit(checks.Subject{Key: s.Key},
 		fmt.Sprintf("make the edit to %s in %s", phrase.List(s.paths()), set.Key), s.edits()...)

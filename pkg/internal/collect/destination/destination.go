@@ -72,6 +72,8 @@ func (r *Reader) Read(need snapshot.Need) {
 	switch need.What {
 	case snapshot.NeedLiveObject:
 		read = r.liveObject
+	case snapshot.NeedList:
+		read = r.list
 	case snapshot.NeedSchema:
 		read = r.schema
 	case snapshot.NeedAutoscalers:

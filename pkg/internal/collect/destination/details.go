@@ -29,6 +29,18 @@ func (r *Reader) liveObject(from *cluster.Cluster, need snapshot.Need) snapshot.
 	return snapshot.Cluster{Objects: []snapshot.Resource{resource}}
 }
 
+func (r *Reader) list(from *cluster.Cluster, need snapshot.Need) (found snapshot.Cluster) {
+	kind, _ := from.Catalog().Find(need.Key.GroupKind())
+	items, err := listIn[object.Object](from, kind, need.Key.Namespace)
+	if err != nil {
+		r.unread.Optional("the "+kind.Plural+" of namespace", need.Key.Namespace, err)
+	}
+	for _, item := range items {
+		found.Objects = append(found.Objects, snapshot.Resource{Key: item.Key(), Live: item})
+	}
+	return found
+}
+
 func (r *Reader) schema(from *cluster.Cluster, need snapshot.Need) snapshot.Cluster {
 	gvk := need.Key.GroupKind().WithVersion(need.Version)
 	if _, served := from.Catalog().Find(gvk.GroupKind()); !served {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
@@ -67,12 +68,15 @@ func storedEvent(event corev1.Event, about object.Key) snapshot.Event {
 }
 
 // withoutRepeats keeps the first event of each reason for each object and container. The first word of the message
-// counts too, since the kubelet has one reason for all probes, and one for every step of a pull.
+// counts too, since the kubelet has one reason for all probes, and one for every step of a pull. A Rollout keeps the
+// event of each of its steps.
 func withoutRepeats(events []snapshot.Event) []snapshot.Event {
 	seen := map[snapshot.Event]bool{}
 	return slices.DeleteFunc(events, func(event snapshot.Event) bool {
 		event.Last = time.Time{}
-		event.Message, _, _ = strings.Cut(event.Message, " ")
+		if !kinds.ReleasesInSteps(event.About) {
+			event.Message, _, _ = strings.Cut(event.Message, " ")
+		}
 		repeated := seen[event]
 		seen[event] = true
 		return repeated

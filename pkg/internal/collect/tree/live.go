@@ -14,6 +14,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/cluster"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/rollouts"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -44,7 +45,8 @@ func NodeOf(live object.Object) snapshot.Node {
 	metadata := only(live.Map("metadata"), "name", "namespace", "uid", "labels", "creationTimestamp",
 		"deletionTimestamp", "finalizers")
 	metadata["annotations"] = only(live.Map("metadata", "annotations"), argocd.AnnotationHook, "helm.sh/hook",
-		"argocd.argoproj.io/hook-delete-policy", "deployment.kubernetes.io/revision-history")
+		"argocd.argoproj.io/hook-delete-policy", "deployment.kubernetes.io/revision-history",
+		"rollout.argoproj.io/revision-history")
 	node.Object = only(live, "apiVersion", "kind", "status")
 	node.Object["metadata"] = metadata
 	switch kind := node.GroupKind(); {
@@ -53,6 +55,8 @@ func NodeOf(live object.Object) snapshot.Node {
 		dropLogs(live.Map("status"))
 	case kind == kinds.ControllerRevision:
 		node.Object["spec"] = only(live.Map("data", "spec"), "template")
+	case kind == kinds.AnalysisRun:
+		node.Object["spec"], node.Object["status"] = rollouts.Results(live)
 	case kind == kinds.Claim || kinds.Owned[kind] != nil:
 		node.Object["spec"] = live["spec"]
 	default:

@@ -95,7 +95,7 @@ func UnhealthyPart(app *argocd.Application, nodes []snapshot.Node, healths Healt
 	}
 	roots := app.Hooks()
 	for _, r := range app.Status.Resources {
-		if r.Health.Unhealthy() || healths[r.Key].Unhealthy() {
+		if r.Health.Troubles(r.Key) || healths[r.Key].Troubles(r.Key) {
 			roots = append(roots, r.Key)
 		}
 	}

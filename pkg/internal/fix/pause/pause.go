@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	pauserecord "github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/pause"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
@@ -91,11 +92,31 @@ func sharedAdditionsInPlace(basis guard.Basis, additions []pauserecord.Addition)
 	return preconditions
 }
 
+// OtherSyncer says who starts syncs of an Application whatever its policy is, and how to stop that. It returns "" if
+// nobody is known to.
+func OtherSyncer(app *analysis.App) string {
+	for _, promoter := range app.Model.Promoters(app.App) {
+		if stage := promoter.Key; stage.GroupKind() == owners.Stage {
+			return fmt.Sprintf("%s syncs %s at each promotion, whatever its sync policy is; to hold that, set "+
+				"autoPromotionEnabled: false for the Stage in ProjectConfig %s", stage, app.Key.Name, stage.Namespace)
+		}
+	}
+	return ""
+}
+
 // warnOfLimits adds a caution for each thing that a user may expect of a pause, and that it does not do.
 func warnOfLimits(notes *draft.Notes, app *analysis.App, record pauserecord.Record) {
 	if !record.Until.IsZero() {
 		notes.Caution("nothing resumes by itself: from %s on, explain and check only warn that the pause is overdue",
 			record.Until.Format(time.RFC3339))
+	}
+	if syncer := OtherSyncer(app); syncer != "" {
+		notes.Caution("%s", syncer)
+	}
+	for _, promoter := range app.Model.Promoters(app.App) {
+		if promoter.Key.GroupKind() == owners.ImageUpdater {
+			notes.Caution("Image Updater goes on choosing tags, and the first sync after the pause deploys its latest")
+		}
 	}
 	if app.HasOperation() {
 		notes.Caution("a sync is already running, and a pause does not stop it; argocd app terminate-op does")

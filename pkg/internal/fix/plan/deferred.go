@@ -65,6 +65,9 @@ func (a *appPlan) whyLeft(app *analysis.App, finding checks.Finding) obstacle {
 		return notAskedFor
 	}
 	why := noPatch
+	if command := finding.Command; command != nil && command.Promote.Name+command.Retry.Name != "" {
+		why = needsChoice
+	}
 	aboutObjects := finding.Code.Family == checks.Differences || finding.Code.Family == checks.Resources
 	if aboutObjects && (app.Forecast.Next != autosync.NoSync || app.HasOperation()) {
 		why = syncUnderWay
@@ -105,7 +108,7 @@ func (d Deferred) Reason() string {
 	case needsRollBack:
 		return "--roll-back plans the return to the version before; make sure that it works with today's data"
 	case needsChoice:
-		return "the way out is your choice; explain shows the alternatives"
+		return "only you can decide whether to " + d.choices()
 	case notAskedFor:
 		return "--only leaves it out: " + d.Finding.Message
 	case appearsLater:
@@ -114,4 +117,21 @@ func (d Deferred) Reason() string {
 		return "it has no patch, and Argo CD is syncing or about to: " + d.Finding.Message
 	}
 	return "it has no patch: " + d.Finding.Message
+}
+
+// choices names the ways out that no plan takes, and the command that shows their steps.
+func (d Deferred) choices() string {
+	var titles []string
+	for _, proposal := range d.Finding.Fixes {
+		if proposal.Role == checks.Choice {
+			titles = append(titles, proposal.Title)
+		}
+	}
+	switch command := d.Finding.Command; {
+	case command != nil && command.Promote.Name != "":
+		titles = append(titles, "promote "+command.Promote.String())
+	case command != nil && command.Retry.Name != "":
+		titles = append(titles, "retry "+command.Retry.String())
+	}
+	return phrase.Or(titles) + "; explain --details has the steps"
 }

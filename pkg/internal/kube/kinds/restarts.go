@@ -11,6 +11,9 @@ import (
 // KeepsPods reports whether a kind of workload has pods that run until they are replaced.
 func KeepsPods(key object.Key) bool { return WorkloadOf(key).Role == RollsOut }
 
+// ReleasesInSteps reports whether a kind of workload may pause or abort between two pod templates.
+func ReleasesInSteps(key object.Key) bool { return WorkloadOf(key).InSteps }
+
 // ChangesPods reports whether any of the changes to a workload makes it replace its pods.
 func ChangesPods(key object.Key, changes []object.Difference) bool {
 	return KeepsPods(key) && slices.ContainsFunc(object.PathsOf(changes), WorkloadOf(key).PodTemplate.Overlaps)

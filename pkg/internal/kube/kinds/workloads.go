@@ -20,6 +20,7 @@ var (
 	Job                = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob            = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	Rollout            = schema.GroupKind{Group: "argoproj.io", Kind: "Rollout"}
+	AnalysisRun        = schema.GroupKind{Group: "argoproj.io", Kind: "AnalysisRun"}
 )
 
 // Workload describes a kind that runs pods. Code that treats workload kinds differently looks the difference up
@@ -48,6 +49,8 @@ type Workload struct {
 	// WaitsForReadyPods is set when a rollout replaces no pod that is not ready. A broken pod then outlives the fix
 	// to its template.
 	WaitsForReadyPods bool
+	// InSteps is set when a rollout goes through steps, at which it may pause or abort. Package rollouts reads those.
+	InSteps bool
 	// RestartNeedsPlugin is set when kubectl rollout restart does not know the kind.
 	RestartNeedsPlugin bool
 
@@ -191,7 +194,8 @@ var Workloads = []Workload{
 	{
 		Kind:               Rollout,
 		PodTemplate:        PodTemplate,
-		Owns:               []schema.GroupKind{ReplicaSet, Pod},
+		Owns:               []schema.GroupKind{AnalysisRun, ReplicaSet, Pod},
+		InSteps:            true,
 		Role:               RollsOut,
 		Pods:               replicaCounts,
 		Paused:             object.At("spec", "paused"),

@@ -132,8 +132,13 @@ func (n *namespaceRead) selector(key object.Key, live object.Object) string {
 
 func (n *namespaceRead) list(kind schema.GroupKind, selector string) ([]snapshot.Node, error) {
 	return n.lists.Do(listRequest{kind: kind, selector: selector}, func() ([]snapshot.Node, error) {
-		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion("v1"))
-		ref := apiserver.Ref{Group: kind.Group, Version: "v1", Resource: plural.Resource, Namespace: n.namespace}
+		version := "v1"
+		if kind == kinds.AnalysisRun {
+			version = "v1alpha1"
+			selector = "" // only later releases of Argo Rollouts give it the labels of the pods
+		}
+		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(version))
+		ref := apiserver.Ref{Group: kind.Group, Version: version, Resource: plural.Resource, Namespace: n.namespace}
 		items, err := cluster.List[object.Object](n.cluster.Client, ref, apiserver.Query{Labels: selector})
 		if err != nil {
 			n.unread.Add(unread.KindIn(kind.Kind, n.namespace, err))

@@ -80,7 +80,7 @@ func (b *Backend) readNodes(
 	for i, node := range nodes {
 		switch {
 		case node.IsSecret(): // it would come masked
-		case i == 0 || !node.Health.OK() || node.GroupKind() == kinds.ReplicaSet:
+		case i == 0 || !node.Health.OK() || node.GroupKind() == kinds.ReplicaSet || node.GroupKind() == kinds.AnalysisRun:
 			first = append(first, &nodes[i])
 		case node.GroupKind() == kinds.ControllerRevision || slices.Contains(tree.OperatorKinds, node.GroupKind()):
 			later = append(later, &nodes[i])
