@@ -114,6 +114,10 @@ type Application struct {
 	Conditions []Condition `json:"conditions"`
 	// Change is what a merge does to the Application: create, update, delete or unknown.
 	Change Effect `json:"change,omitempty"`
+	// RenamedTo names, as namespace/name, the Application that a merge creates in the place of this deleted one.
+	RenamedTo string `json:"renamedTo,omitempty"`
+	// Since is when it ceased to be Synced and Healthy, as far as anything records that.
+	Since time.Time `json:"since,omitzero"`
 	// Commit is how far a traced commit has got in it.
 	Commit *Commit `json:"commit,omitempty"`
 	// Upgraded is its status after an upgrade, once the controllers have done what they do unasked.
@@ -242,6 +246,19 @@ type Action struct {
 	Restarts bool `json:"restarts,omitempty"`
 	// Incidental is set when any merge would cause the action, because the Application is OutOfSync.
 	Incidental bool `json:"incidental,omitempty"`
+	// Replaces is set on an object that a merge creates in the place of another. The action of that other one has
+	// ReplacedBy.
+	Replaces   *Predecessor `json:"replaces,omitempty"`
+	ReplacedBy Ref          `json:"replacedBy,omitzero"`
+}
+
+// Predecessor is an object that a merge renames, regenerates, or deletes with an Application that it renames.
+type Predecessor struct {
+	Resource Ref `json:"resource"`
+	// Regenerated is set for a ConfigMap or a Secret whose name ends in a hash of its content.
+	Regenerated bool `json:"regenerated,omitempty"`
+	// Changes lists the fields in which the new manifest differs from its own.
+	Changes []FieldChange `json:"changes"`
 }
 
 // IsIncidental reports whether an Application of a merge has only incidental actions.
@@ -254,8 +271,9 @@ func (a Application) IsIncidental() bool {
 // both are where Redacted is set.
 type FieldChange struct {
 	Path string `json:"path"`
-	// Item is as in Field.
+	// Item is as in Field. Items has the name of each list item along Path, with "" for one that has none.
 	Item     string          `json:"item,omitempty"`
+	Items    []string        `json:"items,omitempty"`
 	Before   json.RawMessage `json:"before,omitempty"`
 	After    json.RawMessage `json:"after,omitempty"`
 	Redacted bool            `json:"redacted,omitempty"`

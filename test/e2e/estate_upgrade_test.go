@@ -77,6 +77,9 @@ func (u *upgradeTrial) play(t *testing.T, seed uint64) {
 	defer ready()
 	e := newEstate(t, u.lab, seed)
 	e.generate()
+	for _, app := range e.apps {
+		delete(app.objects, "scaler") // an autoscaler's health changes by itself, whatever the release
+	}
 	afterwards := e.drawUpgradeRisks(seed)
 	e.deploy()
 	e.deployChart(seed)

@@ -130,6 +130,14 @@ func (b *Blame) OfField(key object.Key, path object.Path) *checkout.Commit {
 	return b.Commit(holds)
 }
 
+// Unchanged reports whether an object is known to have the same manifest at both syncs.
+func (b *Blame) Unchanged(key object.Key) bool {
+	before := b.render(b.from.All())
+	after := b.render(b.to.All())
+	return b.from.Same(b.to.SourceSet) && before != nil && after != nil && after.Targets[key] != nil &&
+		object.Equal(before.Targets[key], after.Targets[key])
+}
+
 // render returns nil for revisions that do not render.
 func (b *Blame) render(revisions []string) *Rendering {
 	name := strings.Join(revisions, " ")

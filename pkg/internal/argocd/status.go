@@ -99,6 +99,8 @@ type RevisionHistory struct {
 type Health struct {
 	Status  string `json:"status,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Since is set only for a whole Application.
+	Since time.Time `json:"lastTransitionTime,omitzero"`
 }
 
 // OK reports whether no health problem is known. Missing counts as OK, because the sync status already reports it.
@@ -119,9 +121,10 @@ type ResourceStatus struct {
 
 // Condition is an error or a warning in a status.
 type Condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status,omitempty"`
-	Message string `json:"message,omitempty"`
+	Type    string    `json:"type"`
+	Status  string    `json:"status,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"lastTransitionTime,omitzero"`
 }
 
 // OperationState is the last sync, running or finished.

@@ -36,7 +36,7 @@ type Finding struct {
 	// RootCause describes the cause without naming the Application. A report on several Applications joins the
 	// findings that have the same one.
 	RootCause string
-	// Aside is set when the finding does not explain an OutOfSync status, although its family usually does.
+	// Aside is set when the finding does not explain the Application's status, although its code usually does.
 	Aside bool
 
 	// Reveals is set on a broken ignore rule that was meant to hide a field that differs now.

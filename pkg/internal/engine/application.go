@@ -2,7 +2,9 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
@@ -38,6 +40,7 @@ func (q *request) describe(s subject, findings []checks.Finding) report.Applicat
 		Unhealthy:       describeUnhealthy(s.App),
 		Rules:           []report.Rule{},
 		Options:         []report.Option{},
+		Since:           troubledSince(s.App),
 	}
 	for _, source := range s.Sources() {
 		described.TargetRevisions = append(described.TargetRevisions, source.TargetRevision())
@@ -47,6 +50,35 @@ func (q *request) describe(s subject, findings []checks.Finding) report.Applicat
 			report.Condition{Type: condition.Type, Message: condition.Message})
 	}
 	return described
+}
+
+// troubledSince returns the earliest time that anything wrong with an Application has on record, or zero. Argo CD
+// records none for the sync status.
+func troubledSince(app *analysis.App) time.Time {
+	var times []time.Time
+	if app.Status.Health.Status != argocd.Healthy {
+		times = append(times, app.Status.Health.Since)
+	}
+	for _, condition := range app.Status.Conditions {
+		times = append(times, condition.Since)
+	}
+	if last := app.Status.OperationState; last.Failed() || last.Running() {
+		times = append(times, last.StartedAt)
+	}
+	if pause := app.Forecast.Pause; pause != nil {
+		times = append(times, pause.At)
+	}
+	for _, r := range app.Resources {
+		for _, field := range r.Fields {
+			if field.State == report.Drifted && field.Writer.IsForeign() {
+				times = append(times, field.Writer.At)
+			}
+		}
+	}
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(times, time.Time.Compare).UTC()
 }
 
 func (q *request) describeAll(findings [][]checks.Finding) {

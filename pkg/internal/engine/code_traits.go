@@ -11,8 +11,9 @@ import (
 type Traits struct {
 	// SeenByWatch is set for what happened during --watch.
 	SeenByWatch bool
-	// Pause and RevertedEdit are those of checks.Code.
+	// Pause and RevertedEdit are those of checks.Code. Outage is set for what keeps an Application from running.
 	Pause        bool
+	Outage       bool
 	RevertedEdit bool
 	// ManualEdit is set for a field that somebody has edited by hand.
 	ManualEdit bool
@@ -27,6 +28,7 @@ func CodeTraits() map[string]Traits {
 		traits[code.Name] = Traits{
 			SeenByWatch:      code.Family == checks.Watching,
 			Pause:            code.Pause,
+			Outage:           code.Family == checks.Health || code.BreaksComparison || code.BlocksDeletion,
 			RevertedEdit:     code.RevertedEdit,
 			ManualEdit:       code.Explains(drift.ManualEdit),
 			ExplainsAutoSync: code.ExplainsAutoSync,

@@ -11,6 +11,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
@@ -37,7 +38,7 @@ func (h History) Answer(in Input) (*report.Report, error) {
 		s := q.subjects[0]
 		q.model.ReadObject(s.App.App, s.via[0])
 		if resource := s.Resource(s.via[0]); resource != nil {
-			query.Field = h.Field.Within(resource.Live)
+			query.Field = kinds.InFull(resource.Live, h.Field).Within(resource.Live)
 		}
 	}
 	result := query.Run(q.model, snapshot.Log{})

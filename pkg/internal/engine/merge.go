@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
@@ -189,6 +187,9 @@ func describeMerged(p *preview.Preview, app *preview.Application) report.Applica
 	described := describeIn(app.App)
 	described.Change = app.Change
 	described.Summary = p.Summary(app)
+	if app.Change == report.EffectDelete && p.RenamedTo(app) != nil {
+		described.RenamedTo = p.RenamedTo(app).Key.QualifiedName()
+	}
 	if !p.Simulation.Model.KnowsLiveState() {
 		described.SyncStatus = argocd.Unknown
 		described.Evidence = report.EvidenceNone
@@ -205,6 +206,15 @@ func describeMerged(p *preview.Preview, app *preview.Application) report.Applica
 			Restarts:   o.Restarts,
 			Incidental: o.Incidental,
 		}
+		if old := o.Replaces; old != nil {
+			action.Replaces = &report.Predecessor{
+				Resource: owners.ResourceRef(app.App.App, old.Key, nil), Regenerated: old.Regenerated,
+				Changes: fix.FieldChanges(old.Changes),
+			}
+		}
+		if o.ReplacedBy.Name != "" {
+			action.ReplacedBy = owners.ResourceRef(app.App.App, o.ReplacedBy, nil)
+		}
 		if o.Refusal != nil {
 			action.Refusal = o.Refusal.Message
 		}
@@ -214,51 +224,4 @@ func describeMerged(p *preview.Preview, app *preview.Application) report.Applica
 		described.Actions = append(described.Actions, action)
 	}
 	return described
-}
-
-func (m Merge) summarize(answer *Partial) string {
-	counts := map[report.Effect]int{}
-	deleted := 0
-	incidental := 0
-	for _, app := range answer.Applications {
-		if app.IsIncidental() {
-			incidental++
-		} else {
-			counts[app.Change]++
-		}
-		for _, action := range app.Actions {
-			deletes := action.Action == report.EffectDelete || action.Action == report.EffectPrune
-			if deletes && action.Lands != report.LandsNever {
-				deleted++
-			}
-		}
-	}
-	var parts []string
-	for _, change := range []report.Effect{report.EffectDelete, report.EffectCreate, report.EffectUpdate} {
-		if n := counts[change]; n > 0 {
-			count := fmt.Sprint(n)
-			if parts == nil {
-				count = phrase.Count(n, "Application")
-			}
-			parts = append(parts, fmt.Sprint(change, " ", count))
-		}
-	}
-	sentence := fmt.Sprintf("Merging into %s would %s", phrase.Revision(m.Base),
-		cmp.Or(phrase.List(parts), "change no Application"))
-	if n := counts[report.EffectUnknown]; n > 0 && parts == nil {
-		sentence = fmt.Sprintf("Merging into %s may change %s", phrase.Revision(m.Base), phrase.Count(n, "Application"))
-	}
-	if !slices.ContainsFunc(m.Changes, func(c *checkout.Change) bool { return len(c.Files) > 0 }) {
-		sentence = fmt.Sprintf("The checkout has nothing that %s lacks", phrase.Revision(m.Base))
-	}
-	if deleted > 0 {
-		sentence += ", with " + phrase.Count(deleted, "object") + " deleted"
-	}
-	if incidental > 0 {
-		sentence += fmt.Sprintf(", and like any merge would sync %d that drifted", incidental)
-	}
-	if len(answer.Missed) > 0 {
-		sentence += ", as far as could be computed"
-	}
-	return strings.TrimSuffix(sentence+": "+countBySeverity(answer.Findings), ": ") + "."
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/sync"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -46,7 +47,7 @@ func (q *request) traceField(s subject, path object.Path, traced *report.Applica
 			q.report.Notices = append(q.report.Notices,
 				fmt.Sprintf("the field is read in %s, which is the object that Argo CD manages", s.via[0]))
 		}
-		path = path.Within(resource.Live)
+		path = kinds.InFull(resource.Live, path).Within(resource.Live)
 		field = resourceField(s.App, resource, path)
 		if resource.Target == nil || resource.Target.Has(path) {
 			origin = q.model.Rendered(s.App.App, resource.Key, path)

@@ -89,7 +89,7 @@ func mainCause(s subject, findings []checks.Finding) (cause string, past bool) {
 	if transient != "" && len(s.via) == 0 && s.Status.Health.Unhealthy() {
 		return "so far, " + transient, false
 	}
-	reverted := first(func(f checks.Finding) bool { return f.Code.PastRevert })
+	reverted := first(func(f checks.Finding) bool { return f.Code.PastRevert && (!f.Aside || len(s.via) > 0) })
 	inVain := first(func(f checks.Finding) bool { return f.Code.Family == checks.NoEffect && f.IsProblem() })
 	return whileSynced(s, reverted, cmp.Or(inVain, first(checks.Finding.IsProblem)))
 }

@@ -3,6 +3,7 @@ package drift
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -126,6 +127,13 @@ func (o Ownership) ForeignWriters() map[string][]object.Path {
 
 // WrittenByArgoCD reports whether any part of the live object is on record as Argo CD's.
 func (o Ownership) WrittenByArgoCD() bool { return o.writtenBy(ArgoCD) }
+
+// AppliedSince reports whether Argo CD has changed the live object at or after a moment.
+func (o Ownership) AppliedSince(moment time.Time) bool {
+	return slices.ContainsFunc(o.managedFields().Entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == apply.Manager && entry.Time != nil && !entry.Time.Time.Before(moment)
+	})
+}
 
 func (o Ownership) writtenBy(wanted WriterKind) bool {
 	return slices.ContainsFunc(o.managedFields().Entries, func(entry metav1.ManagedFieldsEntry) bool {

@@ -46,6 +46,11 @@ type Object struct {
 	Incidental bool
 	// InGit is set when its manifest changes.
 	InGit bool
+	// Replaces is set on a new object that takes the place of another, which then has ReplacedBy. Superseded is set on
+	// that other one if it was only generated anew.
+	Replaces   *Predecessor
+	ReplacedBy object.Key
+	Superseded bool
 	// Withheld says why nothing of the live object is shown, where that is so.
 	Withheld string
 }

@@ -86,6 +86,7 @@ func New(merge simulate.Merge, base *analysis.Model) *Preview {
 		}
 	}
 	slices.SortStableFunc(p.Applications, func(a, b *Application) int { return a.rank() - b.rank() })
+	p.findPredecessors()
 	p.findUnmoved()
 	return p
 }

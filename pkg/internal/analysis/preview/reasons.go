@@ -34,6 +34,8 @@ func (p *Preview) Reason(app *Application, o *Object) string {
 	case o.Removal != nil:
 		parts = append(parts, o.Removal.Explain())
 		add(o.Effect == report.EffectPrune && o.Removal.Loss() != "", "%s", o.Removal.Loss())
+	case o.Replaces != nil:
+		parts = append(parts, o.whatItReplaces(app))
 	case o.Effect == report.EffectRun:
 		parts = append(parts, "it is a hook")
 	case o.Effect == report.EffectReplace:
@@ -55,6 +57,26 @@ func (p *Preview) Reason(app *Application, o *Object) string {
 		parts = append(parts, when)
 	}
 	return cmp.Or(strings.Join(parts, "; "), "its manifest changes")
+}
+
+// whatItReplaces says what becomes of the predecessor of a new object.
+func (o *Object) whatItReplaces(app *Application) string {
+	if o.Replaces.App != app.Key {
+		return strings.TrimSuffix("the old Application deletes it, and the new one creates it again; "+
+			sync.LostWith(o.Key), "; ")
+	}
+	old := app.find(o.Replaces.Key)
+	fate := "the old one stays, since nothing prunes it"
+	if old.Effect == report.EffectPrune || old.Effect == report.EffectWait {
+		fate = "the old one is pruned"
+	}
+	if o.Replaces.Regenerated {
+		return "its name follows its content, and " + fate
+	}
+	if loss := sync.LostWith(old.Key); loss != "" && old.Effect != report.EffectLeave {
+		fate += "; " + loss
+	}
+	return "it is a new object, and " + fate
 }
 
 // IgnoredPaths lists the fields that a rule keeps out.
@@ -140,7 +162,7 @@ func (p *Preview) Summary(app *Application) string {
 	tally("loses live edits to %s", "object", func(o *Object) bool { return len(o.Reverts) > 0 })
 	tally("fails to sync %s", "object", func(o *Object) bool { return o.Refusal != nil })
 	tally("leaves %s in the cluster unchanged", "object", func(o *Object) bool {
-		return o.Effect == report.EffectLeave
+		return o.shownEffect() == report.EffectLeave
 	})
 	switch backlog := len(app.Manifests.Backlog); {
 	case app.Breaks():
@@ -163,7 +185,7 @@ func (p *Preview) Summary(app *Application) string {
 func (a *Application) effectsThatLand(lands report.Landing) []string {
 	var effects []string
 	for _, participle := range participles {
-		n := a.count(func(o *Object) bool { return o.Effect == participle.Effect && o.Lands == lands })
+		n := a.count(func(o *Object) bool { return o.shownEffect() == participle.Effect && o.Lands == lands })
 		switch {
 		case n == 0:
 		case len(effects) == 0:
@@ -173,6 +195,17 @@ func (a *Application) effectsThatLand(lands report.Landing) []string {
 		}
 	}
 	return effects
+}
+
+// shownEffect counts a regenerated object as one update, and not as a creation and a deletion.
+func (o *Object) shownEffect() report.Effect {
+	switch {
+	case o.Superseded:
+		return ""
+	case o.Replaces != nil && o.Replaces.Regenerated:
+		return report.EffectUpdate
+	}
+	return o.Effect
 }
 
 func (a *Application) count(test func(*Object) bool) int {
@@ -197,6 +230,9 @@ func (p *Preview) ownChange(app *Application) string {
 	case report.EffectCreate:
 		return "is created" + when
 	case report.EffectDelete:
+		if p.RenamedTo(app) != nil {
+			return "is deleted" + when + ", for a new name"
+		}
 		return "is deleted" + when
 	}
 	return "gets another " + phrase.List(object.PathsOf(app.Own.Changes)) + when

@@ -16,13 +16,15 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/helm"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/tool"
 )
 
 var (
 	errNoScripts = errors.New("the new release has another health check, whose script takes " +
 		"--argocd-source DIR, a clone of Argo CD, or --fetch")
-	errNotRendered = errors.New("the new release renders it otherwise, or may; --repo or --fetch renders it with both")
+	errNotRendered = errors.New("its chart may render differently; add --repo or --fetch to render it with both")
+	errOneHelm     = errors.New("the releases run Helm 3 and Helm 4; put helm3 and helm4 on the PATH to render with both")
 	errNoDiff      = errors.New("Argo CD's own comparison was not read, so only what was last applied is compared")
 )
 
@@ -40,9 +42,19 @@ func (u *Upgrade) noteGaps(a *Application) {
 	switch {
 	case a.Manifests != nil && a.Manifests.Err != nil && !source.IsFault(a.Manifests.Err):
 		u.miss("the manifests of "+a.Key.String(), a.Manifests.Err)
+	case a.Manifests != nil && lacksAHelm(a):
+		u.miss("the manifests of "+a.Key.String(), errOneHelm)
 	case a.Manifests == nil && u.mayRenderOtherwise(a):
 		u.miss("the manifests of "+a.Key.String(), errNotRendered)
 	}
+}
+
+// lacksAHelm reports whether an Application has a chart, and one of the two Helms that it takes is not at hand.
+func lacksAHelm(a *Application) bool {
+	from := a.Before.Install.Version
+	to := a.Restarted.Install.Version
+	hasChart := slices.ContainsFunc(a.Before.Sources(), func(s argocd.Source) bool { return s.Type == "Helm" || s.IsChart() })
+	return hasChart && from.Tools().Helm.Major() != to.Tools().Helm.Major() && (!helm.Matches(from) || !helm.Matches(to))
 }
 
 // mayRenderOtherwise reports whether the upgrade changes something that an Application's tools are known to depend on.

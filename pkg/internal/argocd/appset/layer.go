@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -81,11 +82,15 @@ func (g *Generated) Label() string {
 	if element := g.Element(); element != nil {
 		label = "list element " + element.Last()
 	}
+	params := g.plainParams()
+	if folder := cmp.Or(params.Text("path", "path"), params.Text("path")); folder != "" && g.Element() == nil {
+		return label + " (folder " + folder + ")"
+	}
 	var shown, values []string
-	object.Walk(g.plainParams(), func(param object.Path, value any) {
+	object.Walk(params, func(param object.Path, value any) {
 		text := fmt.Sprint(value)
 		inName := text != "" && strings.Contains(g.Name, text)
-		if inName && len(shown) < 2 && !slices.Contains(values, text) {
+		if inName && !param[len(param)-1].InList && len(shown) < 2 && !slices.Contains(values, text) {
 			shown = append(shown, param.Last()+": "+text)
 			values = append(values, text)
 		}

@@ -33,7 +33,7 @@ type codeCase struct {
 
 func allCases() []codeCase {
 	return slices.Concat(ruleCases, optionCases, forecastCases, layerCases, watchCases, applyCases, fileCases,
-		mergeCases, commitCases, staleCases, healthCases())
+		mergeCases, commitCases, staleCases, upgradeCases, healthCases())
 }
 
 func TestCases(t *testing.T) {
@@ -135,7 +135,7 @@ func TestEveryCheckHasCodesAndOneFunction(t *testing.T) {
 		for _, isSet := range []bool{
 			check.App != nil, check.Rule != nil, check.ApplicationSet != nil, check.Install != nil,
 			check.Fleet != nil, check.Merge != nil, check.BrokenFiles != nil, check.Commit != nil,
-			check.Denial != nil,
+			check.Denial != nil, check.Upgrade != nil,
 		} {
 			if isSet {
 				functions++

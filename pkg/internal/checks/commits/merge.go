@@ -119,6 +119,8 @@ func deletion(p *preview.Preview, app *preview.Application) []checks.Finding {
 		finding = finding.WithClause("; what goes with it is not known")
 	case len(app.Objects) > 0 && p.RenamedTo(app) != nil:
 		finding = finding.WithClause("; its objects stay for the new one")
+	case slices.ContainsFunc(app.Objects, func(o *preview.Object) bool { return p.NewOwnerOf(app, o) != nil }):
+		finding = finding.WithClause("; its objects stay, for the Application that declares them now")
 	case len(app.Objects) > 0:
 		finding = finding.WithClause("; its objects stay, and nothing manages them")
 	}

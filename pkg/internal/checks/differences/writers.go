@@ -169,7 +169,7 @@ func proposeRules(app *analysis.App, resource *drift.Resource, fields []drift.Fi
 		proposal = proposal.And(checks.ProposeOption(app, syncoptions.OutOfSyncOnly))
 	}
 	return []checks.Proposal{proposal.WithCaution("a commit that changes %s itself still applies Git's weights, "+
-		"until the Rollout writes its own again", resource.Key)}
+		"and the Rollout may not write its own again before its next step", resource.Key)}
 }
 
 // onlyLastApplied reports whether the fields have left Git, and are still in the last-applied annotation.

@@ -167,12 +167,15 @@ func describeChanges(changes []object.Difference) string {
 	return phrase.Clauses(clauses)
 }
 
-// fieldName writes a path from the pod template down, with each list item by its name.
+// fieldName writes a path with each list item by its name, and from the pod spec down if it is in that.
 func fieldName(path object.Path) string {
-	return strings.TrimPrefix(path[min(len(path), len(kinds.PodTemplate)):].JQ(func(step object.Step) string {
+	if spec := kinds.PodTemplate.Child("spec"); path.HasPrefix(spec) && len(path) > len(spec) {
+		path = path[len(spec):]
+	}
+	return path.JQ(func(step object.Step) string {
 		name, _ := step.Identity["name"].(string)
 		return "[" + cmp.Or(name, step.Name) + "]"
-	}), ".spec")
+	})
 }
 
 // withRevert proposes that Git go back to the previous pod template. A plan takes that only when it is known to work

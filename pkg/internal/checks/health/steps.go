@@ -55,7 +55,11 @@ func (a unhealthyResource) aborted() checks.Finding {
 		f = f.WithClause("; %s has all the traffic", stable)
 	}
 	f = f.WithNote("the Rollout is as Git has it, so a sync changes nothing")
-	f.Command = &checks.Command{Retry: a.Key, First: a.queryFailed()}
+	if state.Lingers {
+		f = f.WithNote("do not retry before its pods are scaled down: that can switch the traffic with no analysis")
+	} else {
+		f.Command = &checks.Command{Retry: a.Key, First: a.queryFailed()}
+	}
 	if a.queryFailed() {
 		f = f.WithNote("that says nothing of the release itself: repair the query or its server, and then retry")
 	}

@@ -46,6 +46,10 @@ type Deferred struct {
 func (a *appPlan) deferRest() {
 	baseline, open := a.openFindings()
 	for _, finding := range open {
+		// A finding about the past that only the plan brings up is about the state before it.
+		if finding.Code.Historical && !a.wasAsked(finding) {
+			continue
+		}
 		left, failed := a.failures[finding.ID()]
 		if !failed {
 			left.why = a.whyLeft(baseline.App, finding)

@@ -93,6 +93,7 @@ func ParseFieldAssignment(text string, resource *drift.Resource) (object.Edit, e
 	if doc == nil {
 		doc = resource.Target
 	}
+	a.path = kinds.InFull(doc, a.path)
 	shape, err := fieldShape(resource, withItem(doc, a.path), a)
 	if err != nil {
 		return object.Edit{}, err

@@ -101,7 +101,8 @@ func FieldChanges(differences []object.Difference) []report.FieldChange {
 	changes := make([]report.FieldChange, len(differences))
 	for i, d := range differences {
 		changes[i] = report.FieldChange{
-			Path: d.Path.Pointer(), Item: d.Path.ItemName(), Before: Raw(d.Left), After: Raw(d.Right),
+			Path: d.Path.Pointer(), Item: d.Path.ItemName(), Items: d.Path.ItemNames(),
+			Before: Raw(d.Left), After: Raw(d.Right),
 		}
 	}
 	return changes

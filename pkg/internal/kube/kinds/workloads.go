@@ -284,3 +284,12 @@ func Count(workload object.Object, path object.Path) int {
 	count, _ := workload.ValueAt(path).Data.(int64)
 	return int(count)
 }
+
+// InFull returns the path of a field that may be given from a workload's pod spec down, as in .containers[web].image.
+func InFull(workload object.Object, path object.Path) object.Path {
+	spec, found := PodSpec(workload)
+	if !found || len(path) == 0 || slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "status"}, path[0].Name) {
+		return path
+	}
+	return spec.Join(path)
+}

@@ -19,7 +19,9 @@ func FromPointer(pointer string) Path {
 	var path Path
 	for _, name := range strings.Split(pointer, "/")[1:] {
 		_, err := strconv.Atoi(name)
-		inList := err == nil && !slices.Contains(stringMaps, path.Last())
+		// Further down, data is as often a list, as in an ExternalSecret.
+		inMap := slices.Contains(stringMaps, path.Last()) && (len(path) == 1 || path.Last() != "data")
+		inList := err == nil && !inMap
 		path = append(path, Step{Name: unescapePointer.Replace(name), InList: inList})
 	}
 	return path

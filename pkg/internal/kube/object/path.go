@@ -163,6 +163,20 @@ func (p Path) Within(o Object) Path {
 	return fitted
 }
 
+// ItemNames returns the name of each list item along the path, with "" for one that has none. It is nil if none has.
+func (p Path) ItemNames() (names []string) {
+	for _, step := range p {
+		if step.InList {
+			name, _ := step.Identity["name"].(string)
+			names = append(names, name)
+		}
+	}
+	if strings.Join(names, "") == "" {
+		return nil
+	}
+	return names
+}
+
 // Positional returns the path without identities, so that list items are found by position alone.
 func (p Path) Positional() Path {
 	bare := slices.Clone(p)

@@ -76,6 +76,9 @@ func (m *Masker) maskApplication(app *report.Application) {
 	}
 	for _, action := range app.Actions {
 		m.maskFieldChanges(action.Resource, action.Changes)
+		if action.Replaces != nil {
+			m.maskFieldChanges(action.Resource, action.Replaces.Changes)
+		}
 	}
 }
 

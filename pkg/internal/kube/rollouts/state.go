@@ -40,6 +40,9 @@ type State struct {
 	// Step counts from 1. It is 0 where there are no steps, and after an abort, which resets it.
 	Step, Steps int
 	Aborted     bool
+	// Lingers is set while an aborted blue-green release still has its pods. The controller then takes a retry for a
+	// rollback, and switches the traffic with no analysis and no pause.
+	Lingers bool
 	// Message is the controller's reason for an abort.
 	Message string
 	// Wait is zero unless it is paused. Until is set for ForTime.
@@ -101,6 +104,7 @@ func StateOf(live object.Object) *State {
 	if s.Aborted {
 		_, reason, _ := strings.Cut(strings.TrimPrefix(r.Status.Message, "RolloutAborted: "), ": ")
 		s.Message = reason
+		s.Lingers = s.BlueGreen && r.Status.UpdatedReplicas > 0
 	} else {
 		s.Step = min(r.Status.CurrentStepIndex+1, s.Steps)
 		r.readPause(s)

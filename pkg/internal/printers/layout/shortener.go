@@ -31,6 +31,24 @@ func (s *Shortener) Clip(text string, width int) string {
 	return phrase.Cut(text, max(width, 2))
 }
 
+// Sentence escapes text, and shortens it to about a width by leaving out whole clauses. It cuts after a word only where
+// one clause is several times as long.
+func (s *Shortener) Sentence(text string, width int) string {
+	const longestOverrun = 3
+	text = escape.Line(text)
+	if s.Details || Columns(text) <= width {
+		return text
+	}
+	clauses := strings.Split(text, "; ")
+	kept := 1
+	for kept < len(clauses) && Columns(strings.Join(clauses[:kept+1], "; ")) <= width {
+		kept++
+	}
+	short := phrase.Clip(strings.Join(clauses[:kept], "; "), longestOverrun*width)
+	s.shortened = s.shortened || short != text
+	return short
+}
+
 // ClipKeepingSpaces cuts a line that is escaped already, such as one of a diff, in which indentation matters.
 func (s *Shortener) ClipKeepingSpaces(line string, width int) string {
 	runes := []rune(line)

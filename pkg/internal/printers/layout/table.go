@@ -1,5 +1,7 @@
 package layout
 
+import "strings"
+
 // gutter is the space between two columns.
 const gutter = 2
 
@@ -50,4 +52,22 @@ func (p *Page) columnWidths(rows []Row) []int {
 		}
 	}
 	return widths
+}
+
+// Columnar lines cells up, and returns one line for each row however long that is.
+func Columnar(rows [][]string) (lines []string) {
+	widths := make([]int, len(rows[0]))
+	for _, cells := range rows {
+		for i, cell := range cells {
+			widths[i] = max(widths[i], Columns(cell)+gutter)
+		}
+	}
+	for _, cells := range rows {
+		var line string
+		for i, cell := range cells {
+			line += Pad(cell, widths[i])
+		}
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	return lines
 }

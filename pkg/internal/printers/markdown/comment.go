@@ -18,6 +18,9 @@ const commentLimit = 65536
 // commentMarker lets a workflow find its comment again.
 const commentMarker = "<!-- argo-why impact -->"
 
+// mostUnfolded is how many lines of diffs a comment shows without a click.
+const mostUnfolded = 60
+
 // budget is how much a comment shows: items of each list, lines of each diff, and characters of each line.
 type budget struct{ items, lines, width int }
 
@@ -37,7 +40,7 @@ var severityIcons = map[report.Severity]string{report.Error: "❌", report.Warni
 
 // pullRequestComment is the answer of impact --base. It ignores --details, because a longer comment would be refused.
 func pullRequestComment(r *report.Report) string {
-	changes := wording.SharedChanges(r)
+	changes := wording.SharedChanges(r, true)
 	for _, b := range budgets {
 		c := comment{document: newDocument(false), budget: b}
 		c.write(r, changes)
@@ -58,25 +61,23 @@ func (c comment) write(r *report.Report, changes []*wording.SharedChange) {
 	c.Line(commentMarker)
 	c.block("### " + c.clippedProse(r.Summary))
 
-	findings, more := layout.First(c.Shortener, r.Findings, c.budget.items)
-	for _, finding := range findings {
-		c.finding(finding)
+	summaries, more := layout.First(c.Shortener, wording.SharedSummaries(r), c.budget.items)
+	c.table([]string{"Change", "Applications", "What happens"}, lists.Map(summaries, c.summaryRow))
+	c.omitted(more, "outcome")
+	findings, more := layout.First(c.Shortener, wording.Alike(r.Findings), c.budget.items)
+	for _, alike := range findings {
+		c.finding(alike[0], alike[1:])
 	}
 	c.omitted(more, "finding")
-
 	unread, more := layout.First(c.Shortener, r.Unread, c.budget.items)
 	for _, item := range unread {
 		c.Line("- ❔ **Not known:** " + c.clippedProse(wording.Unread(item)))
 	}
 	c.omitted(more, "unread item")
-
-	summaries, more := layout.First(c.Shortener, wording.SharedSummaries(r), c.budget.items)
-	c.table([]string{"Change", "Applications", "What happens"}, lists.Map(summaries, c.summaryRow))
-	c.omitted(more, "outcome")
-
 	changes, more = layout.First(c.Shortener, changes, c.budget.items)
+	unfolded := 0
 	for _, change := range changes {
-		c.change(change)
+		unfolded += c.change(change, mostUnfolded-unfolded)
 	}
 	c.omitted(more, "change")
 
@@ -98,7 +99,7 @@ func (c comment) applications(names []string) string {
 	return c.List(lists.Map(names, c.clippedCode), min(c.budget.items, maxNames))
 }
 
-func (c comment) finding(f report.Finding) {
+func (c comment) finding(f report.Finding, alike []report.Finding) {
 	c.Line(fmt.Sprintf("- %s **%s** %s", severityIcons[f.Severity], c.clippedProse(f.Message), code(f.Code)))
 	details := []string{
 		wording.Prefixed("in ", c.applications(wording.ShortNames(f.Applications))),
@@ -108,18 +109,31 @@ func (c comment) finding(f report.Finding) {
 	for _, detail := range lists.NonEmpty(details) {
 		c.Line("  - " + detail)
 	}
+	others, more := layout.First(c.Shortener, alike, min(c.budget.items, 3))
+	for _, other := range others {
+		c.Line("  - likewise, " + c.clippedProse(other.Message))
+	}
+	if more > 0 {
+		c.Line("  - and " + c.clippedProse(wording.Likewise(alike[len(others):], c.Names)))
+	}
 }
 
 func (c comment) summaryRow(summary wording.SharedSummary) []string {
 	return []string{string(summary.Change), c.applications(summary.Applications), c.clippedProse(summary.Text)}
 }
 
-// change writes one change as a section that the reader can unfold.
-func (c comment) change(change *wording.SharedChange) {
+// change writes one change as a section, which is unfolded if it changes what exists and has no more lines than room.
+// It returns the number of lines that it has unfolded.
+func (c comment) change(change *wording.SharedChange, room int) (unfolded int) {
+	lines, more := layout.First(c.Shortener, wording.ManifestDiff(change.Action.Changes), c.budget.lines)
+	tag := "<details>"
+	if change.Verb() != string(report.EffectCreate) && len(lines) < room {
+		tag = "<details open>"
+		unfolded = len(lines) + 1
+	}
 	title := withoutMentions(html.EscapeString(c.Clip(change.Title(c.Names), c.budget.width)))
-	c.block(fmt.Sprintf("<details><summary><b>%s</b> <code>%s</code></summary>", change.Verb(), title))
+	c.block(fmt.Sprintf("%s<summary><b>%s</b> <code>%s</code></summary>", tag, change.Verb(), title))
 	c.block(c.clippedProse(wording.ActionReason(change.Action, c.Names)))
-	lines, more := layout.First(c.Shortener, wording.FieldDiff(change.Action.Changes), c.budget.lines)
 	if len(lines) > 0 {
 		lines = lists.Map(lines, func(line string) string { return c.ClipKeepingSpaces(line, c.budget.width) })
 		if more > 0 {
@@ -128,6 +142,7 @@ func (c comment) change(change *wording.SharedChange) {
 		c.codeBlock("diff", strings.Join(lines, "\n"))
 	}
 	c.block("</details>")
+	return unfolded
 }
 
 func (c comment) omitted(count int, noun string) {

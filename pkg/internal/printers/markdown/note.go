@@ -53,9 +53,6 @@ func (n *note) handOver(r *report.Report) string {
 	if n.Shortened() {
 		n.block("Some of this is shortened; `--details` shows all.")
 	}
-	if isPlan {
-		n.block(wording.Unchanged)
-	}
 	return n.String()
 }
 

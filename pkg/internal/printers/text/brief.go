@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -63,7 +64,9 @@ func (p *printer) brief(r *report.Report) {
 
 	p.Say("", layout.Bold, string(p.verdict))
 	p.Paragraph()
-	if p.limits.tree {
+	if len(leading) == 0 && isWell(app) {
+		p.wellbeing(app)
+	} else if p.limits.tree {
 		p.tree(app)
 		p.facts(app, p.explainsAutoSync(app, leading))
 	} else {
@@ -81,11 +84,24 @@ func (p *printer) brief(r *report.Report) {
 		list.inFull(finding, nil)
 	}
 	p.Paragraph()
-	p.otherFindings(findings, leading)
+	p.otherFindings(findings, leading, isWell(app))
 	if slices.ContainsFunc(findings, p.isPause) && !slices.ContainsFunc(leading, p.isPause) {
 		p.Command(p.Paint(layout.Dim, "to resume: "), p.resumeCommand(app))
 	}
 	p.footer(r)
+}
+
+// isWell reports whether there is nothing to say of an Application but that it is Synced and Healthy.
+func isWell(app report.Application) bool {
+	simplyOnOrOff := app.AutoSync.State == report.AutoSyncOn || app.AutoSync.State == report.AutoSyncOff
+	return wording.SyncedAndHealthy(app) && simplyOnOrOff && len(app.Via)+len(app.Fields)+len(app.Unhealthy) == 0
+}
+
+// wellbeing gives such an Application one line: its revision, its policy and its owners.
+func (p *printer) wellbeing(app report.Application) {
+	owners := lists.Map(app.Chain[:max(len(app.Chain)-1, 0)], func(ref report.Ref) string { return cmp.Or(ref.Name, ref.Kind) })
+	p.Say(indent, layout.Dim, wording.Join("; ", wording.Prefixed("at ", revision(app)), syncPolicy(app.AutoSync),
+		wording.Prefixed("under ", strings.Join(owners, " → "))))
 }
 
 // firstField shows the values of one field, where there is no room for the tree.
@@ -224,8 +240,8 @@ func hasProblem(findings []report.Finding) bool {
 }
 
 // otherFindings gives one line each to a few of the findings that were not shown in full, and names the codes of the
-// rest.
-func (p *printer) otherFindings(all, leading []report.Finding) {
+// rest. well is set when the Application's status needs no explanation.
+func (p *printer) otherFindings(all, leading []report.Finding, well bool) {
 	// wrappingSlack is the room that wrapping at words may waste.
 	const wrappingSlack = 20
 	var label string
@@ -238,18 +254,21 @@ func (p *printer) otherFindings(all, leading []report.Finding) {
 		if slices.ContainsFunc(leading, func(shown report.Finding) bool { return reflect.DeepEqual(shown, f) }) {
 			continue
 		}
+		// Information is shown where it may be all that there is to say of a status.
+		if f.Severity == report.Info && !p.isPause(f) && (hasProblem(leading) || well) {
+			continue
+		}
 		p.MarkShortened()
-		distracts := f.Severity == report.Info && hasProblem(leading)
 		switch {
 		case slices.ContainsFunc(leading, func(shown report.Finding) bool { return fixAlsoClears(all, shown, f) }):
 			cleared = append(cleared, f.Code)
-		case listed == p.limits.otherFindings || distracts || p.unlessRepeated(f.Message) == "":
+		case listed == p.limits.otherFindings || p.unlessRepeated(f.Message) == "":
 			unlisted = append(unlisted, badgeText(f.Severity, f.Code))
 		default:
 			listed++
 			lead := label + p.badge(f.Severity, f.Code) + ": "
 			twoLines := 2*p.Width - layout.Columns(lead) - wrappingSlack
-			p.Wrap(lead, indent, layout.Plain, p.Clip(f.Message, twoLines))
+			p.Wrap(lead, indent, layout.Plain, p.Sentence(f.Message, twoLines))
 		}
 	}
 	p.tally("also: ", unlisted)

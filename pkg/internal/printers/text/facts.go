@@ -26,7 +26,7 @@ func (p *printer) facts(app report.Application, autoSyncExplained bool) {
 	autoSyncMatters := !simplyOnOrOff || app.SyncStatus != "Synced"
 	showsAutoSync := autoSyncMatters && !autoSyncExplained && p.limits.autoSync
 	if p.Details || showsAutoSync {
-		add("auto-sync", p.Clip(p.unlessRepeated(app.AutoSync.Reason), p.limits.message))
+		add("auto-sync", p.Sentence(p.unlessRepeated(app.AutoSync.Reason), p.limits.message))
 	}
 	mayMissCommits := app.Evidence == report.EvidenceInferred && app.SyncStatus == "OutOfSync"
 	switch {

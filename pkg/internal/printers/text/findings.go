@@ -62,8 +62,12 @@ func (p *printer) findings(r *report.Report) {
 	}
 }
 
-// groupDuplicates groups the findings about files that differ only in their location. Any other finding is alone.
+// groupDuplicates groups the findings about files that differ only in their location, and those about a change that
+// differ only in the names in them. Any other finding is alone.
 func (l *findingList) groupDuplicates() [][]report.Finding {
+	if l.options.View.IsPreview() && !l.Details {
+		return wording.Alike(l.report.Findings)
+	}
 	if l.options.View != view.Files {
 		return slices.Collect(slices.Chunk(l.report.Findings, 1))
 	}
@@ -79,7 +83,7 @@ func (l *findingList) inOneLine(duplicates []report.Finding) {
 	if l.options.View == view.Files {
 		where = l.sourceLocations(duplicates)
 	} else if len(l.report.Applications) > 1 {
-		where = l.applicationNames(finding.Applications)
+		where = l.applicationNames(wording.ApplicationsOf(duplicates))
 	}
 	lead := l.badge(finding.Severity, finding.Code) + ": "
 	l.Wrap(lead, indent, layout.Plain, wording.Join(" ", finding.Message, wording.Bracketed(where)))
@@ -90,22 +94,28 @@ func (l *findingList) sourceLocations(findings []report.Finding) string {
 	return l.List(locations, maxLocations)
 }
 
-// inFull writes a finding with its location, notes and fixes. duplicates are the same finding in other files.
+// inFull writes a finding with its location, notes and fixes. duplicates are the same finding in other places.
 func (l *findingList) inFull(finding report.Finding, duplicates []report.Finding) {
 	badge := l.badge(finding.Severity, finding.Code)
 	if l.avoidsRepeats() && l.verdict.quotes(finding) {
 		l.Line(badge)
 	} else {
-		l.Wrap(badge+": ", indent, layout.Bold, l.Clip(finding.Message, 2*l.limits.message))
+		l.Wrap(badge+": ", indent, layout.Bold, l.Sentence(finding.Message, 2*l.limits.message))
 	}
 	l.subject(finding)
-	l.Labelled(indent, layout.Dim, "also:", l.sourceLocations(duplicates))
+	if l.options.View == view.Files {
+		l.Labelled(indent, layout.Dim, "also:", l.sourceLocations(duplicates))
+	}
 	severalApplications := len(l.report.Applications) > 1 && l.options.View != view.Files
-	if severalApplications || l.options.View == view.Merge || l.options.View == view.Upgrade {
+	if severalApplications || l.options.View.IsPreview() {
 		l.Labelled(indent, layout.Dim, "in:", l.applicationNames(finding.Applications))
 	}
+	if l.options.View.IsPreview() && len(duplicates) > 0 {
+		l.MarkShortened()
+		l.Labelled(indent, layout.Dim, "also:", wording.Likewise(duplicates, l.Names))
+	}
 	for _, note := range layout.AtMost(l.Shortener, l.newNotes(finding), l.limits.notes) {
-		l.Labelled(indent, layout.Dim, "note:", l.Clip(note, 2*l.limits.message))
+		l.Labelled(indent, layout.Dim, "note:", l.Sentence(note, 2*l.limits.message))
 	}
 	l.fixes(finding)
 	l.nextCommands(finding)

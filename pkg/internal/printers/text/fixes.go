@@ -51,7 +51,7 @@ func (l *findingList) fixTitle(label string, fix report.Fix, remark string) {
 	if fix.Destructive {
 		remark = wording.Join("; ", "destructive", remark)
 	}
-	title := l.Clip(fix.Title, l.limits.message)
+	title := l.Sentence(fix.Title, l.limits.message)
 	l.Labelled(indent, layout.Green, label, wording.Join(" ", title, wording.Bracketed(remark)))
 }
 
@@ -91,9 +91,9 @@ func (l *findingList) howToGetSteps(finding report.Finding, fix report.Fix) {
 		}
 		return
 	}
-	what := "command"
+	what := "command that makes this change"
 	if slices.ContainsFunc(fix.Steps, hasDiff) {
-		what = "diff"
+		what = "change in the form that `git apply` takes"
 	}
 	l.suggestFixCommand(finding, what, "-o", runnableFormat(fix.Steps))
 }
@@ -103,7 +103,7 @@ func (l *findingList) howToGetSteps(finding report.Finding, fix report.Fix) {
 func (l *findingList) suggestFixCommand(finding report.Finding, missing string, outputFlags ...string) {
 	flags := finding.Fixes[0].PlannedWith
 	if flags == nil || len(finding.Applications) == 0 || !l.options.View.SharesFindingsWithFix() {
-		l.Labelled(indent, layout.Green, "next:", "add --details for the "+missing)
+		l.Labelled(indent, layout.Green, "next:", "with --details, this prints the "+missing)
 		return
 	}
 	application := finding.Applications[0]

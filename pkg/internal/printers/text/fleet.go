@@ -13,7 +13,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// isFleet reports whether the answer is a table of causes, and not a tree for each Application.
+// isFleet reports whether the answer is a table, and not a tree for each Application.
 func isFleet(r *report.Report, o view.Options) bool {
 	// maxTrees is how many Applications that were named as targets still get a tree each.
 	const maxTrees = 3
@@ -45,71 +45,37 @@ type cause struct {
 }
 
 func newCause(heading string, findings []report.Finding) cause {
-	var applications []string
-	for _, finding := range findings {
-		applications = append(applications, finding.Applications...)
-	}
-	return cause{heading: heading, findings: findings, applications: lists.Unique(applications)}
+	return cause{heading: heading, findings: findings, applications: wording.ApplicationsOf(findings)}
 }
 
-// fleet writes a table of causes, the worst first, each with how many Applications have it.
-func (p *printer) fleet(r *report.Report) {
+// causes writes the answer of check about a fleet: a table of causes, the worst first, each with how many Applications
+// have it.
+func (p *printer) causes(r *report.Report) {
 	p.Say("", layout.Bold, r.Summary)
 	p.unmanaged(r)
-	causes, watched := p.causesOf(r)
+	var causes []cause
+	for _, findings := range lists.GroupBy(r.Findings, func(f report.Finding) string { return badgeText(f.Severity, f.Code) }) {
+		if first := findings[0]; first.Severity != report.Info || p.isPause(first) {
+			causes = append(causes, newCause(p.badge(first.Severity, first.Code), findings))
+		} else {
+			p.MarkShortened()
+		}
+	}
+	causes = commonFirst(causes)
 	p.causeTable(causes)
-
-	watchReport := *r
-	shown, more := layout.First(p.Shortener, watched, defaultLimits.examples)
-	watchReport.Findings = shown
-	p.findings(&watchReport)
-	p.More("", more, "watch finding")
-
 	p.Paragraph()
 	p.footer(r)
 	p.suggestOneApplication(causes)
 }
 
-// causesOf returns the rows of the table. What a watch saw is returned apart, to be shown in full, because asking again
-// about one Application would not bring it back.
-func (p *printer) causesOf(r *report.Report) (causes []cause, watched []report.Finding) {
-	byBadge := lists.GroupBy(r.Findings, func(f report.Finding) string { return badgeText(f.Severity, f.Code) })
-	for _, findings := range byBadge {
-		if p.traits(findings[0]).SeenByWatch {
-			watched = append(watched, findings...)
-		} else {
-			causes = append(causes, newCause(p.badge(findings[0].Severity, findings[0].Code), findings))
-		}
-	}
-	causes = commonFirst(causes)
-	if p.options.View == view.Explain {
-		if summaries := unexplained(r); len(summaries) > 0 {
-			causes = append(causes, newCause("no error or warning", summaries))
-		}
-	}
-	return causes, watched
-}
-
-// unexplained returns, in the form of findings, the summary of each Application that is not Synced and Healthy and yet
-// has no error or warning.
-func unexplained(r *report.Report) []report.Finding {
-	explained := map[string]bool{}
-	for _, finding := range r.Findings {
-		if finding.Severity == report.Info {
-			continue
-		}
-		for _, application := range finding.Applications {
-			explained[application] = true
-		}
-	}
-	var summaries []report.Finding
-	for _, app := range r.Applications {
-		name := wording.QualifiedName(app)
-		if !wording.SyncedAndHealthy(app) && !explained[name] {
-			summaries = append(summaries, report.Finding{Applications: []string{name}, Message: app.Summary})
-		}
-	}
-	return summaries
+// watchFindings shows in full what a watch saw, because asking again about one Application would not bring it back.
+func (p *printer) watchFindings(r *report.Report) {
+	watched := lists.Filter(r.Findings, func(f report.Finding) bool { return p.traits(f).SeenByWatch })
+	shown := *r
+	var more int
+	shown.Findings, more = layout.First(p.Shortener, watched, defaultLimits.examples)
+	p.findings(&shown)
+	p.More("", more, "watch finding")
 }
 
 // commonFirst orders the causes of each severity by how many Applications have them.
@@ -153,19 +119,15 @@ func (p *printer) causeRow(c cause, headingWidth int) {
 		if alreadyNamed {
 			names = ""
 		}
-		p.Wrap(under, under+indent, layout.Dim, wording.Join(": ", names, p.Clip(message, p.limits.message)))
+		p.Wrap(under, under+indent, layout.Dim, wording.Join(": ", names, p.Sentence(message, p.limits.message)))
 	}
 }
 
 // suggestOneApplication writes the command that asks about the first Application in the table.
 func (p *printer) suggestOneApplication(causes []cause) {
-	subcommand := "explain"
-	if p.options.View == view.Check {
-		subcommand = "check"
-	}
 	for _, c := range causes {
 		if len(c.applications) > 0 {
-			p.Command("For the fix, ask about one: ", p.options.Command.About(subcommand, c.applications[0]))
+			p.Command("For the fix, ask about one: ", p.options.Command.About("check", c.applications[0]))
 			return
 		}
 	}

@@ -77,14 +77,14 @@ func (p *printer) actionRow(effect report.Effect, objects, reason string) layout
 	return layout.Row{Cells: []string{verb, escape.Line(objects)}, Text: reason}
 }
 
-// merge writes the answer of impact --base: the verdict and the findings, then each Application, then each change once.
+// merge writes the answer of impact --base: the verdict, what happens to each Application, the findings, and then each
+// change once.
 func (p *printer) merge(r *report.Report) {
 	const (
 		maxEntries  = 30
 		effectWidth = len("unknown  ")
 	)
 	p.Say("", layout.Bold, r.Summary)
-	p.findings(r)
 	p.Paragraph()
 	summaries, more := layout.First(p.Shortener, wording.SharedSummaries(r), maxEntries)
 	for _, summary := range summaries {
@@ -92,7 +92,8 @@ func (p *printer) merge(r *report.Report) {
 		p.Wrap(lead, indent+layout.Spaces(effectWidth), layout.Plain, p.Names(summary.Applications)+": "+summary.Text)
 	}
 	p.More(indent, more, "outcome")
-	changes, more := layout.First(p.Shortener, wording.SharedChanges(r), maxEntries)
+	p.findings(r)
+	changes, more := layout.First(p.Shortener, wording.SharedChanges(r, p.Details), maxEntries)
 	for _, change := range changes {
 		p.sharedChange(change)
 	}
@@ -108,7 +109,10 @@ func (p *printer) sharedChange(change *wording.SharedChange) {
 	verb := p.Paint(effectStyles[change.Action.Action], escape.Line(change.Verb()))
 	p.Wrap(verb+" ", indent, layout.Bold, change.Title(p.Names))
 	p.Say(indent, layout.Dim, wording.ActionReason(change.Action, p.Names))
-	lines, more := layout.First(p.Shortener, wording.FieldDiff(change.Action.Changes), maxLines)
+	if change.Abridged {
+		p.MarkShortened()
+	}
+	lines, more := layout.First(p.Shortener, wording.ManifestDiff(change.Action.Changes), maxLines)
 	for _, line := range lines {
 		p.WrappedDiffLine(indent, line)
 	}

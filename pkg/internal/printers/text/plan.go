@@ -31,7 +31,6 @@ func (p *printer) plan(r *report.Report) {
 	p.Paragraph()
 	p.howToApply(wording.AllSteps(r.Fixes))
 	p.howToConfirm(r)
-	p.Say("", layout.Bold, wording.Unchanged)
 }
 
 func (p *printer) plannedFix(r *report.Report, index int) {

@@ -35,7 +35,7 @@ func Report(r *report.Report, o view.Options) string {
 	switch {
 	case o.View == view.Codes:
 		p.codes(r.Codes)
-	case o.View == view.Merge, o.View == view.Upgrade:
+	case o.View.IsPreview():
 		p.merge(r)
 	case o.View == view.Commit:
 		p.commitStages(r)
@@ -45,8 +45,10 @@ func Report(r *report.Report, o view.Options) string {
 		p.history(r)
 	case o.View.IsPlan():
 		p.plan(r)
+	case isFleet(r, o) && o.View == view.Explain:
+		p.attention(r)
 	case isFleet(r, o):
-		return fitScreen(o, defaultLimits, fleetCuts, func(p *printer) { p.fleet(r) })
+		return fitScreen(o, defaultLimits, fleetCuts, func(p *printer) { p.causes(r) })
 	case isBrief(r, o):
 		return fitScreen(o, briefLimits, briefCuts, func(p *printer) { p.brief(r) })
 	default:

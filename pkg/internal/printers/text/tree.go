@@ -172,7 +172,7 @@ func (t objectTree) draw(n *node, branch, trunk string) {
 		if message != "" {
 			lead += ": "
 		}
-		t.Wrap(lead, inside+indent, layout.Plain, t.Clip(message, t.limits.message))
+		t.Wrap(lead, inside+indent, layout.Plain, t.Sentence(message, t.limits.message))
 	}
 	fields := layout.AtMost(t.Shortener, n.fields, t.limits.fields)
 	for _, field := range fields {

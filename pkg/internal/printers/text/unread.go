@@ -6,17 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers/layout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers/view"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers/wording"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-const (
-	unreadLabel = "not read: "
-	// leastUnreadWhat is how many columns of what was not read survive a long reason.
-	leastUnreadWhat = 30
-)
+const unreadLabel = "not read: "
 
 // unread says in one line what could not be read, and the one permission that would help most. Where files or
 // sources are the question, each that failed is a result, and gets its own line.
@@ -42,33 +39,31 @@ func (p *printer) unread(r *report.Report) {
 	}
 }
 
-// foldedUnread prints one entry in short, with the number of others that it stands for.
+// foldedUnread prints one entry with the number of others that it stands for, and as much of why as fits a line.
 func (p *printer) foldedUnread(u report.Unread, others int) {
 	what := u.What
 	if u.Subject == report.UnreadComparison {
 		what = "Argo CD's diff"
 	}
-	count := ""
 	if others > 0 {
-		count = fmt.Sprintf(" +%d", others)
+		what += fmt.Sprintf(" and %d more", others)
 	}
-	room := layout.MaxWidth - len(unreadLabel+count)
-	why := ": " + u.Reason
+	// A reason that says what to do says so last.
+	clauses := strings.Split(u.Reason, "; ")
+	lines := []string{what + ": " + u.Reason, what + ": " + clauses[len(clauses)-1], what}
 	if u.Forbidden() {
-		why = "; needs " + permissionText(u.Permission)
-		// Reading the cache is for administrators, and anybody may log in.
-		either := "; needs argocd login or " + permissionText(u.Permission)
-		if u.Subject == report.UnreadComparison && u.NoLogin && layout.Columns(what+either) <= room {
-			why = either
-		}
-	} else if layout.Columns(what+why) > room {
-		// A reason that says what to do says so last, so it is shortened from the front.
-		clauses := strings.Split(u.Reason, "; ")
-		why = p.Clip(": "+clauses[len(clauses)-1], room-min(layout.Columns(what), leastUnreadWhat))
+		needs := "needs " + permissionText(u.Permission)
+		lines = []string{what + "; " + needs, phrase.Count(others+1, "thing") + "; " + needs}
 	}
-	// A narrow terminal wraps the line, since half a permission is of no use.
-	what = p.Clip(what, max(room-layout.Columns(why), leastUnreadWhat/2))
-	p.Wrap(p.Paint(layout.Yellow, unreadLabel), indent, layout.Plain, what+count+why)
+	// Reading the cache is for administrators, and anybody may log in.
+	if u.Forbidden() && u.Subject == report.UnreadComparison && u.NoLogin {
+		lines = slices.Insert(lines, 0, what+"; needs argocd login or "+permissionText(u.Permission))
+	}
+	at := slices.IndexFunc(lines, func(line string) bool { return layout.Columns(unreadLabel+line) <= layout.MaxWidth })
+	if at < 0 {
+		at = len(lines) - 1
+	}
+	p.Wrap(p.Paint(layout.Yellow, unreadLabel), indent, layout.Plain, lines[at])
 }
 
 func permissionText(missing report.Permission) string {

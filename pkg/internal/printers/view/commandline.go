@@ -25,6 +25,11 @@ func (c CommandLine) About(subcommand, application string, flags ...string) stri
 	return c.quote(slices.Concat([]string{subcommand, name, "-n", namespace}, c.Flags, flags))
 }
 
+// On returns a command about a target, in its shortest form.
+func (c CommandLine) On(subcommand string, target ...string) string {
+	return c.quote(slices.Concat([]string{subcommand}, target, c.Flags))
+}
+
 // WithOutput returns the user's own command with another value of -o, or "" where it cannot be repeated.
 func (c CommandLine) WithOutput(format string) string {
 	if len(c.Arguments) == 0 {

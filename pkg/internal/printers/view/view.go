@@ -43,6 +43,9 @@ const (
 // IsPlan reports whether the answer is a list of steps to take.
 func (v View) IsPlan() bool { return v == Plan || v == Change }
 
+// IsPreview reports whether the answer is about a change that has not been made.
+func (v View) IsPreview() bool { return v == Merge || v == Upgrade }
+
 // SharesFindingsWithFix reports whether the fix command would see the same findings. It would not for a view about
 // files, or about a change that has not happened.
 func (v View) SharesFindingsWithFix() bool { return v == Explain || v == Trace || v == Check }
@@ -65,6 +68,8 @@ type Traits struct {
 	SeenByWatch bool
 	// Pause marks a pause of automated sync. It is never left out, because a pause that nobody sees is never resumed.
 	Pause bool
+	// Outage marks what keeps an Application from running or syncing. Among its findings, that one stands for it.
+	Outage bool
 	// RevertedEdit marks an edit that was undone, for which the pause command may be offered.
 	RevertedEdit bool
 	// ManualEdit marks an edit made by hand, which `fix --keep live` can commit.

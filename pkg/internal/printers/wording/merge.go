@@ -2,7 +2,6 @@ package wording
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -19,23 +18,41 @@ var mergeEffectsByHarm = []report.Effect{
 
 // SharedChange is one change that a merge makes, with every object that gets it.
 type SharedChange struct {
-	// Action is that of the first object.
+	// Action is that of the first object. For one that takes the place of another, its changes lead from that one.
 	Action  report.Action
 	Objects []report.Ref
 	// Applications are qualified names.
 	Applications []string
+	// Abridged is set when the content of a new Application's objects has been left out.
+	Abridged bool
 }
 
-// SharedChanges groups the actions that differ only in which object of a kind they are about. Those that would be
-// refused come first, then the most harmful, and then those with the most objects. Incidental ones come last.
-func SharedChanges(r *report.Report) []*SharedChange {
+// SharedChanges groups the actions that differ only in which object they are about. An object and its successor are one
+// change. Those that would be refused come first, then the most harmful, and then those with the most objects.
+// Incidental ones come last. Unless whole is set, a new Application's objects are only named.
+func SharedChanges(r *report.Report, whole bool) []*SharedChange {
 	var changes []*SharedChange
 	byKey := map[string]*SharedChange{}
 	for _, app := range r.Applications {
+		renamed := newNames(app)
 		for _, action := range app.Actions {
+			if action.ReplacedBy.Name != "" {
+				continue
+			}
+			abridged := !whole && app.Change == report.EffectCreate && action.Replaces == nil
+			switch {
+			case abridged:
+				action.Changes = nil
+			case action.Replaces != nil:
+				action.Changes = action.Replaces.Changes
+			case !whole:
+				action.Changes = lists.Filter(action.Changes, func(c report.FieldChange) bool {
+					return c.Before == nil || renamed[string(c.Before)] != string(c.After) || c.After == nil
+				})
+			}
 			key := changeKey(action)
 			if byKey[key] == nil {
-				byKey[key] = &SharedChange{Action: action}
+				byKey[key] = &SharedChange{Action: action, Abridged: abridged}
 				changes = append(changes, byKey[key])
 			}
 			byKey[key].add(QualifiedName(app), action.Resource)
@@ -49,6 +66,18 @@ func SharedChanges(r *report.Report) []*SharedChange {
 	return changes
 }
 
+// newNames maps the old name of each regenerated object to its new one, both as JSON. A reference that only follows
+// such a name is no change of its own.
+func newNames(app report.Application) map[string]string {
+	names := map[string]string{}
+	for _, action := range app.Actions {
+		if old := action.Replaces; old != nil && old.Regenerated {
+			names[object.JSON(old.Resource.Name)] = object.JSON(action.Resource.Name)
+		}
+	}
+	return names
+}
+
 // last is a rank that sorts what is marked to the end.
 func last(marked bool) int {
 	if marked {
@@ -57,9 +86,18 @@ func last(marked bool) int {
 	return 0
 }
 
+// changeKey is equal for actions that read the same. Objects of different kinds share one only where there is no diff.
 func changeKey(action report.Action) string {
+	verb := verbOf(action)
+	if verb != renames {
+		action.Replaces = nil
+	}
 	action.Resource = report.Ref{Group: action.Resource.Group, Kind: action.Resource.Kind}
-	return object.JSON(action)
+	if len(action.Changes) == 0 {
+		action.Resource = report.Ref{}
+		action.Changes = nil
+	}
+	return verb + object.JSON(action)
 }
 
 func (c *SharedChange) add(application string, resource report.Ref) {
@@ -71,14 +109,38 @@ func (c *SharedChange) add(application string, resource report.Ref) {
 
 func (c *SharedChange) refusedFirst() int { return last(c.Action.Refusal == "") }
 
-func (c *SharedChange) harmfulFirst() int { return slices.Index(mergeEffectsByHarm, c.Action.Action) }
+func (c *SharedChange) harmfulFirst() int {
+	switch c.Verb() {
+	case regenerates:
+		return slices.Index(mergeEffectsByHarm, report.EffectUnknown) // before the updates that follow from it
+	case renames, recreates:
+		return slices.Index(mergeEffectsByHarm, report.EffectReplace)
+	}
+	return slices.Index(mergeEffectsByHarm, c.Action.Action)
+}
+
+// The verbs for an object that takes the place of another.
+const (
+	regenerates = "regenerate"
+	renames     = "rename"
+	recreates   = "recreate"
+)
 
 // Verb is what happens to the objects.
-func (c *SharedChange) Verb() string {
-	if c.Action.Refusal != "" {
+func (c *SharedChange) Verb() string { return verbOf(c.Action) }
+
+func verbOf(action report.Action) string {
+	switch old := action.Replaces; {
+	case action.Refusal != "":
 		return "fail"
+	case old == nil:
+		return string(action.Action)
+	case old.Regenerated:
+		return regenerates
+	case old.Resource.Name == action.Resource.Name:
+		return recreates
 	}
-	return string(c.Action.Action)
+	return renames
 }
 
 // Title names the objects and their Applications. A name that several objects have is given once. list joins names.
@@ -86,8 +148,10 @@ func (c *SharedChange) Title(list func([]string) string) string {
 	first := c.Action.Resource
 	objects := OnCluster(ObjectName(first), first)
 	if len(c.Objects) > 1 {
-		names := lists.Unique(lists.Map(c.Objects, func(ref report.Ref) string { return ref.Name }))
-		objects = fmt.Sprintf("%s %s (%d objects)", first.Kind, list(names), len(c.Objects))
+		objects = list(lists.Unique(lists.Map(c.Objects, func(ref report.Ref) string { return ref.Kind + " " + ref.Name })))
+	}
+	if c.Verb() == renames {
+		objects = ObjectName(c.Action.Replaces.Resource) + " to " + first.Name
 	}
 	return objects + " in " + list(ShortNames(c.Applications))
 }

@@ -2,13 +2,14 @@ package wording
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-// Unchanged opens and closes every plan. Commands such as fix and pause sound as if they acted, and they do not.
+// Unchanged opens every plan. Commands such as fix and pause sound as if they acted, and they do not.
 const Unchanged = "Nothing has been changed yet."
 
 // PlanSummary is the first sentence or two of a plan.
@@ -63,7 +64,10 @@ func Cautions(fix report.Fix) []string {
 		cautions = append(cautions, "destructive: this can delete objects, or lose live values")
 	}
 	cautions = append(cautions, fix.Cautions...)
-	if !fix.Simulated && len(fix.Steps) > 0 {
+	edits := slices.ContainsFunc(fix.Steps, func(step report.Step) bool {
+		return len(step.Patch) > 0 || len(step.Preconditions) > 0 || step.Command == ""
+	})
+	if !fix.Simulated && edits {
 		cautions = append(cautions, "not all of its effect could be computed in advance")
 	}
 	return cautions

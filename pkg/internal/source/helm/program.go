@@ -49,6 +49,13 @@ func majorOf(path string) uint {
 // differs reports whether it is known to be another major version than Argo CD's.
 func (p program) differs() bool { return p.major != 0 && p.major != p.wanted }
 
+// Matches reports whether the helm that would render for a release of Argo CD has the major version of its own, as far
+// as that can be told.
+func Matches(release argocd.Version) bool {
+	found, err := findProgram(release)
+	return err == nil && !found.differs()
+}
+
 // caveat tells the user of a difference, or is "".
 func (p program) caveat(release argocd.Version) string {
 	if !p.differs() {
