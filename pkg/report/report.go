@@ -271,9 +271,10 @@ func (a Application) IsIncidental() bool {
 // both are where Redacted is set.
 type FieldChange struct {
 	Path string `json:"path"`
-	// Item is as in Field. Items has the name of each list item along Path, with "" for one that has none.
-	Item     string          `json:"item,omitempty"`
-	Items    []string        `json:"items,omitempty"`
+	// Item is as in Field.
+	Item string `json:"item,omitempty"`
+	// Items has the name of each list item along Path, or "". It is not in the JSON, and serves the diffs for people.
+	Items    []string        `json:"-"`
 	Before   json.RawMessage `json:"before,omitempty"`
 	After    json.RawMessage `json:"after,omitempty"`
 	Redacted bool            `json:"redacted,omitempty"`

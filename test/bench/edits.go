@@ -8,11 +8,11 @@ import (
 
 // manyEdits measures one Application in which every object was edited by hand.
 func (b *bench) manyEdits() error {
-	hundred, err := b.editedConfigMaps(100)
+	few, err := b.editedConfigMaps(200)
 	if err != nil {
 		return err
 	}
-	thousand, err := b.editedConfigMaps(1000)
+	many, err := b.editedConfigMaps(2000)
 	if err != nil {
 		return err
 	}
@@ -25,18 +25,18 @@ func (b *bench) manyEdits() error {
 	}
 	diff := command{
 		kubeconfig: b.lab.ArgoKubeconfig,
-		words:      []string{"argocd", "--core", "app", "diff", hundred},
+		words:      []string{"argocd", "--core", "app", "diff", few},
 		prints:     []string{"key: edited"},
 		status:     1,
 	}
-	costs, err := b.measure(slowRuns, explain(hundred), diff, explain(thousand))
+	costs, err := b.measure(slowRuns, explain(few), diff, explain(many))
 	if err != nil {
 		return err
 	}
-	b.row("explain 100 edited objects", "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds, 0.5)
-	b.row("explain 1000 edited objects", "s", costs[2].seconds, "100 objects", costs[0].seconds, 11)
-	b.row("explain 1000 edited objects, memory", "MiB", costs[2].mebibytes, "100 objects", costs[0].mebibytes, 11)
-	return b.do("kubectl", "--namespace", "argocd", "delete", "application", hundred, thousand)
+	b.row("explain 200 edited objects", "s", costs[0].seconds, "`argocd --core app diff`", costs[1].seconds, 0.5)
+	b.row("explain 2000 edited objects", "s", costs[2].seconds, "200 objects", costs[0].seconds, 10)
+	b.row("explain 2000 edited objects, memory", "MiB", costs[2].mebibytes, "200 objects", costs[0].mebibytes, 11)
+	return b.do("kubectl", "--namespace", "argocd", "delete", "application", few, many)
 }
 
 // editedConfigMaps has the real controller sync that many ConfigMaps, edits each, and returns the Application's name.

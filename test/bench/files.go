@@ -15,7 +15,7 @@ func (b *bench) files() error {
 		err := os.Mkdir(dir, 0o755)
 		for i := range count {
 			manifest := fmt.Sprintf(previewApplication, i, "path: app")
-			if i%driftsEvery == 0 {
+			if i%troubledEvery == 0 {
 				manifest += "  ignoreDifferences: [{kind: Deployment, jsonPointers: [/spec/replicas]}]\n"
 			}
 			err = cmp.Or(err, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".yaml")), []byte(manifest), 0o644))

@@ -26,8 +26,8 @@ import (
 
 const (
 	appName = "specimen"
-	// One Application in this many drifts.
-	driftsEvery = 20
+	// One Application in this many drifts, and one is in the middle of a rollout.
+	troubledEvery = 20
 )
 
 // part is four of the Application's twenty objects.
@@ -64,13 +64,24 @@ spec:
   project: default
   source: {repoURL: "file://%[2]s", targetRevision: main, path: .}
   destination: {server: "https://kubernetes.default.svc", namespace: %[1]s}
-  syncPolicy: {automated: {}, syncOptions: [CreateNamespace=true]}
+  syncPolicy: {automated: {}, syncOptions: [%[3]s]}
 `
 
 // specimen is the JSON of an Application, and of its entries in Redis by key.
 type specimen struct {
 	application []byte
 	entries     map[string][]byte
+}
+
+// with returns the specimen with a text replaced.
+func (s specimen) with(old, now string) specimen {
+	changed := specimen{
+		application: bytes.ReplaceAll(s.application, []byte(old), []byte(now)), entries: map[string][]byte{},
+	}
+	for key, entry := range s.entries {
+		changed.entries[strings.ReplaceAll(key, old, now)] = bytes.ReplaceAll(entry, []byte(old), []byte(now))
+	}
+	return changed
 }
 
 func (b *bench) applications() dynamic.ResourceInterface {
@@ -95,9 +106,11 @@ func (b *bench) deploy() (err error) {
 	if err := b.create(appName, manifests); err != nil {
 		return err
 	}
-	if b.synced, err = b.capture("Synced"); err != nil {
+	if b.progressing, err = b.capture("Synced"); err != nil {
 		return err
 	}
+	// No pod runs here, so the health that a rollout would lead to is written into the copies.
+	b.healthy = b.progressing.with("Progressing", "Healthy")
 	if err := b.do("kubectl", "--namespace", appName, "scale", "deployment/api", "--replicas", "3"); err != nil {
 		return err
 	}
@@ -106,17 +119,35 @@ func (b *bench) deploy() (err error) {
 }
 
 // create commits manifests to a repository of their own, and adds an Application that syncs them.
-func (b *bench) create(name, manifests string) error {
+func (b *bench) create(name, manifests string, options ...string) error {
+	return b.createFrom(name, map[string]string{"all.yaml": manifests}, options...)
+}
+
+// createFrom is create for any files.
+func (b *bench) createFrom(name string, files map[string]string, options ...string) error {
 	repo := filepath.Join(b.lab.Dir, name)
 	file := filepath.Join(b.lab.Dir, "application.yaml")
 	return errors.Join(
 		b.do("git", "init", "--initial-branch", "main", repo),
-		os.WriteFile(filepath.Join(repo, "all.yaml"), []byte(manifests), 0o600),
-		b.do("git", "-C", repo, "add", "."),
-		b.do("git", "-C", repo, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit",
-			"--message", "Deploy"),
-		os.WriteFile(file, fmt.Appendf(nil, application, name, repo), 0o600),
+		b.do("git", "-C", repo, "remote", "add", "origin", "file://"+repo),
+		b.commit(repo, files),
+		os.WriteFile(file, fmt.Appendf(nil, application, name, repo,
+			strings.Join(append(options, "CreateNamespace=true"), ", ")), 0o600),
 		b.do("kubectl", "apply", "--filename", file),
+	)
+}
+
+// commit writes files to a work tree, and commits them.
+func (b *bench) commit(tree string, files map[string]string) error {
+	for name, text := range files {
+		file := filepath.Join(tree, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		b.do("git", "-C", tree, "add", "--all"),
+		b.do("git", "-C", tree, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit", "--message", "Deploy"),
 	)
 }
 
@@ -180,12 +211,15 @@ func (b *bench) grow(applications int) error {
 	group.SetLimit(4)
 	for b.copies+1 < applications {
 		b.copies++
-		model := b.synced
+		model := b.healthy
 		name := fmt.Sprintf("app-%05d", b.copies)
-		if b.copies%driftsEvery == 0 {
+		switch b.copies % troubledEvery {
+		case 0:
 			model = b.drifted
+		case 1:
+			model = b.progressing
 		}
-		group.Go(func() error { return b.createCopy(ctx, client, model, name) })
+		group.Go(func() error { return b.createCopy(ctx, client, model.with(appName, name)) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -195,22 +229,21 @@ func (b *bench) grow(applications int) error {
 	return nil
 }
 
-// createCopy creates a specimen's Application and Redis entries under another name.
-func (b *bench) createCopy(ctx context.Context, client *redis.Client, model specimen, name string) error {
-	renamed := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(appName), []byte(name)) }
+// createCopy creates a specimen's Application and Redis entries.
+func (b *bench) createCopy(ctx context.Context, client *redis.Client, model specimen) error {
 	for key, entry := range model.entries {
 		var stored bytes.Buffer
 		zipper := gzip.NewWriter(&stored)
-		_, err := zipper.Write(renamed(entry))
+		_, err := zipper.Write(entry)
 		if err := errors.Join(err, zipper.Close()); err != nil {
 			return err
 		}
-		if err := client.Set(ctx, string(renamed([]byte(key))), stored.Bytes(), 0).Err(); err != nil {
+		if err := client.Set(ctx, key, stored.Bytes(), 0).Err(); err != nil {
 			return err
 		}
 	}
 	app := &unstructured.Unstructured{}
-	if err := app.UnmarshalJSON(renamed(model.application)); err != nil {
+	if err := app.UnmarshalJSON(model.application); err != nil {
 		return err
 	}
 	_, err := b.applications().Create(ctx, app, metav1.CreateOptions{})

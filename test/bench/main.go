@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -25,7 +26,7 @@ var (
 	plugin  = flag.String("plugin", "bin/kubectl-argo_why", "the built plugin")
 	version = flag.String("argocd", lab.DefaultVersion, "the Argo CD version")
 	size    = flag.Int("applications", 5000, "the size of the fleet, or 0 for none")
-	only    = flag.String("only", "", "some of one, login, blocked, edits, watch, fleet, previews and files")
+	only    = flag.String("only", "", "some of one, login, blocked, edits, fields, crds, chart, watch, fleet, previews and files")
 	keep    = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
 )
 
@@ -53,9 +54,11 @@ type bench struct {
 	lab  *lab.Lab
 	path string
 	rows []string
-	// synced and drifted are what the real controller made of one Application, to be copied.
-	synced, drifted specimen
-	copies          int
+	// slipped lists the rows that have got worse.
+	slipped []string
+	// These are what the real controller made of one Application, to be copied.
+	healthy, progressing, drifted specimen
+	copies                        int
 }
 
 func run(ctx context.Context) (err error) {
@@ -76,7 +79,8 @@ func run(ctx context.Context) (err error) {
 		name    string
 		measure func() error
 	}{
-		{"one", b.one}, {"login", b.byLogin}, {"blocked", b.blocked}, {"edits", b.manyEdits}, {"watch", b.watch},
+		{"one", b.one}, {"login", b.byLogin}, {"blocked", b.blocked}, {"edits", b.manyEdits},
+		{"fields", b.largeObjects}, {"crds", b.definitions}, {"chart", b.largeChart}, {"watch", b.watch},
 		{"fleet", b.fleet}, {"previews", b.previews}, {"files", b.files},
 	} {
 		if err == nil && (*only == "" || slices.Contains(strings.Split(*only, ","), part.name)) {
@@ -90,6 +94,9 @@ func run(ctx context.Context) (err error) {
 		log.Printf("KUBECONFIG=%s (process %d)", l.Kubeconfig, os.Getpid())
 		<-ctx.Done()
 	}
+	if err == nil && len(b.slipped) > 0 {
+		return fmt.Errorf("slower or larger than %s allows: %s", published, strings.Join(b.slipped, "; "))
+	}
 	return err
 }
 
@@ -100,6 +107,26 @@ func (b *bench) row(work, unit string, ours float64, peer string, theirs, target
 	load, _ := os.ReadFile("/proc/loadavg") // Linux only
 	log.Printf("%s load %.4s", row, load)
 	b.rows = append(b.rows, row)
+	if ours/theirs > max(target, b.allowance(work)) {
+		b.slipped = append(b.slipped, work)
+	}
+}
+
+// published is the page with the last figures.
+const published = "docs/performance.md"
+
+// allowance returns the ratio up to which a row may miss its target. That is 0 unless it was published as missed, and
+// then a quarter above the published ratio, for noise.
+func (b *bench) allowance(work string) float64 {
+	page, _ := os.ReadFile(published) // without it, every target counts
+	for line := range strings.Lines(string(page)) {
+		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
+		if len(cells) == 6 && cells[0] == work && cells[5] == verdict(false) {
+			ratio, _ := strconv.ParseFloat(cells[3], 64) // 0 on error
+			return 1.25 * ratio
+		}
+	}
+	return 0
 }
 
 func verdict(met bool) string {
@@ -128,8 +155,11 @@ func (b *bench) one() error {
 	defer distant.Close()
 	for _, way := range []struct {
 		name, kubeconfig string
-		target           float64
-	}{{"loopback", b.lab.ArgoKubeconfig, 0.2}, {"50 ms round trips", distant.Kubeconfig, 0.25}} {
+		targets          [2]float64 // run directly, and through kubectl
+	}{
+		{"loopback", b.lab.ArgoKubeconfig, [2]float64{0.15, 0.2}},
+		{"50 ms round trips", distant.Kubeconfig, [2]float64{0.2, 0.25}},
+	} {
 		plugin := explain(way.kubeconfig, "cache")
 		costs, err := b.measure(quickRuns, direct(plugin), plugin, argoDiff(way.kubeconfig))
 		if err != nil {
@@ -137,7 +167,7 @@ func (b *bench) one() error {
 		}
 		for i, how := range []string{"", ", through `kubectl`"} {
 			b.row("explain one Application, "+way.name+how, "s", costs[i].seconds, "`argocd --core app diff`",
-				costs[2].seconds, way.target)
+				costs[2].seconds, way.targets[i])
 		}
 	}
 	return nil
@@ -161,7 +191,7 @@ func (b *bench) byLogin() error {
 	theirs.words = slices.Concat([]string{"argocd", "app", "diff", appName}, login)
 	costs, err := b.measure(quickRuns, ours, theirs)
 	if err == nil {
-		b.row("explain one Application from a login", "s", costs[0].seconds, "`argocd app diff`", costs[1].seconds, 1)
+		b.row("explain one Application from a login", "s", costs[0].seconds, "`argocd app diff`", costs[1].seconds, 0.8)
 	}
 	return err
 }

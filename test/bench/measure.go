@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,27 +23,33 @@ type command struct {
 	status     int
 }
 
-type cost struct{ seconds, mebibytes float64 }
+// cost is the time by the clock, the processor time in seconds, and the peak memory.
+type cost struct{ seconds, processor, mebibytes float64 }
 
 // measure runs the commands in turn, so that all meet the same load, and returns their medians.
 // The first round only warms the caches.
 func (b *bench) measure(runs int, commands ...command) ([]cost, error) {
-	seconds := make([][]float64, len(commands))
-	mebibytes := make([][]float64, len(commands))
+	samples := make([][]cost, len(commands))
 	for range runs + 1 {
 		for i, c := range commands {
 			spent, err := b.run(c)
 			if err != nil {
 				return nil, err
 			}
-			seconds[i] = append(seconds[i], spent.seconds)
-			mebibytes[i] = append(mebibytes[i], spent.mebibytes)
+			samples[i] = append(samples[i], spent)
 		}
 	}
-	median := func(samples []float64) float64 { return slices.Sorted(slices.Values(samples[1:]))[runs/2] }
 	costs := make([]cost, len(commands))
 	for i := range costs {
-		costs[i] = cost{median(seconds[i]), median(mebibytes[i])}
+		median := func(of func(cost) float64) float64 {
+			sorted := slices.SortedFunc(slices.Values(samples[i][1:]), func(a, b cost) int { return cmp.Compare(of(a), of(b)) })
+			return of(sorted[runs/2])
+		}
+		costs[i] = cost{
+			seconds:   median(func(c cost) float64 { return c.seconds }),
+			processor: median(func(c cost) float64 { return c.processor }),
+			mebibytes: median(func(c cost) float64 { return c.mebibytes }),
+		}
 	}
 	return costs, nil
 }
@@ -71,7 +78,8 @@ func (b *bench) run(c command) (cost, error) {
 	if lacking := unprinted(output.Name(), c.prints); len(lacking) > 0 {
 		return cost{}, fmt.Errorf("%s did not print %s: %s", line, lacking, &complaints)
 	}
-	return cost{elapsed.Seconds(), peakMebibytes(cmd.ProcessState)}, nil
+	processor := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	return cost{elapsed.Seconds(), processor.Seconds(), peakMebibytes(cmd.ProcessState)}, nil
 }
 
 func unprinted(name string, wanted []string) []string {
@@ -81,7 +89,9 @@ func unprinted(name string, wanted []string) []string {
 	}
 	defer file.Close()
 	wanted = slices.Clone(wanted)
-	for lines := bufio.NewScanner(file); len(wanted) > 0 && lines.Scan(); {
+	lines := bufio.NewScanner(file)
+	lines.Buffer(nil, 8<<20)
+	for len(wanted) > 0 && lines.Scan() {
 		wanted = slices.DeleteFunc(wanted, func(text string) bool { return strings.Contains(lines.Text(), text) })
 	}
 	return wanted

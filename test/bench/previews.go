@@ -1,8 +1,8 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -15,7 +15,7 @@ func (b *bench) previews() error {
 		files        []string
 		target       float64
 	}{
-		{100, "all", []string{"base/app.yaml", "chart/values.yaml"}, 1},
+		{100, "all", []string{"base/app.yaml", "chart/values.yaml"}, 0.5},
 		{1000, "one", []string{"values/1.yaml"}, 0.05},
 	} {
 		dir := filepath.Join(b.lab.Dir, fmt.Sprint("previews-", size.applications))
@@ -66,26 +66,18 @@ func (b *bench) pullRequest(dir string, applications int, touched []string) erro
 		}
 		files[fmt.Sprintf("apps/%d.yaml", i)] = fmt.Sprintf(previewApplication, i, source)
 	}
-	commit := func(before string) error {
-		for name, text := range files {
-			if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755); err != nil {
-				return err
-			}
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
-				return err
-			}
-		}
-		_, err := b.run(command{words: []string{"sh", "-ec", `cd "$1"; ` + before +
-			"; git add --all; git -c user.name=bench -c user.email=bench@example.com commit -qm change", "sh", dir}})
-		return err
-	}
-	if err := commit("git init -qb main; git remote add origin https://git.example.com/deploy.git"); err != nil {
+	if err := errors.Join(
+		b.do("git", "init", "--initial-branch", "main", dir),
+		b.do("git", "-C", dir, "remote", "add", "origin", "https://git.example.com/deploy.git"),
+		b.commit(dir, files),
+		b.do("git", "-C", dir, "checkout", "-b", "change"),
+	); err != nil {
 		return err
 	}
 	for _, name := range touched {
 		files[name] = strings.Replace(files[name], "api:1", "api:2", 1)
 	}
-	return commit("git checkout -qb change")
+	return b.commit(dir, files)
 }
 
 const previewApplication = `apiVersion: argoproj.io/v1alpha1

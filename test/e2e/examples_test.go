@@ -3,14 +3,12 @@
 package e2e
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
+	"github.com/argo-why/kubectl-argo-why/test/lab"
 )
 
 // exampleURL replaces the URL of the story's repository, a temporary folder that would mean nothing to a reader.
@@ -21,10 +19,11 @@ func TestRecordExamples(t *testing.T) {
 	if os.Getenv("RECORD_EXAMPLES") == "" {
 		t.Skip("run by `make examples`")
 	}
-	l := SharedLab(t, suite.versions[len(suite.versions)-1])
+	l := namedLab(t, "examples", lab.Options{Version: lab.DefaultVersion, Rollouts: true})
 	t.Run("fleet", func(t *testing.T) { recordFleet(NewExclusiveStory(t, l)) })
 	t.Run("degraded", func(t *testing.T) { recordDegraded(NewStory(t, l)) })
-	t.Run("commits", func(t *testing.T) { recordCommits(NewStory(t, l)) })
+	t.Run("commits", func(t *testing.T) { recordCommits(NewExclusiveStory(t, l)) })
+	t.Run("canary", func(t *testing.T) { recordCanary(NewStory(t, l)) })
 }
 
 func recordFleet(s *Story) {
@@ -40,8 +39,8 @@ func recordFleet(s *Story) {
 	s.Create(strings.Replace(s.Fixture("hpa"), "metadata:\n", "metadata:\n  namespace: prod\n", 1))
 	s.Eventually(".spec.replicas == 3", "deployment/api", "-n", "prod")
 	s.Drifted("api-prod")
-	s.pretendPodsRun("api-test", "test")
-	s.pretendPodsRun("api-prod", "prod")
+	s.Shows("api-test", isHealthy)
+	s.Shows("api-prod", isHealthy)
 	s.saveExample("autoscaler.json", "api-prod")
 
 	// An edit by hand, which the next sync reverts.
@@ -70,13 +69,9 @@ func recordDegraded(s *Story) {
 	s.Edit(file, "  replicas: 1\n", "  replicas: 1\n  progressDeadlineSeconds: 20\n")
 	s.Append(file, "          resources: {limits: {memory: 256Mi}}")
 	defer s.deployExample(App{Name: name, Path: name, Namespace: name})()
-	s.pretendPodsRun(name, name)
+	s.Shows(name, isHealthy)
 
 	s.Edit(file, "256Mi", "32Mi")
-	s.Shows(name, `.status.health.status != "Healthy" and .operation == null`)
-	inNamespace := *s
-	inNamespace.Name = name
-	inNamespace.Pod(inNamespace.podOwner("deployment/"+name).Name+"-x7k2p", "deployment/"+name, outOfMemory)
 	s.Shows(name, `.status.health.status == "Degraded"`)
 	s.saveExample("degraded.json", name)
 }
@@ -103,14 +98,34 @@ func recordCommits(s *Story) {
 	s.Sync("web-prod", false)
 	s.Live("-n", "web-prod", "scale", "deployment/web", "--replicas", "6")
 	s.Drifted("web-prod")
-	s.pretendPodsRun("web-test", "web-test")
-	s.pretendPodsRun("web-prod", "web-prod")
+	s.Shows("web-test", isHealthy)
+	s.Shows("web-prod", isHealthy)
+	s.Argo("patch", "configmap/argocd-rbac-cm", "--patch", `{"data": {"policy.csv": "p, role:dev, applications, get, */*, allow\n`+
+		`p, role:dev, applications, sync, default/*-test, allow\ng, developers, role:dev\n"}}`)
 	s.saveExample("web.json", "web-test", "web-prod")
 
 	s.Git("checkout", "--quiet", "-b", "pull-request")
 	s.Append(file, "          args: [--log-level=debug]")
 	describe("Log more")
 	s.Git("bundle", "create", "--quiet", "$EXAMPLES/deploy.bundle", "HEAD", "main", "pull-request")
+}
+
+// recordCanary is a release that its analysis has aborted.
+func recordCanary(s *Story) {
+	const name, file = "checkout", "checkout/rollout.yaml"
+	s.Namespace(name)
+	inNamespace := *s
+	inNamespace.Name = name
+	inNamespace.Metric(`{"rate": 0.07}`)
+	s.Put("checkout/analysis.yaml", s.Fixture("analysis"))
+	s.Put(file, strings.ReplaceAll(s.Fixture("rollout"), ": api", ": "+name))
+	s.Append(file, "  strategy: {canary: {steps: [{setWeight: 50}, {analysis: {templates: [{templateName: errors}]}}]}}")
+	defer s.deployExample(App{Name: name, Path: name, Namespace: name})()
+	s.Shows(name, isHealthy)
+	s.Edit(file, name+":1", name+":2")
+	s.Shows(name, `.status.health.status == "Degraded" and .operation == null`)
+	s.Eventually(".status.updatedReplicas == null and .status.availableReplicas == 2", "rollout/"+name, "-n", name)
+	s.saveExample("canary.json", name)
 }
 
 // deployExample syncs an Application automatically. Its name is not the story's, so the story does not remove it.
@@ -135,31 +150,7 @@ func (s *Story) saveExample(name string, targets ...string) {
 	s.check(os.WriteFile(filepath.Join(s.Getenv("EXAMPLES"), name), []byte(text), 0o644))
 }
 
-// pretendPodsRun writes the statuses that the ReplicaSet controller would if the lab ran pods, until the rollout ends.
-func (s *Story) pretendPodsRun(app, namespace string) {
-	healthy := s.predicate(`.status.health.status == "Healthy"`)
-	s.await(func() error {
-		var replicaSets appsv1.ReplicaSetList
-		s.check(json.Unmarshal([]byte(s.Live("-n", namespace, "get", "replicasets", "-o", "json")), &replicaSets))
-		for _, replicaSet := range replicaSets.Items {
-			s.Live("-n", namespace, "patch", "replicaset/"+replicaSet.Name, "--subresource", "status", "--patch",
-				fmt.Sprintf(allReady, *replicaSet.Spec.Replicas, replicaSet.Generation))
-		}
-		return healthy(s.Refresh(app))
-	})
-}
-
-const allReady = `{"status": {"replicas": %[1]d, "fullyLabeledReplicas": %[1]d, "readyReplicas": %[1]d,
-  "availableReplicas": %[1]d, "observedGeneration": %[2]d}}`
-
-const outOfMemory = `phase: Running
-containerStatuses:
-  - name: payments
-    image: payments:1
-    restartCount: 5
-    state: {waiting: {reason: CrashLoopBackOff}}
-    lastState: {terminated: {reason: OOMKilled, exitCode: 137}}
-`
+const isHealthy = `.status.health.status == "Healthy"`
 
 // deploymentNamed is the fixture with another name, label and image.
 func (s *Story) deploymentNamed(name string) string {

@@ -1,7 +1,7 @@
 # What kwok makes of a pod, by the tag of its first container's image:
 #   missing  the image cannot be pulled
 #   crash    the container exits with 1, again and again; in a Job, the pod fails
-#   oom      the same, killed for its memory
+#   oom      the same, killed for its memory; so is any with a limit of 32Mi
 #   unready  it runs, and fails its readiness probe
 # Any other pod becomes ready or, in a Job, completes.
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -17,6 +17,7 @@ spec:
     statusTemplate: |
       {{ $now := Now }}
       {{ $tag := (index .spec.containers 0).image | splitList ":" | last }}
+      {{ if eq (dig "resources" "limits" "memory" "" (index .spec.containers 0)) "32Mi" }}{{ $tag = "oom" }}{{ end }}
       {{ $once := ne .spec.restartPolicy "Always" }}
       {{ $fails := or (eq $tag "crash") (eq $tag "oom") }}
       {{ $ready := not (or $once $fails (eq $tag "missing") (eq $tag "unready")) }}

@@ -14,6 +14,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the docs, where a test would compare them")
 
+const skill = "plugins/skills/argo-why/SKILL.md"
+
 func compare(t *testing.T, file, want string) {
 	t.Helper()
 	got, _ := os.ReadFile(file) // a missing page differs too
@@ -49,7 +51,7 @@ var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n.*?```\n")
 	// prompt matches a command, which a backslash may continue.
 	prompt      = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*)\n`)
-	pluginWords = regexp.MustCompile(`^(?:kubectl argo-why|go run \./cmd/kubectl-argo_why) `)
+	pluginWords = regexp.MustCompile(`^kubectl argo-why `)
 )
 
 // Each page's commands run in order, in a folder that holds only the examples.
@@ -58,7 +60,7 @@ func TestDocsShowRealOutput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for file, text := range pages(t, "README.md", "docs/*.md") {
+	for file, text := range pages(t, "README.md", "docs/*.md", skill) {
 		if !consoleBlock.MatchString(text) {
 			if file == "README.md" {
 				t.Error("the README has no example to run")

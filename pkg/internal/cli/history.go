@@ -29,7 +29,7 @@ object, also one that no longer exists.
 
 With --repo, it renders each sync that is on record, to find what Argo CD did
 not keep. Such an entry is marked as derived. With --field, it is git blame for
-a live field. With -A or -l, it covers the last 24 hours unless --since is given.`,
+a live field. With -A or -l and no --since, it covers the last 24 hours.`,
 		Example: p.examples(
 			"What deleted this ConfigMap?", "history configmap/settings -n prod --repo .",
 			"Which commit changed the replicas?", "history deploy/api -n prod --field .spec.replicas --repo .",

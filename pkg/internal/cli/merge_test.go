@@ -282,7 +282,7 @@ func TestCommentFoldsAndFits(t *testing.T) {
 	_, got := previewOf(t,
 		repoFiles{"apps/api.yaml": applicationSet("{list: {elements: [" + strings.Join(elements, ",") + "]}}")},
 		change, "-o markdown")
-	if strings.Count(got.stdout, "<details>") != 1 || !strings.Contains(got.stdout, "(30 objects)") ||
+	if strings.Count(got.stdout, "<details") != 1 || !strings.Contains(got.stdout, "and 26 more") ||
 		!strings.Contains(got.stdout, "````diff\n") {
 		t.Errorf("thirty alike are not one block that holds its text:\n%s", got.stdout)
 	}
@@ -294,8 +294,8 @@ func TestCommentFoldsAndFits(t *testing.T) {
 	}
 	_, got = previewOf(t, repoFiles{"app/claim.yaml": claim}, change, "-o markdown")
 	danger := strings.Index(got.stdout, "PersistentVolumeClaim prod/data would be pruned")
-	if len(got.stdout) > 65536 || danger < 0 || danger > strings.Index(got.stdout, "<details>") ||
-		strings.Count(got.stdout, "<details>") != strings.Count(got.stdout, "\n</details>") ||
+	if len(got.stdout) > 65536 || danger < 0 || danger > strings.Index(got.stdout, "<details") ||
+		strings.Count(got.stdout, "<details") != strings.Count(got.stdout, "\n</details>") ||
 		!strings.Contains(got.stdout, "shortened") {
 		t.Errorf("%d bytes:\n%.2000s", len(got.stdout), got.stdout)
 	}

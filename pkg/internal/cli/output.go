@@ -39,7 +39,7 @@ func (f *outputFlags) options(p *program, cmd *cobra.Command, view printers.View
 		View:    view,
 		Details: f.details,
 		Width:   terminalWidth(p.Out),
-		Color:   kubeprinters.AllowsColorOutput(p.Out),
+		Color:   allowsColor(p.Out),
 		Program: p.name,
 		Traits:  codeTraits(),
 		Version: releaseVersion(),
@@ -66,3 +66,6 @@ func codeTraits() map[string]printers.Traits {
 	}
 	return all
 }
+
+// allowsColor is a variable so that the docs can have a picture of coloured output.
+var allowsColor = kubeprinters.AllowsColorOutput

@@ -41,7 +41,7 @@ func TestWordsResolveAlikeInAClusterAndInItsSnapshot(t *testing.T) {
 			if err != nil {
 				return strings.TrimPrefix(err.Error(), "in the snapshot, ")
 			}
-			return fmt.Sprint(s.Targets)
+			return targetsOf(s)
 		}
 		want(t, "in the cluster", outcome(f.read(test.request)), test.want)
 		want(t, "in the snapshot", outcome(Select(whole, "", test.request)), test.want)
@@ -108,8 +108,8 @@ func TestAnObjectIsUnmanagedOnlyWhenThatIsCertain(t *testing.T) {
     ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: api}]}}`,
 		`{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: loop, `+markedBy("shop")+
 			`, ownerReferences: [{apiVersion: v1, kind: Pod, name: loop}]}}`)
-	want(t, "owned", f.collect(Request{Targets: []string{"pod/api-1"}}).
-		Targets, "[{Application argocd/shop [Deployment default/api Pod default/api-1] }]")
+	want(t, "owned", targetsOf(f.collect(Request{Targets: []string{"pod/api-1"}})),
+		"[{Application argocd/shop [Deployment default/api Pod default/api-1] }]")
 	want(t, "labelled", f.collect(Request{Targets: []string{"pod/loop"}}).Targets[0].Unmanaged,
 		"no Application lists it among its objects")
 	f.forbid("/deployments/|/applications$")
@@ -144,7 +144,7 @@ func TestASnapshotHoldsNoCredential(t *testing.T) {
 	}
 	want(t, "Applications", appsOf(s), "[shop:inferred:1]")
 	want(t, "settings", s.Installs[0].ConfigMap["data"],
-		"map[resource.customizations.health.Route: resource.exclusions:[]]")
+		"map[dex.config:set oidc.config:set resource.customizations.health.Route: resource.exclusions:[]]")
 	want(t, "destination", s.Apps[0].Cluster, argocd.InCluster)
 	want(t, "flags of a stored snapshot", s.Clusters[0].Flags, "[--context hub]")
 	live, err := f.read(Request{Targets: []string{"shop"}})
@@ -247,4 +247,12 @@ func TestASpokeOutOfReachNeverBorrowsTheHubsKinds(t *testing.T) {
 	}) {
 		t.Errorf("unread is %v", s.Unread)
 	}
+}
+
+func targetsOf(s *snapshot.Snapshot) string {
+	var targets []string
+	for _, target := range s.Targets {
+		targets = append(targets, fmt.Sprintf("{%s %s %s}", target.Owner, target.Via, target.Unmanaged))
+	}
+	return fmt.Sprint(targets)
 }

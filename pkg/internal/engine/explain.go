@@ -19,8 +19,7 @@ func Explain(in Input) *report.Report {
 	q := newRequest(in)
 	q.describeAll(q.runChecks(everything))
 	q.report.Summary = q.overall()
-	// Whoever names an object of a healthy Application is looking for something. The Application alone takes three lines.
-	if len(q.subjects) == 1 && len(q.subjects[0].via) > 0 && len(q.report.Findings) == 0 && hasUnseenInputs(q.subjects[0].App) {
+	if len(q.subjects) == 1 && len(q.report.Findings) == 0 && hasUnseenInputs(q.subjects[0].App) {
 		q.report.Notices = append(q.report.Notices,
 			"with --repo or --fetch, it also looks for values, patches and files that have no effect")
 	}

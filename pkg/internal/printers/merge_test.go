@@ -1,27 +1,43 @@
 package printers
 
 import (
-	"slices"
+	"strings"
 	"testing"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers/wording"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
-func TestBothSidesOfAChangeAreWrittenAlike(t *testing.T) {
-	for _, test := range []struct {
-		before, after string
-		want          []string
-	}{
-		{`[{"env":"test"}]`, `[{"env":"prod"}]`, []string{`- .list: [{"env":"test"}]`, `+ .list: [{"env":"prod"}]`}},
-		{`[{"env":"test"},{"env":"prod"}]`, `[{"env":"prod"}]`,
-			[]string{"@@ .list @@", "- - env: test", "  - env: prod"}},
-		{``, `1`, []string{"+ .list: 1"}},
-	} {
-		change := report.FieldChange{Path: "/list", Before: []byte(test.before), After: []byte(test.after)}
-		got := wording.FieldDiff([]report.FieldChange{change})
-		if !slices.Equal(got, test.want) {
-			t.Errorf("%s to %s: got %q, want %q", test.before, test.after, got, test.want)
-		}
+func TestChangesAreADiffOfYAML(t *testing.T) {
+	change := func(path, before, after string, items ...string) report.FieldChange {
+		return report.FieldChange{Path: path, Items: items, Before: []byte(before), After: []byte(after)}
+	}
+	got := strings.Join(wording.ManifestDiff([]report.FieldChange{
+		change("/data/config", `"a\nb\nc\nd\ne\n"`, `"a\nb\nc\nd\nE\n"`),
+		{Path: "/data/password", Redacted: true},
+		change("/spec/containers/1/image", `"web:1"`, `"web:2"`, "web"),
+		change("/spec/containers/1/args", ``, `["-v"]`, "web"),
+		change("/spec/data/0/weight", `1`, ``),
+	}), "\n")
+	const want = `  data:
+    config: |
+      …
+      c
+      d
+-     e
++     E
+!   password: changes (a secret value, not shown)
+  spec:
+    containers:
+      - name: web
+-       image: web:1
++       image: web:2
++       args:
++       - -v
+    data:
+      - # item 0
+-       weight: 1`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -21,12 +21,24 @@ type Comparison struct {
 
 // In returns the fields in one state.
 func (c *Comparison) In(state report.FieldState) []Field {
-	return slices.DeleteFunc(slices.Clone(c.Fields), func(f Field) bool { return f.State != state })
+	var found []Field
+	for i := range c.Fields {
+		if c.Fields[i].State == state {
+			found = append(found, c.Fields[i])
+		}
+	}
+	return found
 }
 
 // Caused returns the drifted fields with any of these causes.
 func (c *Comparison) Caused(causes ...Cause) []Field {
-	return slices.DeleteFunc(c.In(report.Drifted), func(f Field) bool { return !slices.Contains(causes, f.Cause) })
+	var found []Field
+	for i := range c.Fields {
+		if c.Fields[i].State == report.Drifted && slices.Contains(causes, c.Fields[i].Cause) {
+			found = append(found, c.Fields[i])
+		}
+	}
+	return found
 }
 
 // Field is one difference between Git and the cluster.
@@ -62,11 +74,6 @@ func Causes(fields []Field) []Cause {
 
 // IsEdit reports whether the live value is one that somebody other than Argo CD has chosen.
 func (f Field) IsEdit() bool { return !f.Cause.FromGit() && !f.Cause.Recurs() }
-
-// listed reports whether Fields has a field at, above or below a path.
-func (c *Comparison) listed(path object.Path) bool {
-	return slices.ContainsFunc(c.Fields, func(f Field) bool { return f.Path.Overlaps(path) })
-}
 
 // findFields fills in the Comparison of an object that is on both sides.
 func (r *Resource) findFields() {
@@ -139,8 +146,9 @@ func (r *Resource) findIgnored() {
 		return
 	}
 	unruled, _ := r.differ().withoutRules() // an error leaves nothing to list
+	listed := object.NewPathSet(Paths(r.Fields)...)
 	for _, difference := range unruled {
-		if _, hidden := r.HiddenBy(r.field(difference, report.Ignored)); hidden && !r.listed(difference.Path) {
+		if _, hidden := r.HiddenBy(r.field(difference, report.Ignored)); hidden && !listed.Overlaps(difference.Path) {
 			r.add(difference, report.Ignored)
 		}
 	}
@@ -157,8 +165,9 @@ func (r *Resource) findUndeclared() {
 			return !onlyLive || d.Path.Last() == object.LastApplied || r.WriterOf(d.Path).Kind != Person
 		})
 	})
+	listed := object.NewPathSet(Paths(r.Fields)...)
 	for _, difference := range added {
-		if !r.listed(difference.Path) {
+		if !listed.Overlaps(difference.Path) {
 			r.add(difference, report.Undeclared)
 		}
 	}

@@ -128,6 +128,16 @@ func (o Ownership) ForeignWriters() map[string][]object.Path {
 // WrittenByArgoCD reports whether any part of the live object is on record as Argo CD's.
 func (o Ownership) WrittenByArgoCD() bool { return o.writtenBy(ArgoCD) }
 
+// writtenByArgoCDAlone reports whether the record shows that nobody else has written anything but the status.
+func (o Ownership) writtenByArgoCDAlone() bool {
+	entries := o.managedFields().Entries
+	return len(entries) > 0 && !o.scalerToZero(object.At("spec", "replicas")).IsForeign() &&
+		!slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+			kind, _ := kindOfManager(entry.Manager)
+			return kind != ArgoCD && entry.Subresource != "status"
+		})
+}
+
 // AppliedSince reports whether Argo CD has changed the live object at or after a moment.
 func (o Ownership) AppliedSince(moment time.Time) bool {
 	return slices.ContainsFunc(o.managedFields().Entries, func(entry metav1.ManagedFieldsEntry) bool {

@@ -2,6 +2,8 @@
 package drift
 
 import (
+	"slices"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -60,7 +62,7 @@ func (r *Resource) OutOfSync() bool {
 	case r.Presence != Paired:
 		return true
 	case r.Compared:
-		return len(r.In(report.Drifted)) > 0
+		return slices.ContainsFunc(r.Fields, func(f Field) bool { return f.State == report.Drifted })
 	}
 	return r.Status.Status == argocd.OutOfSync
 }

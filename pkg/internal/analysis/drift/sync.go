@@ -19,6 +19,8 @@ type Sync struct {
 	Changes []object.Difference
 	// Err is why the sync cannot be predicted.
 	Err error
+
+	changed *object.PathSet
 }
 
 // Sync predicts a sync of the object with the Application's options.
@@ -31,18 +33,26 @@ func (r *Resource) Sync() *Sync {
 	}
 	key := fmt.Sprintf("sync %v %q %t %s %p", r.Options, r.stringData, r.NullData, r.ruleKey(), r.Schema())
 	sync := remember(r.results, key, r.syncPreview().compute)
-	// A webhook or a controller that rewrote a field on the last sync will do so on this one too.
-	for _, field := range r.Fields {
-		if sync.Err != nil || !r.isRewrittenOnSaving(field) {
-			continue
-		}
-		if after, err := sync.Object.Apply(object.Become(field.Path, r.Live.ValueAt(field.Path))); err == nil {
-			sync.Object = after
-			sync.Changes = apply.Changes(r.Live, after)
-		}
+	if sync.Err == nil {
+		r.restoreRewritten(&sync)
 	}
 	r.sync = &sync
 	return r.sync
+}
+
+// restoreRewritten gives some fields their live values again. A webhook or a controller that rewrote a field on the last
+// sync will do so on this one too.
+func (r *Resource) restoreRewritten(sync *Sync) {
+	var edits []object.Edit
+	for _, field := range r.Fields {
+		if r.isRewrittenOnSaving(field) {
+			edits = append(edits, object.Become(field.Path, r.Live.ValueAt(field.Path)))
+		}
+	}
+	if len(edits) > 0 {
+		sync.Object = sync.Object.WithFitting(edits...)
+		sync.Changes = apply.Changes(r.Live, sync.Object)
+	}
 }
 
 // isRewrittenOnSaving reports whether a webhook or a controller gives a field its live value again after a sync.
@@ -64,7 +74,10 @@ func (r *Resource) isRewrittenOnSaving(f Field) bool {
 
 // Overwrites reports whether the sync changes a field's live value.
 func (s *Sync) Overwrites(path object.Path) bool {
-	return slices.ContainsFunc(s.Changes, func(d object.Difference) bool { return d.Path.Overlaps(path) })
+	if s.changed == nil {
+		s.changed = object.NewPathSet(object.PathsOf(s.Changes)...)
+	}
+	return s.changed.Overlaps(path)
 }
 
 // Lost returns the differing fields whose live value a sync changes.
@@ -82,9 +95,10 @@ func (r *Resource) Erased() []Field {
 
 // findErased adds the fields that a sync would overwrite although no diff shows them.
 func (r *Resource) findErased() {
-	if !r.Compared || r.syncMatchesDiff() {
+	if !r.Compared || r.syncMatchesDiff() || r.writtenByArgoCDAlone() {
 		return
 	}
+	listed := object.NewPathSet(Paths(r.Fields)...)
 	for _, change := range r.Sync().Changes {
 		path := change.Path
 		unattributed := len(r.managedFields().Entries) == 0 && !r.Target.Has(path)
@@ -92,7 +106,7 @@ func (r *Resource) findErased() {
 		if change.Left.Data == nil || !foreign {
 			continue
 		}
-		if r.listed(path) || kinds.IsServerOwned(r.Key, path, nil) {
+		if listed.Overlaps(path) || kinds.IsServerOwned(r.Key, path, nil) {
 			continue
 		}
 		r.add(object.Difference{Path: path, Left: change.Right, Right: change.Left}, report.Undeclared)

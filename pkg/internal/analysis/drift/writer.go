@@ -105,8 +105,10 @@ func (w Writer) String() string {
 		return w.Scaler.String()
 	case w.Rollout.Name != "":
 		return w.Rollout.String()
-	case w.Known != nil:
+	case w.Known != nil && strings.EqualFold(w.Known.Name, w.Manager):
 		return w.Known.Name
+	case w.Known != nil:
+		return fmt.Sprintf("%s (as %q)", w.Known.Name, w.Manager)
 	case w.Kind == Autoscaler:
 		return fmt.Sprintf("an autoscaler (%s)", w.Manager)
 	case w.Kind == Unidentified && w.Manager == "":

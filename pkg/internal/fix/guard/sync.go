@@ -220,7 +220,8 @@ func (b Basis) noOtherDrift(app *analysis.App) Precondition {
 // OverwrittenValues returns tests of the live values that a sync of an object overwrites. Those that differ now come
 // first, and then as many of the others that Git declares as keep the command short enough to read.
 func OverwrittenValues(app *analysis.App, resource *drift.Resource) (tests []report.Operation) {
-	const readable = 1000
+	// So many tests are far more than fit.
+	const readable, mostTried = 1000, 500
 	volatile := volatilePaths(app, resource)
 	paths := drift.Paths(resource.Lost())
 	// A workload's generation counts the edits to its spec. That of a custom resource may count its status too.
@@ -235,9 +236,10 @@ func OverwrittenValues(app *analysis.App, resource *drift.Resource) (tests []rep
 			}
 		}
 	}
-	for _, path := range paths {
+	untestable := object.NewPathSet(volatile...)
+	for _, path := range paths[:min(len(paths), mostTried)] {
 		path = jsonpatch.NearestTestable(resource.Live, path)
-		if slices.ContainsFunc(volatile, path.Overlaps) {
+		if untestable.Overlaps(path) {
 			continue
 		}
 		more := jsonpatch.AppendNew(slices.Clone(tests), jsonpatch.Unchanged(resource.Live, path)...)

@@ -35,25 +35,43 @@ type patcher struct {
 	doc object.Object
 	ops []report.Operation
 	// guarded lists the paths that have a test already.
-	guarded []object.Path
+	guarded object.PathSet
 }
 
 // FromEdits returns the operations that make edits to an object. Each comes after a test that fails if the object has
 // changed at that place since it was read.
 func FromEdits(doc object.Object, edits []object.Edit) ([]report.Operation, error) {
 	p := &patcher{doc: doc, ops: []report.Operation{}}
-	for _, edit := range edits {
-		if !redact.Printable(p.doc, edit.Path, edit.Value) {
+	for len(edits) > 0 {
+		batch := edits[:max(leadingReplacements(p.doc, edits), 1)]
+		edits = edits[len(batch):]
+		if slices.ContainsFunc(batch, func(e object.Edit) bool { return !redact.Printable(p.doc, e.Path, e.Value) }) {
 			return nil, ErrCredential
 		}
-		after, err := p.doc.With(edit)
+		after, err := p.doc.With(batch...)
 		if err != nil {
 			return nil, err
 		}
-		p.add(edit, after)
+		for _, edit := range batch {
+			p.add(edit, after)
+		}
 		p.doc = after
 	}
 	return p.ops, nil
+}
+
+// leadingReplacements counts the first edits that each replace another value outside any list. Those do not affect each
+// other, so one copy of the object serves them all.
+func leadingReplacements(doc object.Object, edits []object.Edit) int {
+	edited := &object.PathSet{}
+	for i, edit := range edits {
+		if _, inList := edit.Path.Within(doc).FirstList(); inList || edit.Verb != object.Set ||
+			doc.ValueAt(edit.Path).Data == nil || edited.Overlaps(edit.Path) {
+			return i
+		}
+		edited.Add(edit.Path)
+	}
+	return len(edits)
 }
 
 // add appends the operations for one edit. after is the object with that edit.
@@ -93,7 +111,7 @@ func (p *patcher) add(edit object.Edit, after object.Object) {
 // value itself. The API server passes a test for null on an absent key.
 func (p *patcher) guard(path object.Path) {
 	const readable = 400
-	if slices.ContainsFunc(p.guarded, path.HasPrefix) || isUntestable(path) {
+	if p.guarded.Covers(path) || isUntestable(path) {
 		return
 	}
 	for depth, step := range path.Within(p.doc) {
@@ -103,7 +121,7 @@ func (p *patcher) guard(path object.Path) {
 		isShortItem := step.InList && len(object.JSON(value)) <= readable
 		if (last || isShortItem) && assertable(p.doc, at) {
 			p.emit("test", at.Pointer(), value)
-			p.guarded = append(p.guarded, at)
+			p.guarded.Add(at)
 			return
 		}
 		object.Walk(step.Identity, func(key object.Path, value any) {

@@ -44,21 +44,21 @@ func Unchanged(doc object.Object, paths ...object.Path) (tests []report.Operatio
 		path = NearestTestable(doc, path)
 		value := doc.ValueAt(path).Data
 		if assertable(doc, path) && len(object.JSON(value)) <= longest {
-			tests = AppendNew(tests, Test(path, value))
+			tests = append(tests, Test(path, value))
 			continue
 		}
 		switch parts := value.(type) {
 		case map[string]any:
 			for _, name := range slices.Sorted(maps.Keys(parts)) {
-				tests = AppendNew(tests, Unchanged(doc, path.Child(name))...)
+				tests = append(tests, Unchanged(doc, path.Child(name))...)
 			}
 		case []any:
 			for i := range parts {
-				tests = AppendNew(tests, Unchanged(doc, path.Item(i))...)
+				tests = append(tests, Unchanged(doc, path.Item(i))...)
 			}
 		}
 	}
-	return tests
+	return AppendNew(nil, tests...)
 }
 
 // NearestTestable shortens a path that the object lacks to one that can be tested. JSON Patch can test that a map lacks
@@ -72,11 +72,14 @@ func NearestTestable(doc object.Object, path object.Path) object.Path {
 
 // AppendNew adds the tests that no earlier one covers.
 func AppendNew(tests []report.Operation, more ...report.Operation) []report.Operation {
+	tested := &object.PathSet{}
+	for _, test := range tests {
+		tested.Add(object.FromPointer(test.Path))
+	}
 	for _, test := range more {
-		path := object.FromPointer(test.Path)
-		covers := func(earlier report.Operation) bool { return path.HasPrefix(object.FromPointer(earlier.Path)) }
-		if !slices.ContainsFunc(tests, covers) {
+		if path := object.FromPointer(test.Path); !tested.Covers(path) {
 			tests = append(tests, test)
+			tested.Add(path)
 		}
 	}
 	return tests

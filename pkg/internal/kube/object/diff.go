@@ -1,7 +1,6 @@
 package object
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 )
@@ -53,10 +52,21 @@ func diff(path Path, left, right Value) []Difference {
 }
 
 func diffMaps(path Path, left, right map[string]any) []Difference {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(left)), maps.Keys(right))
+	// Most of an object is equal, and needs no paths and no order.
+	var names []string
+	for name, value := range left {
+		if !Equal(value, right[name]) {
+			names = append(names, name)
+		}
+	}
+	for name := range right {
+		if _, inLeft := left[name]; !inLeft {
+			names = append(names, name)
+		}
+	}
 	slices.Sort(names)
 	var found []Difference
-	for _, name := range slices.Compact(names) {
+	for _, name := range names {
 		l, inLeft := left[name]
 		r, inRight := right[name]
 		found = append(found, diff(path.Child(name), Value{l, inLeft}, Value{r, inRight})...)

@@ -55,6 +55,7 @@ func (o Object) Apply(edits ...Edit) (Object, error) { return o.Clone().With(edi
 // place.
 func (o Object) With(edits ...Edit) (Object, error) {
 	var root any = map[string]any(o)
+	copied := copies{}
 	for _, edit := range edits {
 		if edit.Verb == Remove {
 			if _, found := edit.Path.In(root); !found {
@@ -62,7 +63,7 @@ func (o Object) With(edits ...Edit) (Object, error) {
 			}
 		}
 		var err error
-		if root, err = edit.apply(root, edit.Path); err != nil {
+		if root, err = edit.apply(root, edit.Path, copied); err != nil {
 			return nil, fmt.Errorf("cannot change %s: %w", edit.Path, err)
 		}
 	}
@@ -73,34 +74,57 @@ func (o Object) With(edits ...Edit) (Object, error) {
 	return fields, nil
 }
 
+// WithFitting is With that passes over each edit which does not fit the object.
+func (o Object) WithFitting(edits ...Edit) Object {
+	if edited, err := o.With(edits...); err == nil {
+		return edited
+	}
+	if len(edits) == 1 {
+		return o
+	}
+	half := len(edits) / 2
+	return o.WithFitting(edits[:half]...).WithFitting(edits[half:]...)
+}
+
+// copies has the maps that a series of edits has copied, by their addresses. Later edits change those in place.
+type copies map[uintptr]map[string]any
+
+// of returns a map that may be changed.
+func (c copies) of(fields map[string]any) map[string]any {
+	if own := c[address(fields)]; own != nil {
+		return own
+	}
+	own := make(map[string]any, len(fields))
+	maps.Copy(own, fields)
+	c[address(own)] = own
+	return own
+}
+
 // apply returns a copy of a value with the edit made at the rest of its path.
-func (e Edit) apply(here any, rest Path) (any, error) {
+func (e Edit) apply(here any, rest Path, copied copies) (any, error) {
 	if len(rest) == 0 {
 		return e.result(here)
 	}
 	step := rest[0]
 	if items, isList := here.([]any); isList || (step.InList && here == nil) {
-		return e.applyInList(slices.Clone(items), rest)
+		return e.applyInList(slices.Clone(items), rest, copied)
 	}
 	fields, isMap := here.(map[string]any)
 	if !isMap && here != nil {
 		return nil, fmt.Errorf("%q is not inside a map", step.Name)
 	}
-	fields = maps.Clone(fields)
-	if fields == nil {
-		fields = map[string]any{}
-	}
+	fields = copied.of(fields)
 	if e.Verb == Remove && len(rest) == 1 {
 		delete(fields, step.Name)
 		return fields, nil
 	}
 	var err error
-	fields[step.Name], err = e.apply(fields[step.Name], rest[1:])
+	fields[step.Name], err = e.apply(fields[step.Name], rest[1:], copied)
 	return fields, err
 }
 
 // applyInList makes the edit in a list, which it may change in place.
-func (e Edit) applyInList(items []any, rest Path) (any, error) {
+func (e Edit) applyInList(items []any, rest Path, copied copies) (any, error) {
 	step := rest[0]
 	isLastStep := len(rest) == 1
 	at, found := step.position(items)
@@ -115,7 +139,7 @@ func (e Edit) applyInList(items []any, rest Path) (any, error) {
 		return slices.Delete(items, at, at+1), nil
 	}
 	var err error
-	items[at], err = e.apply(items[at], rest[1:])
+	items[at], err = e.apply(items[at], rest[1:], copied)
 	return items, err
 }
 

@@ -137,17 +137,46 @@ func Equal(a, b any) bool {
 		if b, alike := b.(string); alike {
 			return a == b
 		}
+	case bool, int64:
+		if reflect.TypeOf(a) == reflect.TypeOf(b) {
+			return a == b
+		}
 	case map[string]any:
 		if b, alike := b.(map[string]any); alike && (a == nil) == (b == nil) {
-			return maps.EqualFunc(a, b, Equal)
+			return address(a) == address(b) || maps.EqualFunc(a, b, Equal)
 		}
 	case []any:
 		if b, alike := b.([]any); alike && (a == nil) == (b == nil) {
 			return slices.EqualFunc(a, b, Equal)
 		}
+	case Object:
+		if b, alike := b.(Object); alike {
+			return Equal(map[string]any(a), map[string]any(b))
+		}
+	}
+	if a == nil || b == nil {
+		return isNull(a) && isNull(b)
 	}
 	return reflect.DeepEqual(a, b) || JSON(a) == JSON(b)
 }
+
+// isNull reports whether a value is null in JSON, without encoding a large one.
+func isNull(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return true
+	case string:
+		return false
+	case map[string]any:
+		return value == nil
+	case []any:
+		return value == nil
+	}
+	return JSON(value) == "null"
+}
+
+// address identifies a map. Edited objects share the maps that the edits leave alone.
+func address(fields map[string]any) uintptr { return reflect.ValueOf(fields).Pointer() }
 
 // JSON writes a value on one line, with map keys sorted and without HTML escapes.
 func JSON(value any) string {

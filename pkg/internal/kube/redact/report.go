@@ -85,6 +85,10 @@ func (m *Masker) maskApplication(app *report.Application) {
 func (m *Masker) maskFieldChanges(resource report.Ref, changes []report.FieldChange) {
 	for i := range changes {
 		c := &changes[i]
+		// These are not in the JSON, which is all that the last pass covers.
+		for j, name := range c.Items {
+			c.Items[j] = m.Text(name).Value()
+		}
 		if !c.Redacted {
 			c.Before, c.After, c.Redacted = m.maskChange(resource, c.Path, c.Item, c.Before, c.After)
 		}

@@ -127,7 +127,7 @@ func (c comment) summaryRow(summary wording.SharedSummary) []string {
 func (c comment) change(change *wording.SharedChange, room int) (unfolded int) {
 	lines, more := layout.First(c.Shortener, wording.ManifestDiff(change.Action.Changes), c.budget.lines)
 	tag := "<details>"
-	if change.Verb() != string(report.EffectCreate) && len(lines) < room {
+	if change.Verb() != string(report.EffectCreate) && !change.Action.Incidental && len(lines) < room {
 		tag = "<details open>"
 		unfolded = len(lines) + 1
 	}

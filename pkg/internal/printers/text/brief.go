@@ -63,10 +63,13 @@ func (p *printer) brief(r *report.Report) {
 	app := p.relevantPart(r.Applications[0], leading)
 
 	p.Say("", layout.Bold, string(p.verdict))
-	p.Paragraph()
 	if len(leading) == 0 && isWell(app) {
 		p.wellbeing(app)
-	} else if p.limits.tree {
+		p.footer(r)
+		return
+	}
+	p.Paragraph()
+	if p.limits.tree {
 		p.tree(app)
 		p.facts(app, p.explainsAutoSync(app, leading))
 	} else {

@@ -77,30 +77,67 @@ func (p *printer) actionRow(effect report.Effect, objects, reason string) layout
 	return layout.Row{Cells: []string{verb, escape.Line(objects)}, Text: reason}
 }
 
-// merge writes the answer of impact --base: the verdict, what happens to each Application, the findings, and then each
-// change once.
+// merge writes the answer of impact --base: the verdict, what happens to each Application, each change once, and the
+// findings. What any merge would do is left to one line for each finding.
 func (p *printer) merge(r *report.Report) {
 	const (
 		maxEntries  = 30
 		effectWidth = len("unknown  ")
 	)
+	own, incidental := p.splitIncidental(r)
 	p.Say("", layout.Bold, r.Summary)
 	p.Paragraph()
-	summaries, more := layout.First(p.Shortener, wording.SharedSummaries(r), maxEntries)
+	summaries, more := layout.First(p.Shortener, wording.SharedSummaries(own), maxEntries)
 	for _, summary := range summaries {
 		lead := indent + layout.Pad(p.Paint(effectStyles[summary.Change], string(summary.Change)), effectWidth)
 		p.Wrap(lead, indent+layout.Spaces(effectWidth), layout.Plain, p.Names(summary.Applications)+": "+summary.Text)
 	}
 	p.More(indent, more, "outcome")
-	p.findings(r)
-	changes, more := layout.First(p.Shortener, wording.SharedChanges(r, p.Details), maxEntries)
+	changes, more := layout.First(p.Shortener, wording.SharedChanges(own, p.Details), maxEntries)
 	for _, change := range changes {
 		p.sharedChange(change)
 	}
 	p.Paragraph()
 	p.More("", more, "change")
+	p.findings(own)
+	p.incidental(incidental)
 	p.Paragraph()
 	p.footer(r)
+}
+
+// splitIncidental parts the Applications that the change reaches from those that any merge would sync, each with their
+// findings.
+func (p *printer) splitIncidental(r *report.Report) (own, incidental *report.Report) {
+	own = new(*r)
+	incidental = &report.Report{}
+	if p.Details {
+		return own, incidental
+	}
+	incidental.Applications = lists.Filter(r.Applications, report.Application.IsIncidental)
+	names := lists.Map(incidental.Applications, wording.QualifiedName)
+	isIncidental := func(f report.Finding) bool {
+		return len(f.Applications) == 1 && slices.Contains(names, f.Applications[0])
+	}
+	incidental.Findings = lists.Filter(r.Findings, isIncidental)
+	own.Applications = slices.DeleteFunc(slices.Clone(r.Applications), report.Application.IsIncidental)
+	own.Findings = slices.DeleteFunc(slices.Clone(r.Findings), isIncidental)
+	return own, incidental
+}
+
+func (p *printer) incidental(r *report.Report) {
+	const maxFindings = 5
+	if len(r.Applications) == 0 {
+		return
+	}
+	p.MarkShortened()
+	p.Paragraph()
+	p.Say("", layout.Bold, "Any merge would also sync "+p.applicationNames(lists.Map(r.Applications, wording.QualifiedName))+
+		", which drifted.")
+	findings, more := layout.First(p.Shortener, worstFirst(r.Findings, ""), maxFindings)
+	for _, f := range findings {
+		p.Wrap(indent+p.badge(f.Severity, f.Code)+": ", indent+indent, layout.Plain, f.Message)
+	}
+	p.More(indent, more, "finding")
 }
 
 func (p *printer) sharedChange(change *wording.SharedChange) {
