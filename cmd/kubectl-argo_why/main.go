@@ -9,6 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
+	_ "github.com/argo-why/kubectl-argo-why/cmd/kubectl-argo_why/internal/gcpace"
 	_ "github.com/argo-why/kubectl-argo-why/cmd/kubectl-argo_why/internal/untranslated"
 	"github.com/argo-why/kubectl-argo-why/pkg/cmd"
 )

@@ -13,6 +13,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/engine"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -51,6 +52,7 @@ func askCluster[T any](
 	question func(engine.Input) (T, error),
 ) (answer T, err error) {
 	defer p.status.clear()
+	go redact.Prepare()
 	readOnce := func(ctx context.Context) (pending string, err error) {
 		session, err := collect.Open(ctx, p.kube, request)
 		if err != nil {

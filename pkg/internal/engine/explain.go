@@ -7,6 +7,8 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	diagnosis "github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/health"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
@@ -16,6 +18,9 @@ import (
 
 // Explain says what differs, who wrote it, what happens next, and where to change it.
 func Explain(in Input) *report.Report {
+	if lacksReads(in) {
+		return newReport()
+	}
 	q := newRequest(in)
 	q.describeAll(q.runChecks(everything))
 	q.report.Summary = q.overall()
@@ -27,6 +32,23 @@ func Explain(in Input) *report.Report {
 		q.report.Notices = append(q.report.Notices, recentLoss(q.subjects[0]))
 	}
 	return q.report
+}
+
+// lacksReads checks only the few Applications of a fleet whose objects were read, and reports whether more must be read
+// for them. The many others are then analysed once, and not in every round.
+func lacksReads(in Input) bool {
+	if in.Snapshot.Needs == nil || len(in.Snapshot.Targets) <= fleetSize {
+		return false
+	}
+	graph := owners.New(in.Snapshot, in.Checkouts, in.Renderer)
+	model := analysis.NewModel(graph, in.Cache)
+	for _, target := range in.Snapshot.Targets {
+		if app := model.App(target.Owner); app != nil && app.Evidence != report.EvidenceNone {
+			diagnosis.Read(model.Analyze(app.Key))
+			catalog.OfApp(model.Analyze(app.Key), true)
+		}
+	}
+	return in.Snapshot.Needs.Pending()
 }
 
 // hasUnseenInputs reports whether an Application renders from files that are not at hand, in a way that can drop some.

@@ -113,7 +113,11 @@ func (d differ) diff(ignores []argocd.IgnoreRule) (found []object.Difference, er
 	if err != nil {
 		return nil, err
 	}
-	result, err := argodiff.StateDiff(d.Live.Unstructured(), d.Target.Unstructured(), config)
+	target, current := d.Target, d.Live
+	if !d.HasRules() {
+		target, current = kinds.WithoutCommonSchema(target, current)
+	}
+	result, err := argodiff.StateDiff(current.Unstructured(), target.Unstructured(), config)
 	if err != nil || !result.Modified {
 		return nil, err
 	}

@@ -123,9 +123,7 @@ func (p *Preview) written(app *Application, write simulate.Write) *Object {
 	case change != nil && (write.Verb == sync.Create || write.Verb == sync.RunHook || assumed):
 		o.Changes = change.Shown(app.Install.Tracking(change.After))
 	}
-	for _, lost := range write.Lost {
-		o.noteLost(lost, app.Resource(o.Key), change)
-	}
+	o.noteReverts(write.Lost, app.Resource(o.Key), change)
 	if write.Verb == sync.Update || write.Verb == sync.Recreate {
 		o.notePods(syncing, write)
 	}
@@ -144,28 +142,32 @@ func (p *Preview) changeInGit(app, key object.Key) *analysis.ObjectChange {
 	return manifests.Of(key)
 }
 
-// noteLost sorts a live value that the sync overwrites. was is the object before the merge, or nil.
-func (o *Object) noteLost(lost drift.Field, was *drift.Resource, change *analysis.ObjectChange) {
+// noteReverts sorts the live values that the sync overwrites. was is the object before the merge, or nil.
+func (o *Object) noteReverts(lost []drift.Field, was *drift.Resource, change *analysis.ObjectChange) {
+	var edits []drift.Field
 	if was != nil {
-		sameEdit := func(f drift.Field) bool { return f.IsEdit() && f.Path.Overlaps(lost.Path) }
-		if at := slices.IndexFunc(was.Fields, sameEdit); at >= 0 {
-			o.Reverts = append(o.Reverts, was.Fields[at])
-			return
+		edits = slices.DeleteFunc(slices.Clone(was.Fields), func(f drift.Field) bool { return !f.IsEdit() })
+	}
+	edited := object.NewPathSet(drift.Paths(edits)...)
+	var merged, reverted, backlog object.PathSet
+	isHeld := o.Timing.Held != nil && change != nil && !o.Key.IsSecret()
+	if isHeld {
+		merged = *object.NewPathSet(object.PathsOf(change.Fields())...)
+	}
+	for _, field := range lost {
+		switch {
+		case edited.Overlaps(field.Path):
+			reverted.Add(field.Path)
+		case was != nil && !was.Compared && field.IsEdit() && field.Writer.IsForeign():
+			// Where the object could not be compared before, only the base's rendering shows the edit.
+			o.Reverts = append(o.Reverts, field)
+		case isHeld && field.Cause.FromGit() && !merged.Overlaps(field.Path):
+			// A change that the merge does not make was waiting for that sync already.
+			backlog.Add(field.Path)
 		}
-		// Where the object could not be compared before, only the base's rendering shows the edit.
-		if !was.Compared && lost.IsEdit() && lost.Writer.IsForeign() {
-			o.Reverts = append(o.Reverts, lost)
-			return
-		}
 	}
-	if o.Timing.Held == nil || change == nil || !lost.Cause.FromGit() || o.Key.IsSecret() {
-		return
-	}
-	// A change that the merge does not make was waiting for that sync already.
-	if !slices.ContainsFunc(object.PathsOf(change.Fields()), lost.Path.Overlaps) {
-		isBacklog := func(d object.Difference) bool { return d.Path.HasPrefix(lost.Path) }
-		o.Changes = slices.DeleteFunc(slices.Clone(o.Changes), isBacklog)
-	}
+	o.Reverts = append(o.Reverts, slices.DeleteFunc(edits, func(f drift.Field) bool { return !reverted.Overlaps(f.Path) })...)
+	o.Changes = slices.DeleteFunc(slices.Clone(o.Changes), func(d object.Difference) bool { return backlog.Covers(d.Path) })
 }
 
 // notePods finds the pods that a write restarts, and those that it leaves with old data.
@@ -259,13 +261,17 @@ func (p *Preview) addUnwritten(app *Application) {
 
 // noteIgnored finds the changes in Git that an ignore rule keeps out of the cluster.
 func (o *Object) noteIgnored(r *drift.Resource, change analysis.ObjectChange) {
+	if !r.HasRules() {
+		return
+	}
+	written := object.NewPathSet(object.PathsOf(o.Changes)...)
 	for _, d := range change.Fields() {
 		live := r.Live.ValueAt(d.Path)
 		rule, hidden := r.HiddenBy(drift.Field{Path: d.Path, Desired: d.Right, Live: live})
 		if !hidden {
 			rule, hidden = r.FrozenBy(d.Path)
 		}
-		arrives := o.Effect != report.EffectLeave && slices.ContainsFunc(object.PathsOf(o.Changes), d.Path.Overlaps)
+		arrives := o.Effect != report.EffectLeave && written.Overlaps(d.Path)
 		if hidden && !arrives && !live.Equal(d.Right) {
 			o.Ignored = append(o.Ignored, Ignored{Path: d.Path, Rule: rule})
 		}

@@ -46,8 +46,11 @@ func checkRefusedSync(app *analysis.App) (found []checks.Finding) {
 			continue
 		}
 		refusal := resource.Sync().Refusal
+		if refusal == nil {
+			continue
+		}
 		reported := len(resource.Caused(drift.ServerOwned, drift.DuplicateKey)) > 0 || app.FailedToSync(resource.Key)
-		if refusal == nil || refusal.Reason == apply.DuplicateKey || reported ||
+		if refusal.Reason == apply.DuplicateKey || reported ||
 			(resource.Inferred() && resource.SourceMoved()) {
 			continue
 		}

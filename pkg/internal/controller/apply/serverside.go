@@ -108,6 +108,9 @@ func (r Request) refusedServerSide() *Refusal {
 
 // droppedBySchema returns the first field of the manifest that its CRD's schema lacks, or nil.
 func (r Request) droppedBySchema() (unknown object.Path) {
+	if r.Schema == nil {
+		return nil
+	}
 	object.Walk(r.Target, func(path object.Path, _ any) {
 		if _, dropped := r.Schema.At(path); dropped && unknown == nil && path[0].Name != "metadata" {
 			unknown = path
@@ -119,6 +122,9 @@ func (r Request) droppedBySchema() (unknown object.Path) {
 // forbiddenNull refuses a null in a custom resource whose schema does not allow it. Other writes drop such a null, but
 // server-side apply keeps it, and validation then fails.
 func (r Request) forbiddenNull(applied object.Object) (refusal *Refusal) {
+	if r.Schema == nil {
+		return nil
+	}
 	object.Walk(applied, func(path object.Path, value any) {
 		if value != nil || refusal != nil || path[0].Name == "metadata" {
 			return

@@ -64,14 +64,13 @@ func (r Request) withNewerFields(sent, stored object.Object) object.Object {
 	if r.Live == nil || !kinds.HasGoType(sent.GVK()) {
 		return stored
 	}
+	var edits []object.Edit
 	for _, lost := range object.Diff(r.Live, kinds.Stored(r.Live, nil)) {
 		if value := sent.ValueAt(lost.Path); !lost.Right.Present && value.Present {
-			if kept, err := stored.Apply(object.Become(lost.Path, value)); err == nil {
-				stored = kept
-			}
+			edits = append(edits, object.Become(lost.Path, value))
 		}
 	}
-	return stored
+	return stored.WithFitting(edits...)
 }
 
 // keepServerFields carries over what a write cannot change, and what the server allocated.

@@ -135,7 +135,7 @@ func (s *Simulation) renderAfter(key object.Key, m *Manifests) {
 	if app.Hydrated() {
 		m.Err = fmt.Errorf("%w, and is not rendered here", errHydrated)
 	}
-	if m.Err != nil && !source.IsFault(m.Err) {
+	if m.Err != nil && !source.IsFault(m.Err) && !errors.Is(m.Err, source.ErrPutOff) {
 		m.Err = cmp.Or(brokenFile(m.Readings), m.Err)
 	}
 	if m.Err != nil {

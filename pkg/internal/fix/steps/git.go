@@ -69,6 +69,9 @@ func (b *builder) gitSteps(owner *snapshot.App, s step) ([]step, error) {
 func withoutEmptyLeftovers(doc object.Object, edits []object.Edit) []object.Edit {
 	edits = slices.Clone(edits)
 	for i, edit := range edits {
+		if !edit.Path.Overlaps(jsonpatch.PathFinalizers) {
+			continue
+		}
 		after, err := doc.With(edit)
 		if err != nil {
 			break

@@ -27,12 +27,11 @@ func Decode(manifest object.Object, custom *Schema) (object.Object, error) {
 	if manifest == nil {
 		return nil, nil
 	}
+	if manifest.GVK() == CRD.WithVersion("v1") {
+		return decodeDefinition(manifest)
+	}
 	if typed, fillDefaults := goType(manifest.GVK()); typed != nil {
-		if err := object.Into(manifest, typed); err != nil {
-			return nil, err
-		}
-		fillDefaults()
-		return object.Decode([]byte(object.JSON(typed)))
+		return throughGoType(manifest, typed, fillDefaults)
 	}
 	var metadata metav1.ObjectMeta
 	if err := object.Into(manifest["metadata"], &metadata); err != nil {
@@ -45,6 +44,14 @@ func Decode(manifest object.Object, custom *Schema) (object.Object, error) {
 	stored["kind"] = manifest["kind"]
 	stored["metadata"] = object.Plain(metadata)
 	return stored, nil
+}
+
+func throughGoType(manifest object.Object, typed any, fillDefaults func()) (object.Object, error) {
+	if err := object.Into(manifest, typed); err != nil {
+		return nil, err
+	}
+	fillDefaults()
+	return object.Decode([]byte(object.JSON(typed)))
 }
 
 // Saved is Decode followed by a round trip through etcd. That fills in a field's deprecated alias, moves stringData

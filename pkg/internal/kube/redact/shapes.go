@@ -103,6 +103,9 @@ var tokenRules = sync.OnceValue(func() tokenRuleSet {
 	return rules
 })
 
+// Prepare does the work that the first masking would, for a caller that has time while it waits for a server.
+func Prepare() { tokenRules() }
+
 func (s tokenRuleSet) mentionedIn(lower string) []*tokenRule {
 	var rules []*tokenRule
 	for _, match := range s.keywords.MatchString(lower) {

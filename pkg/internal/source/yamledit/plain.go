@@ -13,13 +13,33 @@ import (
 // DecodeTree is Decode for a document that Tree has parsed. It takes plain values from the tree, which halves the time
 // for nearly every manifest. Anything on which YAML 1.1 and 1.2 may disagree is left to Decode.
 func DecodeTree(document []byte, root *yaml.Node) (any, error) {
-	if value, plain := plainValue(root); plain && !json.Valid(document) && !bytes.Contains(document, []byte("!")) {
+	if value, plain := plainValue(root); plain && !json.Valid(document) && !mayHaveBareTag(document) {
 		return value, nil
 	}
 	return Decode(document)
 }
 
+// mayHaveBareTag looks for a ! that is a word by itself. It makes a value a string, and leaves no trace in the tree.
+func mayHaveBareTag(document []byte) bool {
+	const separators = " \t\r\n[]{},:"
+	for at := 0; ; at++ {
+		found := bytes.IndexByte(document[at:], '!')
+		if found < 0 {
+			return false
+		}
+		at += found
+		startsWord := at == 0 || strings.IndexByte(separators, document[at-1]) >= 0
+		endsWord := at+1 == len(document) || strings.IndexByte(separators+"<", document[at+1]) >= 0
+		if startsWord && endsWord {
+			return true
+		}
+	}
+}
+
 func plainValue(node *yaml.Node) (value any, plain bool) {
+	if node.Style&yaml.TaggedStyle != 0 {
+		return nil, false
+	}
 	switch node.Kind {
 	case yaml.SequenceNode:
 		items := make([]any, len(node.Content))
