@@ -66,6 +66,12 @@ func (b *bench) run(c command) (cost, error) {
 	// env(1) looks the program up in the lab's PATH.
 	cmd := exec.CommandContext(b.ctx, "env", c.words...)
 	cmd.Env = []string{"PATH=" + b.path, "HOME=" + b.lab.Dir, "KUBECONFIG=" + c.kubeconfig}
+	if !slices.ContainsFunc(c.words, func(word string) bool { return strings.HasPrefix(word, "XDG_CACHE_HOME=") }) {
+		// No run profits from an earlier one's renders, unless it names a cache of its own.
+		if err := os.RemoveAll(filepath.Join(b.lab.Dir, ".cache", "argo-why")); err != nil {
+			return cost{}, err
+		}
+	}
 	cmd.Stdout = output
 	cmd.Stderr = &complaints
 	started := time.Now()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -32,12 +33,17 @@ func (b *bench) previews() error {
 			words:  []string{"sh", "-ec", renderLoop, "sh", dir},
 			prints: []string{"kind: Deployment"},
 		}
-		costs, err := b.measure(slowRuns, preview, loop)
+		again := preview
+		again.words = slices.Concat([]string{"XDG_CACHE_HOME=" + dir + "-cache"}, preview.words)
+		costs, err := b.measure(slowRuns, preview, loop, again)
 		if err != nil {
 			return err
 		}
 		b.row(fmt.Sprintf("preview of %d Applications, %s touched", size.applications, size.touched), "s",
 			costs[0].seconds, "a loop of `kustomize build` and `helm template`", costs[1].seconds, size.target)
+		if size.touched == "all" {
+			b.row("the same, run again", "s", costs[2].seconds, "the loop", costs[1].seconds, size.target)
+		}
 	}
 	return nil
 }

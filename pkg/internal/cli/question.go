@@ -17,6 +17,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/outputs"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
@@ -115,10 +116,13 @@ func (q *question) openSources() (checkouts []*checkout.Checkout, renderer sourc
 		q.showProgress(fmt.Sprintf("rendering source %d: %s", started.Add(1), source))
 	}}
 	tools.Caveat = func(text string) { q.caveats.Store(text, true) }
+	dir, noCache := os.UserCacheDir()
+	if noCache == nil {
+		tools.Outputs = &outputs.Store{Dir: filepath.Join(dir, "argo-why", "renders")}
+	}
 	if q.fetch {
-		dir, err := os.UserCacheDir()
-		if err != nil {
-			return nil, nil, fmt.Errorf("--fetch needs a cache folder: %w", err)
+		if noCache != nil {
+			return nil, nil, fmt.Errorf("--fetch needs a cache folder: %w", noCache)
 		}
 		tools.Fetch = &fetch.Cache{
 			Context:  q.cmd.Context(),

@@ -146,8 +146,12 @@ func describePolicy(app *argocd.Application, version argocd.Version) string {
 
 func fieldsOf(app *analysis.App) []report.Field {
 	fields := []report.Field{}
+	differing := app.Where(func(r *drift.Resource) bool { return len(r.Fields) > 0 })
+	if len(differing) == 0 {
+		return fields
+	}
 	outlook := sync.OutlookOf(app)
-	for _, resource := range app.Resources {
+	for _, resource := range differing {
 		for _, field := range resource.Fields {
 			fields = append(fields, reportField(app, resource.Key, field, outlook.Fate(resource, field)))
 		}

@@ -109,11 +109,11 @@ func (q *request) inTurn(
 	q.report.Summary = phrase.Clauses(needless) + "."
 	if len(names) > 0 {
 		q.report.Notices = append(q.report.Notices, needless...)
-		whichSteps := "this step"
+		whichSteps := "this change"
 		if steps != 1 {
-			whichSteps = fmt.Sprintf("these %d steps in order", steps)
+			whichSteps = "these changes in order"
 		}
-		q.report.Summary = fmt.Sprintf("To %s %s%s, take %s.", verb, phrase.List(names), manner, whichSteps)
+		q.report.Summary = fmt.Sprintf("To %s %s%s, make %s.", verb, phrase.List(names), manner, whichSteps)
 	}
 	return q.report, nil
 }

@@ -79,7 +79,7 @@ func planSummary(r *report.Report, flags []string) string {
 		}
 		return "There is nothing to fix."
 	case fixes == 0:
-		why := "There is no patch to offer"
+		why := "No fix can be planned"
 		if len(flags) > 0 {
 			why = "No fix is planned without " + phrase.Or(flags)
 		}

@@ -187,8 +187,13 @@ func (u Upgrade) summarize(answer Partial, evaluated int) string {
 		caveat = ", as far as could be computed"
 	}
 	of := phrase.Count(evaluated, "Application")
-	if len(answer.Applications)+len(answer.Findings) == 0 {
-		return fmt.Sprintf("%s would change nothing for %s%s.", u, of, caveat)
+	unchanged := len(answer.Applications)+len(answer.Findings) == 0
+	switch {
+	case unchanged && len(answer.Missed) > 0:
+		return fmt.Sprintf("No change was found for %s under %s, but the answer is incomplete: %s could not be computed.",
+			of, u, phrase.Count(len(answer.Missed), "thing"))
+	case unchanged:
+		return fmt.Sprintf("%s would change nothing for %s.", u, of)
 	}
 	sentence := fmt.Sprintf("%s would change the outcome for %d of %s", u, len(answer.Applications), of)
 	deleted := countIf(answer.Applications, func(a report.Application) bool { return a.Change == report.EffectDelete })

@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/outputs"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/process"
 )
 
@@ -27,6 +28,8 @@ type Tools struct {
 	// Running is read-locked while a temporary folder exists, so that a program can wait for its removal.
 	Running *sync.RWMutex
 	Fetch   *fetch.Cache
+	// Outputs, if set, keeps what helm prints for later runs.
+	Outputs *outputs.Store
 	// Progress, if set, is told of each source as its rendering starts, from any goroutine.
 	Progress func(source string)
 	// Caveat, if set, is told likewise how a tool differs from the one that Argo CD runs.
@@ -38,6 +41,7 @@ func (t Tools) Downloads() *fetch.Cache { return t.Fetch }
 
 // Render runs the source's tool.
 func (t Tools) Render(s Source) ([]manifests.Document, error) {
+	s.outputs = t.Outputs
 	chosen, err := s.newTool()
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/directory"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/helm"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/outputs"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/tool"
 )
 
@@ -61,6 +62,8 @@ type Source struct {
 	Preferences
 
 	variant tool.Variant
+	// outputs is set by Tools, for the tool that it is about to run.
+	outputs *outputs.Store
 	// chartEntry is set to render only one entry of a kustomization's helmCharts.
 	chartEntry tool.ChartEntry
 }

@@ -127,6 +127,7 @@ func (s Source) forTool() tool.Source {
 		FetchFailure: s.FetchFailure,
 		Shared:       s.Shared,
 		Preferences:  s.Preferences,
+		Outputs:      s.outputs,
 		Variant:      s.variant,
 		ChartEntry:   s.chartEntry,
 	}

@@ -1,7 +1,7 @@
 // Package gcpace sets the pace of the garbage collector for a program that mostly ends within a second.
 //
 // By default a small heap is collected every few megabytes, which is a sixth of the time of an ordinary answer, and a
-// large one may double. Here the garbage may always reach a fixed amount, and beyond that half of what is live. GOGC in
+// large one may double. Here the garbage may always reach a fixed amount, and beyond that a third of what is live. GOGC in
 // the environment overrides this.
 package gcpace
 
@@ -16,7 +16,7 @@ const (
 	// headroom is the garbage that any heap may have.
 	headroom = 64 << 20
 	// leastPercent is the headroom of a large heap.
-	leastPercent = 50
+	leastPercent = 33
 	// firstHeap is what the runtime takes a heap to be at least.
 	firstHeap = 4 << 20
 )

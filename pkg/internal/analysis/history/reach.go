@@ -56,7 +56,7 @@ func (s *subject) noteHistory() {
 func (h *history) reach() []report.Reach {
 	syncs := report.Reach{
 		Source: "Argo CD's history", Since: h.limits.oldestSync,
-		Limit: "it has only whole syncs that succeeded",
+		Limit: "it lacks failed syncs and syncs of single objects",
 	}
 	if names := h.limits.truncated; len(names) > 0 {
 		syncs.Limit += ", and has dropped earlier ones of " + phrase.List(names)

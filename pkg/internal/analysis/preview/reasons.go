@@ -133,7 +133,7 @@ var landings = []struct {
 	report.Landing
 	words string
 }{
-	{"", ""}, {report.LandsAtOnce, " at once"}, {report.LandsWindow, " when a sync window opens"},
+	{"", ""}, {report.LandsAtOnce, " right away"}, {report.LandsWindow, " when a sync window opens"},
 	{report.LandsManualSync, " on a manual sync"}, {report.LandsLater, " later"}, {report.LandsMaybe, " in a race"},
 	{report.LandsUnknown, " at a time that is not known"},
 }

@@ -85,7 +85,9 @@ func For(app *argocd.Application, install *argocd.Install, now time.Time) (State
 // GlobalProjects returns argocd-cm's list of projects that others inherit from.
 func GlobalProjects(install *argocd.Install) []settings.GlobalProjectSettings {
 	var globals []settings.GlobalProjectSettings
-	_ = yaml.Unmarshal([]byte(install.Setting("globalProjects")), &globals) // Argo CD too takes a broken list for none
+	if list := install.Setting("globalProjects"); list != "" {
+		_ = yaml.Unmarshal([]byte(list), &globals) // Argo CD too takes a broken list for none
+	}
 	return globals
 }
 

@@ -42,6 +42,9 @@ func checkDenial(app *analysis.App, verdict rbac.Verdict) []checks.Finding {
 	if verdict.Near != nil {
 		finding.Subject = subjectOf(*verdict.Near)
 		finding = finding.WithNote("nearest is %s: %s", verdict.Near, whyItMisses(verdict))
+		if verdict.Miss == rbac.PartObject {
+			finding = finding.WithNote("if that pattern is a slip, correct it there; the fix grants this one Application")
+		}
 	}
 	for _, subject := range verdict.Subjects {
 		if bound := boundInOtherCase(policy, subject); bound != "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/appset"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/sync"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/secrets"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
@@ -111,6 +112,9 @@ func deletion(p *preview.Preview, app *preview.Application) []checks.Finding {
 	case len(data)+len(others) > 0:
 		finding = finding.WithClause(", and with it %s", phrase.List(slices.Concat(data, others)))
 		if slices.ContainsFunc(app.Objects, func(o *preview.Object) bool { return p.NewOwnerOf(app, o) != nil }) {
+			if slices.ContainsFunc(others, kinds.KeepsPods) {
+				finding = finding.WithNote("that is an outage: the old pods stop, whether or not new ones are ready")
+			}
 			finding = finding.WithNote("%s", planTheMove)
 		} else {
 			finding = finding.WithNote("to keep its objects, first %s, in a merge of its own", howToKeepObjects(app))
@@ -216,7 +220,11 @@ func reverts(p *preview.Preview, app *preview.Application) (found []checks.Findi
 				"the merge changes none of its manifests, but any new revision starts a sync of " +
 					"an Application that is OutOfSync")
 		}
-		found = append(found, finding.WithNote("to keep it, put it in this change, or pause the Application first"))
+		advice := "to keep it, put it in this change, or pause the Application first"
+		if first.Cause == drift.Autoscaled {
+			advice = "to leave the field to the autoscaler, first merge what the fix command plans for " + app.Key.Name
+		}
+		found = append(found, finding.WithNote("%s", advice))
 	}
 	return found
 }

@@ -65,9 +65,9 @@ func (a unhealthyResource) withRollout(f checks.Finding) checks.Finding {
 	if len(r.Revisions) > 0 {
 		changedBy = a.blame(r, suspect)
 	}
-	f = f.WithNote("%s, %s changed %s", what,
-		changedBy,
-		describeChanges(r.Changes))
+	// Who changed what comes first, since a short answer has room for few notes.
+	culprit := fmt.Sprintf("%s, %s changed %s", what, changedBy, describeChanges(r.Changes))
+	f.Notes = slices.Concat([]string{culprit}, f.Notes)
 	if slices.ContainsFunc(template.Caused(drift.GitAhead), func(field drift.Field) bool {
 		return field.Path.HasPrefix(kinds.PodTemplate)
 	}) {

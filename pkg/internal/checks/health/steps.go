@@ -94,7 +94,7 @@ func (a unhealthyResource) paused() checks.Finding {
 			WithRole(checks.Choice))
 	}
 	f.Command = &checks.Command{Promote: a.Key}
-	return a.withMetric(f)
+	return a.withMetric(f).WithNote("to give the release up instead, revert the commit that began it")
 }
 
 // withMetric points at the line of the metric that stopped the release. That is the subject where the query is at

@@ -62,6 +62,35 @@ func Includes(harms []Harm, kinds ...Kind) bool {
 	return slices.ContainsFunc(harms, func(h Harm) bool { return slices.Contains(kinds, h.Kind) })
 }
 
+// IsLess reports whether, in these kinds, some harms are only a part of the others.
+func IsLess(harms, others []Harm, kinds ...Kind) bool {
+	ofKinds := func(all []Harm) []Harm {
+		return slices.DeleteFunc(slices.Clone(all), func(h Harm) bool { return !slices.Contains(kinds, h.Kind) })
+	}
+	harms, others = ofKinds(harms), ofKinds(others)
+	isNew := func(h Harm) bool {
+		return !slices.ContainsFunc(others, func(other Harm) bool { return other.String() == h.String() })
+	}
+	return len(harms) < len(others) && !slices.ContainsFunc(harms, isNew)
+}
+
+// WayRound says how to avoid the harms, if they are all losses of live values that any commit would bring. Otherwise it
+// returns "".
+func WayRound(harms []Harm) string {
+	var apps []string
+	for _, h := range harms {
+		if h.Kind != Overwrites || !h.incidental {
+			return ""
+		}
+		apps = append(apps, h.app.Name)
+	}
+	apps = slices.Compact(slices.Sorted(slices.Values(apps)))
+	if len(apps) == 0 {
+		return ""
+	}
+	return "to lose nothing, first run `fix --keep live` or `pause` on " + phrase.List(apps)
+}
+
 var triggers = map[simulate.Trigger]string{
 	simulate.ManualSync: "the sync", simulate.AutoSync: "automated sync", simulate.SelfHeal: "self-heal",
 	simulate.Generator: "the ApplicationSet controller", simulate.Cascade: "the cascade",

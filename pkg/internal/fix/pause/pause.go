@@ -129,6 +129,7 @@ func warnOfLimits(notes *draft.Notes, app *analysis.App, record pauserecord.Reco
 	}
 	if len(record.Additions) > 0 {
 		notes.Caution(
-			"if a controller turns automated sync on again before it has seen the earlier steps, repeat the last one")
+			"a controller that is slow to see the first patches may turn automated sync on again; if so, repeat the "+
+				"patch of %s", app.Key.Name)
 	}
 }

@@ -107,8 +107,11 @@ func (d Deferred) Reason() string {
 	case otherSideKept:
 		return "--keep rules out the sync that would clear it"
 	case needsDestructive:
-		return cmp.Or(phrase.Clauses(phrase.Strings(d.harms)), "the fix deletes something") +
-			"; pass --destructive to plan it"
+		harms := cmp.Or(phrase.Clauses(phrase.Strings(d.harms)), "the fix deletes something")
+		if way := harm.WayRound(d.harms); way != "" {
+			return harms + "; " + way + "; to accept the loss, pass --destructive"
+		}
+		return harms + "; pass --destructive to plan it"
 	case needsRollBack:
 		return "--roll-back plans the return to the version before; make sure that it works with today's data"
 	case needsChoice:
@@ -137,5 +140,5 @@ func (d Deferred) choices() string {
 	case command != nil && command.Retry.Name != "":
 		titles = append(titles, "retry "+command.Retry.String())
 	}
-	return phrase.Or(titles) + "; explain --details has the steps"
+	return phrase.Or(titles) + "; the explain command shows how"
 }

@@ -96,13 +96,14 @@ func (b Baseline) tryApproaches(
 		return best, way, err
 	}
 
-	// consider takes another approach if it avoids these kinds of harm, and brings no other trouble.
+	// consider takes another approach if it does less harm of these kinds, and brings no other trouble.
 	consider := func(other approach, kinds ...harm.Kind) {
 		if !harm.Includes(best.Harms, kinds...) {
 			return
 		}
 		tried, err := b.try(proposal, other, targets)
-		if err != nil || harm.Includes(tried.Harms, kinds...) || harm.Includes(tried.Harms, harm.SkipsHooks) {
+		if err != nil || !harm.IsLess(tried.Harms, best.Harms, kinds...) ||
+			harm.Includes(tried.Harms, harm.SkipsHooks) {
 			return
 		}
 		if tried.Blocker == nil || best.Blocker != nil {

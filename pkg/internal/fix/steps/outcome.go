@@ -64,6 +64,9 @@ func Simulate(d *draft.Draft, request Request) (Simulation, error) {
 		b.Notes.Destructive = true
 		b.Notes.Caution("%s", found)
 	}
+	if way := harm.WayRound(harms); way != "" {
+		b.Notes.Caution("%s", way)
+	}
 	fix := b.describe(request.Title, steps, b.affected(sim, steps))
 	fix.Writes = Writes(sim.Log)
 	return Simulation{

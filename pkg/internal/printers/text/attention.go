@@ -21,6 +21,8 @@ type need struct {
 	// target is how a command names it, and name how the table does.
 	target, name string
 	since        time.Time
+	// status is its health if that is bad, and otherwise its sync status.
+	status string
 	// finding is the worst that it has. One with no code stands for a status that no warning explains.
 	finding report.Finding
 	// verb is the command that helps next.
@@ -66,6 +68,10 @@ func (p *printer) needsOf(r *report.Report) (needs []need, passing []string) {
 	for i, short := range wording.ShortNames(names) {
 		app := r.Applications[i]
 		n := need{target: names[i], name: short, since: app.Since, finding: worst[names[i]], verb: "explain"}
+		n.status = app.Health
+		if app.Health == "Healthy" || (app.Health == "Progressing" && app.SyncStatus != "Synced") {
+			n.status = app.SyncStatus
+		}
 		switch {
 		case p.isPause(n.finding):
 			n.verb = "resume"
@@ -122,10 +128,12 @@ func (p *printer) needTable(needs []need) {
 		return
 	}
 	rows := func(next func(need) string) (lines []string) {
-		cells := [][]string{{"APPLICATION", "FOR", "WHY", "NEXT"}}
+		cells := [][]string{{"APPLICATION", "STATUS", "FOR", "WHY", "NEXT"}}
 		for _, n := range needs {
 			why := p.Paint(severityStyles[n.finding.Severity], escape.Line(cmp.Or(n.finding.Code, n.finding.Message)))
-			cells = append(cells, []string{escape.Line(n.name), p.age(n.since), why, p.Paint(layout.Cyan, next(n))})
+			cells = append(cells, []string{
+				escape.Line(n.name), escape.Line(cmp.Or(n.status, "-")), p.age(n.since), why, p.Paint(layout.Cyan, next(n)),
+			})
 		}
 		return layout.Columnar(cells)
 	}
@@ -149,7 +157,7 @@ func (p *printer) needTable(needs []need) {
 // age writes how long ago a moment was, as kubectl does.
 func (p *printer) age(since time.Time) string {
 	if since.IsZero() {
-		return "?"
+		return "unknown"
 	}
 	return duration.ShortHumanDuration(max(p.options.At.Sub(since), 0))
 }

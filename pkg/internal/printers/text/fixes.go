@@ -61,6 +61,9 @@ func (l *findingList) fixInFull(label string, finding report.Finding, fix report
 	if len(fix.Affects) > 1 {
 		affected = wording.Bracketed("changes " + l.applicationNames(fix.Affects))
 	}
+	if l.traits(finding).ManualEdit && slices.Contains(fix.PlannedWith, "git") {
+		affected = wording.Join(" ", affected, "(this discards the edit)")
+	}
 	l.Labelled(indent, layout.Green, label, wording.Join(" ", fix.Title, affected))
 	steps := l.stepsAt(underLabel)
 	steps.cautions(fix)

@@ -50,6 +50,9 @@ var defaultLimits = limits{
 	secondFinding: true, progressing: true, owners: true, autoSync: true, tree: true, values: true, steps: true,
 }
 
+// planDiffLines is the number of diff lines shown for one fix of a plan, which the reader is about to run.
+const planDiffLines = 80
+
 // cut lowers some limits, to save lines.
 type cut func(*limits)
 

@@ -143,11 +143,15 @@ func (p *printer) howToApply(steps []report.Step) {
 	p.Command(indent, command)
 }
 
-// howToConfirm suggests the command that shows whether the fixes of one Application worked. That takes a cluster.
+// howToConfirm suggests the command that shows whether the fixes of one Application worked, which takes a cluster.
+// After a pause it suggests the way back.
 func (p *printer) howToConfirm(r *report.Report) {
 	typed := p.options.Command
 	readsCluster := !slices.Contains(typed.Flags, "--from") && !slices.Contains(typed.Arguments, "-f")
 	fixesOneApplication := p.options.View == view.Plan && len(r.Fixes) > 0 && len(r.Applications) == 1
+	if len(r.Fixes) > 0 && len(r.Applications) == 1 && slices.Contains(typed.Arguments, "pause") {
+		p.Command("To undo it later: ", p.resumeCommand(r.Applications[0]))
+	}
 	if readsCluster && fixesOneApplication {
 		p.Command("Then confirm: ", typed.About("explain", wording.QualifiedName(r.Applications[0]), "--wait"))
 	}

@@ -44,6 +44,7 @@ func Report(r *report.Report, o view.Options) string {
 	case o.View == view.History:
 		p.history(r)
 	case o.View.IsPlan():
+		p.limits.diffLines = planDiffLines
 		p.plan(r)
 	case isFleet(r, o) && o.View == view.Explain:
 		p.attention(r)

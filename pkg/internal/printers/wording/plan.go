@@ -60,7 +60,10 @@ func edit(op report.Operation) string {
 // Cautions returns a fix's cautions, with one more if it is destructive and one if it was not simulated.
 func Cautions(fix report.Fix) []string {
 	var cautions []string
-	if fix.Destructive {
+	switch {
+	case fix.Destructive && len(fix.Cautions) > 0:
+		cautions = append(cautions, "destructive, for the reasons below")
+	case fix.Destructive:
 		cautions = append(cautions, "destructive: this can delete objects, or lose live values")
 	}
 	cautions = append(cautions, fix.Cautions...)

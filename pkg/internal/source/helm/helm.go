@@ -1,4 +1,4 @@
-// package helm renders a chart with the user's helm, and finds and edits the values behind a field.
+// Package helm renders a chart with the user's helm, and finds and edits the values behind a field.
 package helm
 
 import (
@@ -70,18 +70,13 @@ func (h Release) Traits() tool.Traits {
 
 func (h Release) options() *tool.HelmSpec { return cmp.Or(h.Helm, &tool.HelmSpec{}) }
 
-// Render runs `helm template`.
+// Render runs `helm template`, unless the output of the same run was kept.
 func (h Release) Render(ctx context.Context) ([]manifests.Document, error) {
 	program, err := findProgram(h.Source.Release)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "argo-why-helm-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	stage := &stage{source: h.Source, dir: dir}
+	stage := &stage{source: h.Source}
 	if err := h.Chart.checkLock(); err != nil {
 		return nil, err
 	}
@@ -90,6 +85,31 @@ func (h Release) Render(ctx context.Context) ([]manifests.Document, error) {
 	}
 	arguments, err := h.arguments(stage)
 	if err != nil {
+		return nil, err
+	}
+	digest, repeatable := stage.digest(program, arguments)
+	kept := h.Source.Outputs
+	if !repeatable || h.Source.Variant == tool.SecondRun {
+		kept = nil
+	}
+	output, found := kept.Get(digest)
+	if !found {
+		if output, err = h.run(ctx, program, stage, arguments); err != nil {
+			return nil, err
+		}
+		kept.Put(digest, output)
+	}
+	return h.parse(output)
+}
+
+// run runs helm in a temporary folder that has the stage's files.
+func (h Release) run(ctx context.Context, program program, stage *stage, arguments []string) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "argo-why-helm-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := stage.writeTo(dir); err != nil {
 		return nil, err
 	}
 	output, complaints, err := process.Program{
@@ -105,10 +125,10 @@ func (h Release) Render(ctx context.Context) ([]manifests.Document, error) {
 	if err := cmp.Or(err, tool.CheckOutput(output)); err != nil {
 		return nil, fmt.Errorf("%s is not rendered here: %w", h.Chart, err)
 	}
-	return h.parse(output)
+	return output, nil
 }
 
-// arguments returns helm's arguments, and writes the files that they name to the stage.
+// arguments returns helm's arguments, and adds the files that they name to the stage.
 func (h Release) arguments(stage *stage) ([]string, error) {
 	options := h.options()
 	// Helm runs the name as a template, with functions that read the environment.
@@ -144,9 +164,8 @@ func (h Release) arguments(stage *stage) ([]string, error) {
 	}
 	for i, input := range inputs {
 		copied := fmt.Sprint("input-", i)
-		if err := stage.write(copied, input.text); err != nil {
-			return nil, err
-		}
+		stage.add(copied, input.text)
+		stage.readsClock = stage.readsClock || readsClock(input.text)
 		arguments = append(arguments, input.flag+copied)
 	}
 	for _, parameter := range options.Parameters {

@@ -26,22 +26,37 @@ const (
 	maxChartSize = 256 << 20
 )
 
-// stage is a temporary folder with a copy of everything that one run of helm may read.
+// stage is a copy of everything that one run of helm may read.
 type stage struct {
 	source  tool.Source
-	dir     string
+	files   []stagedFile
 	visited int
 	size    int64
 	// schemaRefersOut is set when validating the values would make helm fetch another schema.
 	schemaRefersOut bool
+	// readsClock is set when a template may print the time.
+	readsClock bool
 }
 
-func (s *stage) write(name string, data []byte) error {
-	name = filepath.Join(s.dir, name)
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
+type stagedFile struct {
+	name string
+	data []byte
+}
+
+func (s *stage) add(name string, data []byte) { s.files = append(s.files, stagedFile{name, data}) }
+
+// writeTo writes the files into a folder.
+func (s *stage) writeTo(dir string) error {
+	for _, file := range s.files {
+		name := filepath.Join(dir, file.name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, file.data, 0o600); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(name, data, 0o600)
+	return nil
 }
 
 // copyChart copies a chart, with the dependencies that `helm dependency build` would add.
@@ -77,10 +92,8 @@ func (s *stage) copy(in *checkout.Checkout, from, to string, depth int) error {
 			return err
 		}
 		s.size += int64(len(data))
-		if err := s.inspect(to, data, depth); err != nil {
-			return err
-		}
-		return s.write(to, data)
+		s.add(to, data)
+		return s.inspect(to, data, depth)
 	}
 	if from != "." && tool.InFolder(in.Resolve(from), in.Resolve(path.Dir(from))) {
 		return fmt.Errorf("the link %s leads back, so the chart is deeper than %w of %d folders", from,
@@ -111,14 +124,17 @@ func (s *stage) count(depth int, size int64) error {
 	return nil
 }
 
-// inspect looks for a schema that refers outside itself, in a file or in a packed chart. The name is matched loosely,
-// since helm cleans the names in an archive, and a disk may ignore their case.
+// inspect looks for a use of the clock and for a schema that refers outside itself, in a file or in a packed chart.
+// The name is matched loosely, since helm cleans the names in an archive, and a disk may ignore their case.
 func (s *stage) inspect(name string, data []byte, depth int) error {
 	name = strings.ToUpper(name)
 	if strings.Contains(name, "VALUES.SCHEMA.JSON") && schemaRefersOut(data) {
 		s.schemaRefersOut = true
 	}
 	if !strings.Contains(name, ".TGZ") {
+		// The notes and the manual are not part of the output.
+		isText := path.Base(name) == "NOTES.TXT" || path.Base(name) == "README.MD"
+		s.readsClock = s.readsClock || (!isText && readsClock(data))
 		return nil
 	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(bytes.TrimLeft(data, "\ufeff")))

@@ -10,6 +10,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/fetch"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/outputs"
 )
 
 var (
@@ -37,6 +38,8 @@ type Source struct {
 	Shared       func(in *checkout.Checkout, file string) bool
 	Preferences
 
+	// Outputs may be nil.
+	Outputs *outputs.Store
 	Variant Variant
 	// ChartEntry is set to render only one entry of a kustomization's helmCharts.
 	ChartEntry ChartEntry
