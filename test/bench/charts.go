@@ -53,7 +53,8 @@ func (b *bench) largeChart() error {
 // largeLog measures the memory of history with an audit log on standard input, in which every record is wanted.
 func (b *bench) largeLog(name string) error {
 	record := `{"auditID":"1","stage":"ResponseComplete","verb":"patch","user":{"username":"on-call"},` +
-		`"objectRef":{"resource":"configmaps","namespace":"` + name + `","name":"part1"},"responseStatus":{"code":200},` +
+		`"objectRef":{"resource":"configmaps","namespace":"` + name +
+		`","name":"part1"},"responseStatus":{"code":200},` +
 		`"annotations":{"reason":"` + strings.Repeat("x", 2000) + `"},"stageTimestamp":"2026-03-02T10:00:00Z"}`
 	reading := func(megabytes int) command {
 		return command{
@@ -85,7 +86,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 		if i < release {
 			tag = 2
 		}
-		files["values.yaml"] += fmt.Sprintf("%s:\n  enabled: true\n  replicas: 1\n  image:\n    repository: example.com/%[1]s\n"+
+		files["values.yaml"] += fmt.Sprintf("%s:\n  enabled: true\n  replicas: 1\n  image:\n    repository: "+
+			"example.com/%[1]s\n"+
 			"    tag: \"%d\"\n  resources:\n    requests: {cpu: 100m, memory: 128Mi}\n  settings:\n", name, tag)
 		for setting := range 24 {
 			files["values.yaml"] += fmt.Sprintf("    option%d: \"%d\"\n", setting, setting%2)
@@ -97,7 +99,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 			"{requests: {cpu: 100m, memory: 128Mi}}", "{{ toJson .Values.NAME.resources }}",
 			`{LOG_LEVEL: info, PORT: "8080"}}`, "{{ tpl (toJson .Values.NAME.settings) . }} }",
 		).Replace(part)
-		files["templates/"+name+".yaml"] = strings.ReplaceAll("{{- if .Values.NAME.enabled }}\n"+template+"{{- end }}\n", "NAME", name)
+		files["templates/"+name+".yaml"] = strings.ReplaceAll("{{- if .Values.NAME.enabled }}\n"+template+"{{- end "+
+			"}}\n", "NAME", name)
 	}
 	return files
 }

@@ -141,13 +141,15 @@ func (b *bench) createFrom(name string, files map[string]string, options ...stri
 func (b *bench) commit(tree string, files map[string]string) error {
 	for name, text := range files {
 		file := filepath.Join(tree, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755),
+			os.WriteFile(file, []byte(text), 0o644)); err != nil {
 			return err
 		}
 	}
 	return errors.Join(
 		b.do("git", "-C", tree, "add", "--all"),
-		b.do("git", "-C", tree, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit", "--message", "Deploy"),
+		b.do("git", "-C", tree, "-c", "user.name=lab", "-c", "user.email=lab@example.com", "commit", "--message",
+			"Deploy"),
 	)
 }
 

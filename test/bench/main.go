@@ -26,8 +26,9 @@ var (
 	plugin  = flag.String("plugin", "bin/kubectl-argo_why", "the built plugin")
 	version = flag.String("argocd", lab.DefaultVersion, "the Argo CD version")
 	size    = flag.Int("applications", 5000, "the size of the fleet, or 0 for none")
-	only    = flag.String("only", "", "some of one, login, blocked, edits, fields, crds, chart, watch, fleet, previews and files")
-	keep    = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
+	only    = flag.String("only", "",
+		"some of one, login, blocked, edits, fields, crds, chart, watch, fleet, previews and files")
+	keep = flag.Bool("keep", false, "leave the lab and its fleet running, for profiling, until Ctrl-C")
 )
 
 // A figure is the median of this many runs.

@@ -42,7 +42,9 @@ func (b *bench) measure(runs int, commands ...command) ([]cost, error) {
 	costs := make([]cost, len(commands))
 	for i := range costs {
 		median := func(of func(cost) float64) float64 {
-			sorted := slices.SortedFunc(slices.Values(samples[i][1:]), func(a, b cost) int { return cmp.Compare(of(a), of(b)) })
+			sorted := slices.SortedFunc(slices.Values(samples[i][1:]), func(a, b cost) int {
+				return cmp.Compare(of(a), of(b))
+			})
 			return of(sorted[runs/2])
 		}
 		costs[i] = cost{

@@ -106,7 +106,8 @@ func (e *estate) drawAct() {
 		{"kubectl", "delete", kind, name, "--namespace", app.name()},
 	}
 	if app.name() != e.Name+"-root" {
-		acts = append(acts, []string{"argocd", "app", "delete", app.name(), "--yes", oneOf(e, "--cascade", "--cascade=false")})
+		acts = append(acts,
+			[]string{"argocd", "app", "delete", app.name(), "--yes", oneOf(e, "--cascade", "--cascade=false")})
 	}
 	act := oneOf(e, acts...)
 	// Argo CD refuses some, such as a rollback under automated sync.
@@ -130,7 +131,8 @@ func isOutsideHistory(c change) bool {
 		strings.HasPrefix(c.name, hookPrefix)
 }
 
-// verbsOfEntry has the writes that an entry of each type may stand for. A field also changes when its object is replaced.
+// verbsOfEntry has the writes that an entry of each type may stand for. A field also changes when its object is
+// replaced.
 var verbsOfEntry = map[report.EventType][]string{
 	report.EventCreated: {"create"},
 	report.EventJoined:  {"create"},
@@ -177,7 +179,8 @@ func atPointer(m manifest, pointer string) any {
 	return value
 }
 
-// includes reports whether a stored value is a claimed one, but for what the API server and the controllers add or drop.
+// includes reports whether a stored value is a claimed one, but for what the API server and the controllers add or
+// drop.
 func includes(stored, claimed any) bool {
 	fields, isMap := claimed.(map[string]any)
 	if !isMap {

@@ -18,9 +18,9 @@ import (
 	"github.com/argo-why/kubectl-argo-why/test/lab"
 )
 
-// TestUpgrades predicts what an upgrade does to random estates, and then upgrades their Argo CD. Nothing may change that
-// was not predicted, and all that was predicted as certain must happen. UPGRADES names the seeds, and CHARTS may list
-// folders of real charts, with commas, of which each estate gets one.
+// TestUpgrades predicts what an upgrade does to random estates, and then upgrades their Argo CD. Nothing may change
+// that was not predicted, and all that was predicted as certain must happen. UPGRADES names the seeds, and CHARTS may
+// list folders of real charts, with commas, of which each estate gets one.
 func TestUpgrades(t *testing.T) {
 	if os.Getenv("UPGRADES") == "" {
 		t.Skip("it needs three releases of Argo CD; make upgrades runs it")
@@ -101,9 +101,13 @@ func (u *upgradeTrial) play(t *testing.T, seed uint64) {
 	e.awaitClusterLabel(u.to)
 	e.settle()
 	u.compareStatuses(t, answer, before, e.statuses())
-	changes := slices.DeleteFunc(e.changes(), func(c change) bool { return c.position < len(earlier) || !c.byController })
+	changes := slices.DeleteFunc(e.changes(), func(c change) bool {
+		return c.position < len(earlier) || !c.byController
+	})
 	writes := predictedWrites(answer)
-	writes = slices.DeleteFunc(writes, func(w report.Write) bool { return w.Resource.Kind == "Application" && w.Verb == "update" })
+	writes = slices.DeleteFunc(writes, func(w report.Write) bool {
+		return w.Resource.Kind == "Application" && w.Verb == "update"
+	})
 	verdict := compareWrites([]report.Fix{{Writes: writes}}, changes)
 	u.writes.Add(int64(len(changes)))
 	u.unpredicted.Add(int64(len(verdict.unpredicted)))
@@ -117,7 +121,8 @@ func (u *upgradeTrial) compareStatuses(t *testing.T, answer report.Report, befor
 	for name, was := range before {
 		u.apps.Add(1)
 		want := was
-		if at := slices.IndexFunc(answer.Applications, func(a report.Application) bool { return a.Name == name }); at >= 0 {
+		if at := slices.IndexFunc(answer.Applications,
+			func(a report.Application) bool { return a.Name == name }); at >= 0 {
 			t.Log(answer.Applications[at].Summary)
 			if answer.Applications[at].Upgraded == nil {
 				continue // its deletion is among the writes
@@ -148,7 +153,8 @@ func (e *estate) statuses() map[string]report.Status {
 	all := map[string]report.Status{}
 	for _, app := range e.applications() {
 		all[app.name()] = report.Status{
-			SyncStatus: fmt.Sprint(app.get("status", "sync", "status")), Health: fmt.Sprint(app.get("status", "health", "status")),
+			SyncStatus: fmt.Sprint(app.get("status", "sync", "status")), Health: fmt.Sprint(app.get("status", "health",
+				"status")),
 		}
 	}
 	return all
@@ -180,12 +186,14 @@ func (e *estate) drawUpgradeRisks(seed uint64) (afterwards func()) {
 			subsets: [{addresses: [{ip: 192.0.2.1}], ports: [{port: 5432, protocol: TCP}]}]}`))
 	}
 	if nightly := oneOf(e, e.apps...); has() {
-		nightly.put(e.parse(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: "0 3 * * *",
-			jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: "api:1"}]}}}}}}`))
+		nightly.put(e.parse(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly},
+			spec: {schedule: "0 3 * * *", jobTemplate: {spec: {template: {spec: {restartPolicy: Never,
+			containers: [{name: job, image: "api:1"}]}}}}}}`))
 		status := fmt.Sprintf(`{"status": {"lastScheduleTime": "2026-01-02T03:00:00Z", "lastSuccessfulTime": %q}}`,
 			oneOf(e, "2026-01-01T03:01:00Z", "2026-01-01T03:01:00Z", "2026-01-02T03:01:00Z"))
 		later = append(later, func() {
-			e.Live("-n", nightly.name, "patch", "cronjob/nightly", "--subresource", "status", "--type", "merge", "-p", status)
+			e.Live("-n", nightly.name, "patch", "cronjob/nightly", "--subresource", "status", "--type", "merge", "-p",
+				status)
 		})
 	}
 	if has() {
@@ -221,7 +229,8 @@ var selectingGenerators = map[string]string{
 		{list: {elements: [{env: one}, {env: two}]}, selector: {matchLabels: {env: one}}}]}}]}}`,
 	"labels": `{clusters: {values: {env: one}},
 		selector: {matchExpressions: [{key: metadata.labels.tier, operator: NotIn, values: [prod]}]}}`,
-	"version": `{clusters: {values: {env: one}, selector: {matchLabels: {argocd.argoproj.io/kubernetes-version: "1.34"}}}}`,
+	"version": `{clusters: {values: {env: one},
+		selector: {matchLabels: {argocd.argoproj.io/kubernetes-version: "1.34"}}}}`,
 }
 
 func (e *estate) addSelectingSet(name string) {
@@ -239,7 +248,8 @@ func (e *estate) addSelectingSet(name string) {
 	e.Eventually(".status.sync", "-n", lab.Namespace, "application/$NAME-"+name+"-one")
 }
 
-// deployChart adds a chart whose release may be named otherwise than its Application: one of CHARTS, or else a small one.
+// deployChart adds a chart whose release may be named otherwise than its Application: one of CHARTS, or else a small
+// one.
 func (e *estate) deployChart(seed uint64) {
 	if folders := strings.Split(os.Getenv("CHARTS"), ","); folders[0] != "" {
 		e.check(os.CopyFS(filepath.Join(e.Repo, "chart"), os.DirFS(folders[int(seed)%len(folders)])))
@@ -250,7 +260,8 @@ func (e *estate) deployChart(seed uint64) {
 			"  labels: {app.kubernetes.io/instance: {{ .Release.Name }}}\n")
 	}
 	app := e.application("$NAME-chart", "chart", "$NAME-chart")
-	app.set(e.parse(`{automated: {selfHeal: %t}, syncOptions: [CreateNamespace=true]}`, e.chance(50)), "spec", "syncPolicy")
+	app.set(e.parse(`{automated: {selfHeal: %t}, syncOptions: [CreateNamespace=true]}`, e.chance(50)), "spec",
+		"syncPolicy")
 	if seed == 1 || e.chance(50) {
 		app.set(e.Name+"-release", "spec", "source", "helm", "releaseName")
 	}

@@ -100,8 +100,9 @@ func recordCommits(s *Story) {
 	s.Drifted("web-prod")
 	s.Shows("web-test", isHealthy)
 	s.Shows("web-prod", isHealthy)
-	s.Argo("patch", "configmap/argocd-rbac-cm", "--patch", `{"data": {"policy.csv": "p, role:dev, applications, get, */*, allow\n`+
-		`p, role:dev, applications, sync, default/*-test, allow\ng, developers, role:dev\n"}}`)
+	s.Argo("patch", "configmap/argocd-rbac-cm", "--patch",
+		`{"data": {"policy.csv": "p, role:dev, applications, get, */*, allow\n`+
+			`p, role:dev, applications, sync, default/*-test, allow\ng, developers, role:dev\n"}}`)
 	s.saveExample("web.json", "web-test", "web-prod")
 
 	s.Git("checkout", "--quiet", "-b", "pull-request")
@@ -119,7 +120,8 @@ func recordCanary(s *Story) {
 	inNamespace.Metric(`{"rate": 0.07}`)
 	s.Put("checkout/analysis.yaml", s.Fixture("analysis"))
 	s.Put(file, strings.ReplaceAll(s.Fixture("rollout"), ": api", ": "+name))
-	s.Append(file, "  strategy: {canary: {steps: [{setWeight: 50}, {analysis: {templates: [{templateName: errors}]}}]}}")
+	s.Append(file,
+		"  strategy: {canary: {steps: [{setWeight: 50}, {analysis: {templates: [{templateName: errors}]}}]}}")
 	defer s.deployExample(App{Name: name, Path: name, Namespace: name})()
 	s.Shows(name, isHealthy)
 	s.Edit(file, name+":1", name+":2")

@@ -38,7 +38,8 @@ func parseInvocation(args []string, dir string) invocation {
 	readsCluster := !flags.Changed("from") && !flags.Changed("filename")
 
 	// These look beyond their target, at the other pauses under a parent, at its children, or at its repository.
-	readsAll := slices.Contains([]string{"pause", "resume", "move", "history"}, command.Name()) || flags.Changed("delete") ||
+	readsAll := slices.Contains([]string{"pause", "resume", "move", "history"}, command.Name()) ||
+		flags.Changed("delete") ||
 		flags.Changed("upgrade") || flags.Changed("base") || flags.Changed("commit")
 	in := invocation{snapshot: []string{"snapshot"}}
 	if readsAll {

@@ -39,7 +39,8 @@ func (l *Lab) Upgrade(ctx context.Context, version string) error {
 		return err
 	}
 	in := &installation{
-		params: map[string]string{"application.namespaces": AppNamespaces}, templates: map[string]corev1.PodTemplateSpec{},
+		params:    map[string]string{"application.namespaces": AppNamespaces},
+		templates: map[string]corev1.PodTemplateSpec{},
 	}
 	maps.Copy(in.params, l.Params)
 	for _, object := range objects {
@@ -47,7 +48,8 @@ func (l *Lab) Upgrade(ctx context.Context, version string) error {
 			err = in.addWorkload(object)
 		}
 		options := metav1.ApplyOptions{FieldManager: "upgrade", Force: true}
-		if _, applyErr := l.resource(object).Apply(ctx, object.GetName(), object, options); err != nil || applyErr != nil {
+		if _, applyErr := l.resource(object).Apply(ctx, object.GetName(), object, options); err != nil ||
+			applyErr != nil {
 			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), errors.Join(err, applyErr))
 		}
 	}

@@ -82,7 +82,8 @@ func (f Feature) String() string {
 	return strings.Join(spans, ", ")
 }
 
-// Hint is a change that affects something outside the estate, such as a client. Only a setting shows that it may matter.
+// Hint is a change that affects something outside the estate, such as a client. Only a setting shows that it may
+// matter.
 type Hint struct {
 	Feature Feature
 	// Setting is a key of argocd-cm, and Word is a part of its value. With no Word, any value counts.

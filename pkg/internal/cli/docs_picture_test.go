@@ -25,7 +25,8 @@ func TestDocsPicture(t *testing.T) {
 	t.Cleanup(func() { allowsColor = allowed })
 	got := run(t, "api-prod"+example)
 	// A user has a cluster, and so no snapshot in the command or in the answer.
-	lines := strings.Split("$ kubectl argo-why api-prod\n"+strings.TrimSpace(strings.ReplaceAll(got.stdout, example, "")), "\n")
+	lines := strings.Split("$ kubectl argo-why api-prod\n"+strings.TrimSpace(strings.ReplaceAll(got.stdout, example,
+		"")), "\n")
 	if !painted.MatchString(got.stdout) {
 		t.Fatalf("there is no colour in %+v", got)
 	}
@@ -43,7 +44,8 @@ func TestDocsPicture(t *testing.T) {
 			}
 			return "<tspan " + strings.Join(attributes, " ") + ">" + parts[2] + "</tspan>"
 		})
-		picture += fmt.Sprintf(`<text x="%d" y="%d" xml:space="preserve">%s</text>`+"\n", margin, margin+(i+1)*lineHeight-5, spans)
+		picture += fmt.Sprintf(`<text x="%d" y="%d" xml:space="preserve">%s</text>`+"\n", margin,
+			margin+(i+1)*lineHeight-5, spans)
 	}
 	compare(t, "docs/answer.svg", picture+"</svg>\n")
 }

@@ -59,10 +59,11 @@ checkout's branch, and delete nothing that is to stay.`,
 	cmd.RunE = func(_ *cobra.Command, targets []string) error {
 		if upgrade.given(cmd) {
 			preferences := fix.Preferences{Destructive: *destructive, Only: *only}
-			return q.askUpgrade(upgrade, files, targets, true, func(u engine.Upgrade, in engine.Input) (engine.Partial, error) {
-				r, err := u.Fix(in, preferences)
-				return engine.Partial{Report: r}, errors.Join(validateCodes(*only), err)
-			})
+			return q.askUpgrade(upgrade, files, targets, true,
+				func(u engine.Upgrade, in engine.Input) (engine.Partial, error) {
+					r, err := u.Fix(in, preferences)
+					return engine.Partial{Report: r}, errors.Join(validateCodes(*only), err)
+				})
 		}
 		if cmd.Flags().Changed("base") {
 			return q.fixBranch(*base, targets, *destructive)

@@ -29,7 +29,8 @@ type merge struct {
 func (m *merge) addFlags() {
 	flags := m.cmd.Flags()
 	flags.StringVar(&m.base, "base", "", "show what merging the checkout into the branch or commit `REV` would do")
-	flags.StringArrayVarP(&m.files, "filename", "f", nil, "with --base or --upgrade, a file or folder `PATH` of Applications")
+	flags.StringArrayVarP(&m.files, "filename", "f", nil,
+		"with --base or --upgrade, a file or folder `PATH` of Applications")
 	flags.StringVar(&m.version, "argocd-version", "", "with -f, the `VERSION` of Argo CD; "+argocd.Newest.Release()+
 		" by default")
 	flags.BoolVar(&m.allowPartial, "allow-partial", false,

@@ -69,8 +69,8 @@ type Target struct {
 	Word, Namespace string
 }
 
-// AskFiles puts a question about some targets, or with none about all, to manifests, with no cluster. Each Application is taken to run what the
-// checkouts render.
+// AskFiles puts a question about some targets, or with none about all, to manifests, with no cluster. Each Application
+// is taken to run what the checkouts render.
 func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.Report, error)) (*report.Report,
 	error) {
 	estate, namespace := files.estate()
@@ -103,7 +103,8 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 		return nil, err
 	}
 	if unrendered != nil {
-		r.Unread = append(r.Unread, report.Unread{What: "the manifests of some Applications", Reason: unrendered.Error()})
+		r.Unread = append(r.Unread,
+			report.Unread{What: "the manifests of some Applications", Reason: unrendered.Error()})
 	}
 	for i := range r.Applications {
 		r.Applications[i].SyncStatus = argocd.Unknown

@@ -116,7 +116,8 @@ func reportEntry(e *history.Entry) report.Entry {
 		described.Basis = report.Recorded
 	}
 	if commit := e.Commit; commit != nil {
-		described.Commit = &report.GitCommit{Revision: string(commit.ID), Author: commit.Author, Subject: commit.Subject}
+		described.Commit = &report.GitCommit{Revision: string(commit.ID), Author: commit.Author,
+			Subject: commit.Subject}
 	}
 	return described
 }

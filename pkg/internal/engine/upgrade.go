@@ -101,7 +101,8 @@ func (u Upgrade) event(q *request, everything bool) (simulate.Upgrade, error) {
 	return event, nil
 }
 
-// evaluate plays the upgrade on a model. It takes the health checks of the new release only if it turns out to need them.
+// evaluate plays the upgrade on a model. It takes the health checks of the new release only if it turns out to need
+// them.
 func (u Upgrade) evaluate(model *analysis.Model, event simulate.Upgrade) (*upgrade.Upgrade, error) {
 	result := upgrade.New(model, event, nil)
 	unjudged := func(app *upgrade.Application) bool { return len(app.Health.Unjudged) > 0 }
@@ -156,15 +157,17 @@ func (u Upgrade) Fix(in Input, preferences fix.Preferences) (*report.Report, err
 		if evaluated.Restarted == nil {
 			return nil
 		}
-		return slices.DeleteFunc(catalog.Run(catalog.Input{Model: model, Upgrade: evaluated}), func(f checks.Finding) bool {
-			return !f.IsProblem() || !q.wanted(f.App, f)
-		})
+		return slices.DeleteFunc(catalog.Run(catalog.Input{Model: model, Upgrade: evaluated}),
+			func(f checks.Finding) bool {
+				return !f.IsProblem() || !q.wanted(f.App, f)
+			})
 	}
 	u.describe(q, result, &Partial{Report: q.report})
 	q.addPlan(fix.NewPlanAhead(q.model, findingsOf, preferences))
 	q.report.Summary = planSummary(q.report, nil)
 	if len(q.report.Fixes) > 0 {
-		q.report.Summary = strings.TrimSuffix(q.report.Summary, ".") + "; apply it before the upgrade to " + u.String() + "."
+		q.report.Summary = strings.TrimSuffix(q.report.Summary, ".") + "; apply it before the upgrade to " +
+			u.String() + "."
 	}
 	return q.report, nil
 }

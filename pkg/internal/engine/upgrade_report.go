@@ -54,10 +54,10 @@ func describeUpgraded(app *upgrade.Application) report.Application {
 			UsedBy: []report.Ref{}, Changes: fix.FieldChanges(write.Changes), Lands: landingOf(write.Timing),
 			Restarts: write.Verb == sync.Update && kinds.ChangesPods(write.Key, write.Changes),
 		}
-		switch {
-		case write.Verb == sync.Update:
+		switch write.Verb {
+		case sync.Update:
 			action.Action = report.EffectUpdate
-		case write.Verb == sync.RunHook:
+		case sync.RunHook:
 			action.Action = report.EffectRun
 		}
 		if action.Restarts {
@@ -190,7 +190,8 @@ func (u Upgrade) summarize(answer Partial, evaluated int) string {
 	unchanged := len(answer.Applications)+len(answer.Findings) == 0
 	switch {
 	case unchanged && len(answer.Missed) > 0:
-		return fmt.Sprintf("No change was found for %s under %s, but the answer is incomplete: %s could not be computed.",
+		return fmt.Sprintf("No change was found for %s under %s, but the answer is incomplete: %s could not be "+
+			"computed.",
 			of, u, phrase.Count(len(answer.Missed), "thing"))
 	case unchanged:
 		return fmt.Sprintf("%s would change nothing for %s.", u, of)

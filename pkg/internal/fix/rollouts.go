@@ -22,7 +22,8 @@ func Promote(app *analysis.App, rollout object.Key) report.Fix {
 	live := app.Resource(rollout).Live
 	state := rollouts.StateOf(live)
 	edits := []object.Edit{object.RemoveAt(object.At("status", "pauseConditions"))}
-	stepIsInconclusive := live.Text("status", "canary", "currentStepAnalysisRunStatus", "status") == rollouts.Inconclusive
+	stepIsInconclusive := live.Text("status", "canary", "currentStepAnalysisRunStatus",
+		"status") == rollouts.Inconclusive
 	switch {
 	case state.Wait == rollouts.ForResume:
 		return onRelease(app, rollout, "resume ", "resume", object.RemoveAt(object.At("spec", "paused")))

@@ -107,12 +107,12 @@ func TestUnreadIsOneLineWithOnePermission(t *testing.T) {
 		report.Permission{Action: "create pods/portforward", Namespace: "argocd"})
 	comparison.NoLogin = true
 	for want, unread := range map[string][]report.Unread{
-		"the cluster's webhooks; needs permission to list webhooks cluster-wide":      {webhooks},
-		"ConfigMap argocd/argocd-cm +1; needs permission to get configmaps in argocd": {webhooks, settings},
-		"Argo CD's diff +1; needs argocd login or permission to create pods/portforward in argocd": {
+		"the cluster's webhooks; needs permission to list webhooks cluster-wide":              {webhooks},
+		"ConfigMap argocd/argocd-cm and 1 more; needs permission to get configmaps in argocd": {webhooks, settings},
+		"Argo CD's diff; needs argocd login or permission to create pods/portforward in argocd": {
 			settings, comparison,
 		},
-		"AppProject default +1; needs `projects, get, default` in Argo CD's RBAC": {
+		"AppProject default and 1 more; needs `projects, get, default` in Argo CD's RBAC": {
 			{What: "a Pod", Reason: "no answer within 5s"},
 			forbidden("AppProject default", "", report.Permission{Action: "projects, get, default", ArgoCD: true}),
 		},

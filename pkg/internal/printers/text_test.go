@@ -89,14 +89,14 @@ func TestSharedFixIsPrintedOnce(t *testing.T) {
 	}
 }
 
-func TestFleetIsATableOfCauses(t *testing.T) {
+func TestFleetIsATableOfApplicationsOrOfCauses(t *testing.T) {
 	r := fleet(40)
 	r.Findings = r.Findings[:39]
-	r.Applications[39].Summary = "it is Degraded"
 	holds(t, printed(t, r, Options{Fleet: true, Flags: []string{"--context", "my prod"}}),
-		"  39  error[ignore-group-mismatch]  app-0, app-1 and 37 more\n        app-0: rule selects",
-		"   1  no error or warning           app-39\n        it is Degraded",
-		"kubectl argo-why explain app-0 -n argocd --context 'my prod'\n", "!"+patchCommand)
+		"\napp-0        OutOfSync  unknown  ignore-group-mismatch  explain\n", "\napp-39 ",
+		"kubectl argo-why explain argocd/app-0 --context 'my prod'\n", "!"+patchCommand)
+	holds(t, printed(t, r, Options{Fleet: true, View: Check}),
+		"  39  error[ignore-group-mismatch]  app-0, app-1 and 37 more\n        app-0: rule selects")
 
 	for i := range r.Findings {
 		r.Findings[i].Code = "pause-active"
@@ -152,7 +152,7 @@ var inGit = report.Step{
 	},
 }
 
-func TestPlanSaysFirstAndLastThatNothingChanged(t *testing.T) {
+func TestPlanSaysFirstThatNothingChanged(t *testing.T) {
 	r := drifted()
 	r.Fixes = []report.Fix{{
 		Title: "repair the rule", Destructive: true, Steps: []report.Step{inGit},
@@ -165,7 +165,6 @@ func TestPlanSaysFirstAndLastThatNothingChanged(t *testing.T) {
 		output := printed(t, r, Options{Format: format, View: Plan, Details: true})
 		lines := strings.Split(strings.TrimSpace(output), "\n")
 		holds(t, strings.Join(lines[:3], "\n"), wording.Unchanged)
-		holds(t, lines[len(lines)-1], wording.Unchanged)
 		holds(t, output, "path apps in https://example.com/deploy.git at main",
 			`set .spec.ignoreDifferences[0].group to "apps"`,
 			"can delete objects", "could be computed in advance", "choose with --keep", "!.spec.project")

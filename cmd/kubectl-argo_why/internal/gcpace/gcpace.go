@@ -1,8 +1,8 @@
 // Package gcpace sets the pace of the garbage collector for a program that mostly ends within a second.
 //
 // By default a small heap is collected every few megabytes, which is a sixth of the time of an ordinary answer, and a
-// large one may double. Here the garbage may always reach a fixed amount, and beyond that a third of what is live. GOGC in
-// the environment overrides this.
+// large one may double. Here the garbage may always reach a fixed amount, and beyond that a third of what is live. GOGC
+// in the environment overrides this.
 package gcpace
 
 import (

@@ -57,8 +57,8 @@ func (d differ) cached(name string, ignores func() []argocd.IgnoreRule) ([]objec
 	return result.found, result.err
 }
 
-// withStaleTrackingID adds another Application's tracking ID. On an object that has the instance label too, the imported
-// diff hides that, as releases before 3.4.6 do.
+// withStaleTrackingID adds another Application's tracking ID. On an object that has the instance label too, the
+// imported diff hides that, as releases before 3.4.6 do.
 // Mirrors Normalize in util/argo/resource_tracking.go.
 func (d differ) withStaleTrackingID(found []object.Difference) []object.Difference {
 	path := argocd.PathTrackingID

@@ -40,8 +40,8 @@ func (r *Resource) Sync() *Sync {
 	return r.sync
 }
 
-// restoreRewritten gives some fields their live values again. A webhook or a controller that rewrote a field on the last
-// sync will do so on this one too.
+// restoreRewritten gives some fields their live values again. A webhook or a controller that rewrote a field on the
+// last sync will do so on this one too.
 func (r *Resource) restoreRewritten(sync *Sync) {
 	var edits []object.Edit
 	for _, field := range r.Fields {

@@ -32,7 +32,8 @@ func (h *history) putDeclaration(key object.Key, since time.Time, doc object.Obj
 	h.declarations[key] = all
 }
 
-// declaredAt returns what the owner had last written at a moment, or nil. One that the owner has dropped stays as it was.
+// declaredAt returns what the owner had last written at a moment, or nil. One that the owner has dropped stays as it
+// was.
 func (h *history) declaredAt(key object.Key, moment time.Time) (doc object.Object) {
 	for _, d := range h.declarations[key] {
 		if !d.since.After(moment) && d.doc != nil {
@@ -72,7 +73,9 @@ func (h *history) declare(parent *subject, change analysis.ObjectChange, by step
 			if blame == nil {
 				return cause.commit()
 			}
-			return blame.Commit(func(at analysis.Rendering) bool { return holds(h.generate(at.Targets[change.Key], files)) })
+			return blame.Commit(func(at analysis.Rendering) bool {
+				return holds(h.generate(at.Targets[change.Key], files))
+			})
 		},
 	}.add()
 }

@@ -182,7 +182,9 @@ func (t *timeline) insert(e Entry) *Entry {
 
 // of returns the entries of one type about an object, oldest first.
 func (t *timeline) of(key object.Key, kind report.EventType) []*Entry {
-	found := slices.DeleteFunc(slices.Clone(t.byKey[key]), func(e *Entry) bool { return e.Type != kind || e.unconfirmed })
+	found := slices.DeleteFunc(slices.Clone(t.byKey[key]), func(e *Entry) bool {
+		return e.Type != kind || e.unconfirmed
+	})
 	slices.SortStableFunc(found, byTime)
 	return found
 }
@@ -208,9 +210,11 @@ func (t *timeline) isRedundant(e *Entry) bool {
 				previous = other
 			}
 		}
-		return argocd.IsOwner(e.Key) && previous != nil && previous.Type == report.EventDeleted && previous.By == e.By &&
+		return argocd.IsOwner(e.Key) && previous != nil && previous.Type == report.EventDeleted &&
+			previous.By == e.By &&
 			!slices.ContainsFunc(others, func(other *Entry) bool {
-				return other.Type != report.EventDeleted && !other.Time.Before(previous.Time) && !other.Time.After(e.Time)
+				return other.Type != report.EventDeleted && !other.Time.Before(previous.Time) &&
+					!other.Time.After(e.Time)
 			})
 	}
 	return false

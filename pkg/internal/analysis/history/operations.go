@@ -65,9 +65,10 @@ func initiator(by argocd.Initiator) string {
 var (
 	startedByPerson     = regexp.MustCompile(`^(.+) initiated (?:(?:partial )?sync (?:to|locally)|(rollback) to)`)
 	startedByController = regexp.MustCompile(`^Initiated automated sync to`)
-	completed           = regexp.MustCompile(`^(Partial sync|Sync) operation(?: to (\S*))? +(?:succeeded|(failed): ?(.*))`)
-	becameSynced        = regexp.MustCompile(`^Updated sync status: .*-> Synced`)
-	commitID            = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
+	completed           = regexp.MustCompile(
+		`^(Partial sync|Sync) operation(?: to (\S*))? +(?:succeeded|(failed): ?(.*))`)
+	becameSynced = regexp.MustCompile(`^Updated sync status: .*-> Synced`)
+	commitID     = regexp.MustCompile(`\b[0-9a-f]{40}\b`)
 )
 
 // operationsIn reads the finished operations out of an Application's events.
@@ -171,7 +172,9 @@ func operationsOf(past argocd.Past, events []snapshot.Event, now time.Time) (all
 			all = append(all, told)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b *operation) int { return cmp.Or(a.start.Compare(b.start), a.end.Compare(b.end)) })
+	slices.SortStableFunc(all, func(a, b *operation) int {
+		return cmp.Or(a.start.Compare(b.start), a.end.Compare(b.end))
+	})
 	for i, op := range all {
 		op.position = i
 	}

@@ -60,7 +60,8 @@ func (s *subject) renderSyncs() (steps []step) {
 // at returns the Application as an operation had it.
 func (s *subject) at(op *operation) *analysis.App {
 	app := s.app
-	if doc := s.docAt(op.start); doc != nil && !object.Equal(doc.Map("spec", "destination"), app.Doc.Map("spec", "destination")) {
+	if doc := s.docAt(op.start); doc != nil &&
+		!object.Equal(doc.Map("spec", "destination"), app.Doc.Map("spec", "destination")) {
 		app = s.as(doc)
 	}
 	return app.AtSync(op.RevisionHistory)

@@ -135,9 +135,10 @@ func (r *replay) compare(next step) {
 
 // reached reports whether a sync got to an object. One that was partial, failed or still runs has a result for each.
 func (r *replay) reached(by step, key object.Key) bool {
-	return by.appliedAll() || slices.ContainsFunc(by.last.SyncResult.Resources, func(result argocd.ResourceResult) bool {
-		return result.Is(key) && result.Wrote(true) != ""
-	})
+	return by.appliedAll() ||
+		slices.ContainsFunc(by.last.SyncResult.Resources, func(result argocd.ResourceResult) bool {
+			return result.Is(key) && result.Wrote(true) != ""
+		})
 }
 
 // written starts the entry of a write by a sync. holds is true of the manifests from the guilty commit on.
@@ -205,7 +206,8 @@ func (r *replay) skippedFields(by step, change analysis.ObjectChange) func(objec
 		doc = r.app.Doc
 	}
 	options := doc.List("spec", "syncPolicy", "syncOptions")
-	if !slices.Contains(options, any(syncoptions.Respect)) && !slices.Contains(options, any(syncoptions.OutOfSyncOnly)) {
+	if !slices.Contains(options, any(syncoptions.Respect)) &&
+		!slices.Contains(options, any(syncoptions.OutOfSyncOnly)) {
 		return func(object.Path) bool { return false }
 	}
 	target, live := change.After, change.Before

@@ -96,7 +96,8 @@ func (h *history) candidates(gone object.Key) []object.Key {
 		case !argocd.IsOwner(gone) && (to == gone.Namespace || slices.ContainsFunc(app.Status.Resources, inNamespace) ||
 			gone.Namespace == "" && len(h.model.AllApps()) <= mostSearched):
 			near = append(near, app.Key)
-		case app.Cluster == argocd.InCluster && (to == app.Install || slices.ContainsFunc(app.Status.Resources, declares)):
+		case app.Cluster == argocd.InCluster &&
+			(to == app.Install || slices.ContainsFunc(app.Status.Resources, declares)):
 			parents = append(parents, app.Key)
 		}
 	}

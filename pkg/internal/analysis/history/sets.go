@@ -191,7 +191,8 @@ func (h *history) visitSet(key object.Key) {
 	}
 	created := presenceOf(doc).created
 	if !created.IsZero() {
-		h.add(Entry{Time: created, Type: report.EventCreated, Key: key, Cluster: argocd.InCluster, Recorded: true, origin: fromObjects})
+		h.add(Entry{Time: created, Type: report.EventCreated, Key: key, Cluster: argocd.InCluster, Recorded: true,
+			origin: fromObjects})
 	}
 	var generators []object.Object
 	object.Walk(doc.List("spec", "generators"), func(path object.Path, _ any) {
@@ -223,7 +224,8 @@ func (h *history) followGenerator(set, generator object.Object, created time.Tim
 			break
 		}
 		change, err := tree.Commit(string(commit.ID))
-		if err != nil || !slices.ContainsFunc(change.Files, func(file string) bool { return mayRead(generator, file) }) {
+		if err != nil ||
+			!slices.ContainsFunc(change.Files, func(file string) bool { return mayRead(generator, file) }) {
 			continue
 		}
 		if len(found) == mostGenerations {
@@ -253,9 +255,10 @@ func (h *history) followGenerator(set, generator object.Object, created time.Tim
 
 // mayRead reports whether a file lies under the fixed part of one of a git generator's paths.
 func mayRead(generator object.Object, file string) bool {
-	return slices.ContainsFunc(slices.Concat(generator.List("directories"), generator.List("files")), func(item any) bool {
-		fields, _ := item.(map[string]any)
-		pattern := object.Object(fields).Text("path")
-		return strings.HasPrefix(file, pattern[:strings.IndexAny(pattern+"*", "*?[{")])
-	})
+	return slices.ContainsFunc(slices.Concat(generator.List("directories"), generator.List("files")),
+		func(item any) bool {
+			fields, _ := item.(map[string]any)
+			pattern := object.Object(fields).Text("path")
+			return strings.HasPrefix(file, pattern[:strings.IndexAny(pattern+"*", "*?[{")])
+		})
 }

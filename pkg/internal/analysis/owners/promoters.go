@@ -71,7 +71,8 @@ func (g *Graph) stages(app *snapshot.App) (found []Promoter) {
 		}
 		if history := stage.Doc.List("status", "freightHistory"); len(history) > 0 {
 			object.Walk(history[0], func(path object.Path, value any) {
-				if name, isText := value.(string); isText && path.Last() == "repoURL" && path.Parent().Parent().Last() == "images" {
+				if name, isText := value.(string); isText && path.Last() == "repoURL" &&
+					path.Parent().Parent().Last() == "images" {
 					stage.Images = append(stage.Images, PromotedImage{Name: name})
 				}
 			})
@@ -123,7 +124,8 @@ func imagesIn(updater object.Object, app *snapshot.App) (images []PromotedImage)
 		named, _ := path.Match(ref.NamePattern, app.Key.Name) // a bad pattern matches nothing
 		selector, err := metav1.LabelSelectorAsSelector(cmp.Or(ref.LabelSelectors, &metav1.LabelSelector{}))
 		length := len(strings.ReplaceAll(ref.NamePattern, "*", ""))
-		if !named || err != nil || !selector.Matches(labels.Set(app.Doc.Unstructured().GetLabels())) || length <= longest {
+		if !named || err != nil || !selector.Matches(labels.Set(app.Doc.Unstructured().GetLabels())) ||
+			length <= longest {
 			continue
 		}
 		longest = length

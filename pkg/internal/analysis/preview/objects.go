@@ -166,8 +166,11 @@ func (o *Object) noteReverts(lost []drift.Field, was *drift.Resource, change *an
 			backlog.Add(field.Path)
 		}
 	}
-	o.Reverts = append(o.Reverts, slices.DeleteFunc(edits, func(f drift.Field) bool { return !reverted.Overlaps(f.Path) })...)
-	o.Changes = slices.DeleteFunc(slices.Clone(o.Changes), func(d object.Difference) bool { return backlog.Covers(d.Path) })
+	o.Reverts = append(o.Reverts,
+		slices.DeleteFunc(edits, func(f drift.Field) bool { return !reverted.Overlaps(f.Path) })...)
+	o.Changes = slices.DeleteFunc(slices.Clone(o.Changes), func(d object.Difference) bool {
+		return backlog.Covers(d.Path)
+	})
 }
 
 // notePods finds the pods that a write restarts, and those that it leaves with old data.

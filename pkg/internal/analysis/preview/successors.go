@@ -70,7 +70,8 @@ func (o *Object) succeed(app, from *Application, old *Object) {
 // another hash, or else the same manifest under another name.
 func (o *Object) succeedAny(app *Application, leaving []*Object) {
 	for _, old := range leaving {
-		if old.Key.GroupKind() != o.Key.GroupKind() || old.Key.Namespace != o.Key.Namespace || old.ReplacedBy.Name != "" {
+		if old.Key.GroupKind() != o.Key.GroupKind() || old.Key.Namespace != o.Key.Namespace ||
+			old.ReplacedBy.Name != "" {
 			continue
 		}
 		changes := app.changesFrom(app.Manifests.Of(old.Key).Before, o.Key)
@@ -88,7 +89,8 @@ func isRegenerated(old, now object.Key) bool {
 	stem := hashSuffix.ReplaceAllString(old.Name, "")
 	isData := old.Group == "" && (old.Kind == "ConfigMap" || old.IsSecret())
 	// A word, such as -settings, would have the same length only by chance.
-	return isData && stem != old.Name && len(old.Name) == len(now.Name) && stem == hashSuffix.ReplaceAllString(now.Name, "") &&
+	return isData && stem != old.Name && len(old.Name) == len(now.Name) &&
+		stem == hashSuffix.ReplaceAllString(now.Name, "") &&
 		!strings.ContainsAny(old.Name[len(stem):]+now.Name[len(stem):], "iouy")
 }
 

@@ -24,8 +24,9 @@ var (
 	errNoScripts = errors.New("the new release has another health check, whose script takes " +
 		"--argocd-source DIR, a clone of Argo CD, or --fetch")
 	errNotRendered = errors.New("its chart may render differently; add --repo or --fetch to render it with both")
-	errOneHelm     = errors.New("the releases run Helm 3 and Helm 4; put helm3 and helm4 on the PATH to render with both")
-	errNoDiff      = errors.New("Argo CD's own comparison was not read, so only what was last applied is compared")
+	errOneHelm     = errors.New("the releases run Helm 3 and Helm 4; put helm3 and helm4 on the PATH to render with " +
+		"both")
+	errNoDiff = errors.New("Argo CD's own comparison was not read, so only what was last applied is compared")
 )
 
 // noteGaps records what could change an Application's outcome, and was not evaluated.
@@ -53,8 +54,11 @@ func (u *Upgrade) noteGaps(a *Application) {
 func lacksAHelm(a *Application) bool {
 	from := a.Before.Install.Version
 	to := a.Restarted.Install.Version
-	hasChart := slices.ContainsFunc(a.Before.Sources(), func(s argocd.Source) bool { return s.Type == "Helm" || s.IsChart() })
-	return hasChart && from.Tools().Helm.Major() != to.Tools().Helm.Major() && (!helm.Matches(from) || !helm.Matches(to))
+	hasChart := slices.ContainsFunc(a.Before.Sources(), func(s argocd.Source) bool {
+		return s.Type == "Helm" || s.IsChart()
+	})
+	return hasChart && from.Tools().Helm.Major() != to.Tools().Helm.Major() &&
+		(!helm.Matches(from) || !helm.Matches(to))
 }
 
 // mayRenderOtherwise reports whether the upgrade changes something that an Application's tools are known to depend on.
@@ -64,7 +68,8 @@ func (u *Upgrade) mayRenderOtherwise(a *Application) bool {
 	after := a.Restarted.Install.Version.Tools()
 	retracked := from.Tracking(nil).Method != a.Restarted.Install.Tracking(nil).Method
 	return slices.ContainsFunc(a.Before.Sources(), func(s argocd.Source) bool {
-		hasCharts := s.Type == "Helm" || s.IsChart() || (s.Type == "Kustomize" && !from.LacksBuildOption("--enable-helm"))
+		hasCharts := s.Type == "Helm" || s.IsChart() ||
+			(s.Type == "Kustomize" && !from.LacksBuildOption("--enable-helm"))
 		// A chart labels its objects with the release's name, which label tracking overwrites with the Application's.
 		ownLabel := retracked && cmp.Or(s.Spec.Text("helm", "releaseName"), a.Key.Name) != from.InstanceName(a.Key)
 		namespaces := s.Type == "Kustomize" && before.Kustomize.Minor() < 8 && after.Kustomize.Minor() >= 8
@@ -72,7 +77,8 @@ func (u *Upgrade) mayRenderOtherwise(a *Application) bool {
 	})
 }
 
-// noteUnrunnable records an ApplicationSet whose selectors the upgrade changes, and whose generators cannot be run here.
+// noteUnrunnable records an ApplicationSet whose selectors the upgrade changes, and whose generators cannot be run
+// here.
 func (u *Upgrade) noteUnrunnable(set *argocd.ApplicationSet) {
 	changes := slices.ContainsFunc(SetFeatures, func(feature argocd.Feature) bool { return u.Gains(set.Key, feature) })
 	for generator, reason := range u.Before.Rendering(set).Unrunnable {

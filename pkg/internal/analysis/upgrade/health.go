@@ -54,7 +54,8 @@ func (u *Upgrade) healthOf(a *Application, scripts fs.FS) (h Health) {
 		switch {
 		case r.Presence == drift.Missing:
 			status = missingCounts(r, from, release.Version)
-		case !healthcheck.Changes(kind, from.Version, release.Version) || healthcheck.IsOverridden(from.ConfigMap, kind):
+		case !healthcheck.Changes(kind, from.Version, release.Version) ||
+			healthcheck.IsOverridden(from.ConfigMap, kind):
 		default:
 			after, known := release.Of(r.Live)
 			if r.Live == nil || !known {

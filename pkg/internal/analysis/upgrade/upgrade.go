@@ -1,5 +1,5 @@
-// Package upgrade evaluates an estate under two releases of Argo CD or of Kubernetes, and keeps what differs. It returns
-// typed values, and the checks put them into words.
+// Package upgrade evaluates an estate under two releases of Argo CD or of Kubernetes, and keeps what differs. It
+// returns typed values, and the checks put them into words.
 package upgrade
 
 import (
@@ -143,7 +143,9 @@ func onlyIn(r, other *drift.Resource) []drift.Field {
 
 // compareRules looks for options that start or cease to count. What they would do shows only where they have work.
 func (a *Application) compareRules(was, now *drift.Resource) {
-	sameOptions := slices.EqualFunc(was.Options, now.Options, func(a, b syncoptions.InForce) bool { return a.Text == b.Text })
+	sameOptions := slices.EqualFunc(was.Options, now.Options, func(a, b syncoptions.InForce) bool {
+		return a.Text == b.Text
+	})
 	if sameOptions || was.Presence == drift.Uncompared {
 		return
 	}

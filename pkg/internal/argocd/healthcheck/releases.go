@@ -45,7 +45,8 @@ func Changes(kind schema.GroupKind, from, to argocd.Version) bool {
 // only the keys of such checks.
 func IsOverridden(settings object.Object, kind schema.GroupKind) bool {
 	for pattern, override := range New(settings).vm.ResourceOverrides {
-		matches, _ := path.Match(pattern, strings.TrimPrefix(kind.Group+"/"+kind.Kind, "/")) // a bad one matches nothing
+		matches, _ := path.Match(pattern,
+			strings.TrimPrefix(kind.Group+"/"+kind.Kind, "/")) // a bad one matches nothing
 		splitKey := ignorediff.LegacyKey + ".health." + strings.Replace(pattern, "/", "_", 1)
 		if matches && (override.HealthLua != "" || settings.Has(object.At("data", splitKey))) {
 			return true
@@ -116,7 +117,8 @@ func (r Release) withoutScripts(live object.Object) (found argocd.Health, known 
 		return healthy, true
 	case key.GroupKind() == kinds.CRD && r.Version.Has(argocd.ChecksDefinitions):
 		// Releases differ on a definition that is not in order, so only one that is gets a verdict.
-		inOrder := map[any]any{"Established": "True", "NamesAccepted": "True", "KubernetesAPIApprovalPolicyConformant": "True"}
+		inOrder := map[any]any{"Established": "True", "NamesAccepted": "True",
+			"KubernetesAPIApprovalPolicyConformant": "True"}
 		for _, item := range live.List("status", "conditions") {
 			if condition, _ := item.(map[string]any); inOrder[condition["type"]] != condition["status"] {
 				return found, false

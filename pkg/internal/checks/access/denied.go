@@ -43,7 +43,8 @@ func checkDenial(app *analysis.App, verdict rbac.Verdict) []checks.Finding {
 		finding.Subject = subjectOf(*verdict.Near)
 		finding = finding.WithNote("nearest is %s: %s", verdict.Near, whyItMisses(verdict))
 		if verdict.Miss == rbac.PartObject {
-			finding = finding.WithNote("if that pattern is a slip, correct it there; the fix grants this one Application")
+			finding = finding.WithNote("if that pattern is a slip, correct it there; the fix grants this one " +
+				"Application")
 		}
 	}
 	for _, subject := range verdict.Subjects {

@@ -10,7 +10,8 @@ import (
 )
 
 // upgrading asks what an upgrade of Argo CD or of Kubernetes does to a scene.
-func upgrading(from, argoCD, kubernetes string, arrange func(*testutil.Scene), overlays ...string) func(*testing.T) []report.Finding {
+func upgrading(from, argoCD, kubernetes string, arrange func(*testutil.Scene),
+	overlays ...string) func(*testing.T) []report.Finding {
 	return func(t *testing.T) []report.Finding {
 		scene := testutil.New(t, overlays...).Version(from)
 		scene.Snapshot.AllApps = true
@@ -38,7 +39,8 @@ const (
 	appliesOnServer = `spec: {syncPolicy: {syncOptions: [ServerSideApply=true]}}`
 	setDefinition   = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
   metadata: {name: applicationsets.argoproj.io}, spec: {group: argoproj.io}}`
-	nightly = `{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: prod}, spec: {schedule: "@daily"}}`
+	nightly = `{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: prod},
+		spec: {schedule: "@daily"}}`
 )
 
 var upgradeCases = []codeCase{
@@ -74,12 +76,14 @@ var upgradeCases = []codeCase{
 	{
 		name: "a CronJob whose last run failed", code: "upgrade-health",
 		ask: upgrading("3.1.9", "3.2", "", func(s *testutil.Scene) {
-			s.Deploy(nightly).Live(`status: {lastScheduleTime: "2026-01-02T03:00:00Z", lastSuccessfulTime: "2026-01-01T03:00:00Z"}`)
+			s.Deploy(nightly).Live(
+				`status: {lastScheduleTime: "2026-01-02T03:00:00Z", lastSuccessfulTime: "2026-01-01T03:00:00Z"}`)
 		}),
 	},
 	{
 		name: "Prune=false on the Application", code: "upgrade-option",
-		ask: upgrading("3.2.11", "3.4", "", deploying(testutil.ConfigMap), `spec: {syncPolicy: {syncOptions: [Prune=false]}}`),
+		ask: upgrading("3.2.11", "3.4", "", deploying(testutil.ConfigMap),
+			`spec: {syncPolicy: {syncOptions: [Prune=false]}}`),
 	},
 	{
 		name: "a removed API", code: "upgrade-api-removed", subject: "/apiVersion",
@@ -88,7 +92,8 @@ var upgradeCases = []codeCase{
 	},
 	{
 		name: "the local cluster switched off", code: "upgrade-setting",
-		ask: upgrading("2.14.21", "3.0", "", func(s *testutil.Scene) { s.Setting("cluster.inClusterEnabled", "false") }),
+		ask: upgrading("2.14.21", "3.0", "",
+			func(s *testutil.Scene) { s.Setting("cluster.inClusterEnabled", "false") }),
 	},
 	{
 		name: "Argo CD manages itself", code: "upgrade-crd-too-large", patch: "ServerSideApply=true",
@@ -101,7 +106,8 @@ var upgradeCases = []codeCase{
 	{
 		name: "logs", code: "upgrade-rights", patch: "role:dev, logs, get",
 		ask: upgrading("2.14.21", "3.0", "", func(s *testutil.Scene) {
-			s.Install.Policy = s.Object(`{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-rbac-cm, namespace: argocd},
+			s.Install.Policy = s.Object(`{apiVersion: v1, kind: ConfigMap,
+				metadata: {name: argocd-rbac-cm, namespace: argocd},
   data: {policy.csv: "p, role:dev, applications, get, */*, allow\n"}}`)
 		}),
 	},

@@ -111,7 +111,8 @@ func waitingCommits(app *analysis.App, behind []*drift.Resource) (commits []stri
 	if last == nil || !app.Model.HasFiles() || app.Hydrated() || len(app.Model.Snapshot.Targets) > 1 {
 		return nil
 	}
-	blame := app.Blame(*last, argocd.RevisionHistory{RevisionSet: app.Status.Sync.RevisionSet, SourceSet: app.SourceSet()})
+	blame := app.Blame(*last,
+		argocd.RevisionHistory{RevisionSet: app.Status.Sync.RevisionSet, SourceSet: app.SourceSet()})
 	asked := 0
 	for _, resource := range behind {
 		for _, field := range resource.Caused(drift.GitAhead) {

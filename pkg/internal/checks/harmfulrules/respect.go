@@ -108,7 +108,8 @@ func overwrittenFields(app *analysis.App) (found []checks.Finding) {
 // isRouteLeftAlone reports whether syncs pass over a route that a Rollout writes. That is the best protection for it,
 // since RespectIgnoreDifferences would freeze its list.
 func isRouteLeftAlone(r *drift.Resource, field drift.Field) bool {
-	return rollouts.MayRoute(r.Key, field.Path) && r.InAtomicList(field.Path) && r.Options.Has(syncoptions.OutOfSyncOnly)
+	return rollouts.MayRoute(r.Key, field.Path) && r.InAtomicList(field.Path) &&
+		r.Options.Has(syncoptions.OutOfSyncOnly)
 }
 
 // reappliedFields finds the ignored fields that Git sets and that do not differ now. They are just so after a sync has

@@ -90,7 +90,8 @@ func (a unhealthyResource) paused() checks.Finding {
 	case state.Wait == rollouts.ForTime:
 		return f.WithSeverity(report.Info)
 	case state.Wait == rollouts.ForResume && a.Resource != nil && a.Resource.Target.Has(f.Subject.Path):
-		return f.WithFixes(checks.ProposeEdit(f.Subject, "remove spec.paused from Git", object.RemoveAt(f.Subject.Path)).
+		return f.WithFixes(checks.ProposeEdit(f.Subject, "remove spec.paused from Git",
+			object.RemoveAt(f.Subject.Path)).
 			WithRole(checks.Choice))
 	}
 	f.Command = &checks.Command{Promote: a.Key}

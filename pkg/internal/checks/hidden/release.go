@@ -16,8 +16,8 @@ var resetsRelease = &checks.Code{
 	Family:   checks.Hidden,
 	Severity: report.Warning,
 	Summary:  "A sync in mid-release would reset what a Rollout has written to direct its traffic.",
-	Explanation: `A Rollout writes weights to routes, a hash to the selectors of Services, and annotations to an Ingress.
-A sync that puts Git's values back sends the traffic elsewhere, until the controller has written them again.`,
+	Explanation: `A Rollout writes weights to routes, a hash to the selectors of Services, and annotations to an
+Ingress. A sync that puts Git's values back sends the traffic elsewhere, until the controller has written them again.`,
 	SyncRisk: true,
 }
 

@@ -49,11 +49,13 @@ func checkAutoSyncRevert(app *analysis.App) (found []checks.Finding) {
 		if edited := editedAmong(app, rewritten); syncer.Key == app.Key && len(edited) > 0 {
 			found = append(found, autoSyncReverted.At(subject, "at %s an automated sync undid an edit to %s", at,
 				phrase.List(edited)).
-				WithNote("with self-heal off, any commit to the branch lets one more sync start, and that applies every object").
+				WithNote("with self-heal off, any commit to the branch lets one more sync start, and that applies "+
+					"every object").
 				WithNote("to make an edit last, commit it, or pause the Application first"))
 		} else if len(rewritten) > 0 {
 			finding := autoSyncReverted.At(subject, "at %s an automated sync of %s applied Git's version of %s", at,
-				syncer.Key.Name, phrase.List(rewritten)).WithNote("that overwrites any edit, and leaves no record of one")
+				syncer.Key.Name, phrase.List(rewritten)).WithNote("that overwrites any edit, and leaves no record of " +
+				"one")
 			finding.Aside = true
 			found = append(found, finding)
 		}

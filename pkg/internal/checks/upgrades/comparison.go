@@ -32,7 +32,8 @@ var serverSideDiff = &checks.Code{
 	Severity: report.Warning,
 	Summary:  "The Application will be compared by a dry run on the API server.",
 	Explanation: `From 3.6, ServerSideApply=true implies a server-side diff. The plugin sends no dry run, so it reports
-only the objects that differ now, and those that the API server is known to refuse. A refusal makes the status Unknown.`,
+only the objects that differ now, and those that the API server is known to refuse. A refusal makes the status
+Unknown.`,
 }
 
 var schemaGap = &checks.Code{
@@ -40,9 +41,9 @@ var schemaGap = &checks.Code{
 	Family:   checks.Upgrades,
 	Severity: report.Warning,
 	Summary:  "The cluster has fields that are newer than the schemas in Argo CD.",
-	Explanation: `Under ServerSideApply=true without a server-side diff, Argo CD compares built-in kinds with the schemas
-that it was compiled with. One field that those lack, also in a status, makes the Application Unknown. It is info where
-an upgrade of Argo CD ends that.`,
+	Explanation: `Under ServerSideApply=true without a server-side diff, Argo CD compares built-in kinds with the
+schemas that it was compiled with. One field that those lack, also in a status, makes the Application Unknown. It is
+info where an upgrade of Argo CD ends that.`,
 }
 
 var comparison = checks.Check{Codes: []*checks.Code{drifts, serverSideDiff, schemaGap}, Upgrade: each(checkComparison)}
@@ -91,7 +92,10 @@ func checkServerSideDiff(u *upgrade.Upgrade, app *upgrade.Application) (found []
 	options := checks.OnApp(app.Before, argocd.AnnotationPath(argocd.AnnotationCompareOptions))
 	optOut := checks.ProposeAnnotation(options, "add the compare option "+syncoptions.NoServerSideDiff,
 		append(argocd.AnnotationOptions(app.Before.Doc, argocd.AnnotationCompareOptions), syncoptions.NoServerSideDiff))
-	for _, r := range app.Restarted.Where(func(r *drift.Resource) bool { return r.Presence == drift.Paired && r.OutOfSync() }) {
+	for _, r := range app.Restarted.Where(func(r *drift.Resource) bool {
+		return r.Presence == drift.Paired &&
+			r.OutOfSync()
+	}) {
 		recurs := !slices.ContainsFunc(r.In(report.Drifted), func(f drift.Field) bool { return !f.Cause.Recurs() })
 		if refusal := r.Sync().Refusal; refusal != nil {
 			found = append(found, serverSideDiff.At(subject, "the status will be Unknown, because the dry run of %s "+

@@ -25,8 +25,8 @@ var healthChanges = &checks.Code{
 	Family:   checks.Upgrades,
 	Severity: report.Warning,
 	Summary:  "The new release judges an object's health differently.",
-	Explanation: `Releases add and change health checks. An object that had none counted as healthy. Once it is not, later
-waves, PostSync hooks and RollingSync steps wait for it. It is info where the health gets no worse.`,
+	Explanation: `Releases add and change health checks. An object that had none counted as healthy. Once it is not,
+later waves, PostSync hooks and RollingSync steps wait for it. It is info where the health gets no worse.`,
 }
 
 var optionCounts = &checks.Code{
@@ -75,8 +75,9 @@ func checkHealth(u *upgrade.Upgrade, app *upgrade.Application) (found []checks.F
 		if waiting := changed.Waits(app.Restarted); len(waiting) > 0 {
 			finding = finding.WithNote("a sync will not get past it to %s", phrase.List(waiting))
 		}
-		found = append(found, finding.WithNote("nothing changes in the object itself; the new release has a check for %s",
-			key.Kind))
+		found = append(found,
+			finding.WithNote("nothing changes in the object itself; the new release has a check for %s",
+				key.Kind))
 	}
 	before := app.Before.Status.Health.Status
 	if len(found) == 0 && app.Health.Status != "" && app.Health.Status != before {
@@ -93,7 +94,8 @@ func checkOptions(u *upgrade.Upgrade, app *upgrade.Application) (found []checks.
 	}
 	before := app.Before.Forecast
 	after := app.Restarted.Forecast
-	if before.Automated != after.Automated || (before.State == report.AutoSyncSkipped) != (after.State == report.AutoSyncSkipped) {
+	if before.Automated != after.Automated ||
+		(before.State == report.AutoSyncSkipped) != (after.State == report.AutoSyncSkipped) {
 		finding := optionCounts.At(checks.OnApp(app.Before, argocd.PathAutomated), "automated sync of %s stops: %s",
 			app.Key.Name, after.Reason())
 		found = append(found, withReason(finding, u, app.Key, argocd.ReadsAutomatedEnabled, argocd.SkipsClusters))
@@ -169,7 +171,8 @@ func checkRendering(u *upgrade.Upgrade, app *upgrade.Application) (found []check
 			case change.After == nil:
 				changes = append(changes, "drops "+change.Key.String())
 			default:
-				changes = append(changes, fmt.Sprintf("changes %s of %s", phrase.List(object.PathsOf(change.Fields())), change.Key))
+				changes = append(changes,
+					fmt.Sprintf("changes %s of %s", phrase.List(object.PathsOf(change.Fields())), change.Key))
 			}
 		}
 		found = append(found, rendersOtherwise.At(subject, "rendered again, the source of %s %s", app.Key.Name,
@@ -187,8 +190,9 @@ func checkRendering(u *upgrade.Upgrade, app *upgrade.Application) (found []check
 	}
 	for _, manifest := range manifests {
 		if why := kinds.WhyGoneIn(manifest.GVK(), int(u.Kubernetes.Minor())); why != "" {
-			found = append(found, apiGone.At(checks.Subject{Key: manifest.Key(), Path: object.At("apiVersion"), In: checks.InGit},
-				"every sync of %s will fail on %s: %s", app.Key.Name, manifest.Key(), why))
+			found = append(found,
+				apiGone.At(checks.Subject{Key: manifest.Key(), Path: object.At("apiVersion"), In: checks.InGit},
+					"every sync of %s will fail on %s: %s", app.Key.Name, manifest.Key(), why))
 		}
 	}
 	return found

@@ -67,7 +67,8 @@ func checkRights(u *upgrade.Upgrade) (found []checks.Finding) {
 					continue
 				}
 				tried.Insert(attempt)
-				if may(policy, app.Before, line.Subject(), right) && !may(policy, app.Restarted, line.Subject(), right) {
+				if may(policy, app.Before, line.Subject(), right) &&
+					!may(policy, app.Restarted, line.Subject(), right) {
 					found = append(found, lost(u, app.Before, line, right))
 				}
 			}
@@ -91,7 +92,9 @@ func grants(policy *rbac.Policy, line rbac.Line, app *analysis.App, action strin
 func may(policy *rbac.Policy, app *analysis.App, subject string, right implied) bool {
 	pod := object.Key{Kind: "Pod", Namespace: app.Spec.Destination.Namespace, Name: "any"}
 	required, _ := rbac.Requirements(app.Install, app.Application, pod, right.action) // the action is known
-	return !slices.ContainsFunc(required, func(r rbac.Requirement) bool { return !policy.Judge([]string{subject}, r).Allowed })
+	return !slices.ContainsFunc(required, func(r rbac.Requirement) bool {
+		return !policy.Judge([]string{subject}, r).Allowed
+	})
 }
 
 func lost(u *upgrade.Upgrade, app *analysis.App, line rbac.Line, right implied) checks.Finding {

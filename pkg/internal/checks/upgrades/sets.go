@@ -24,8 +24,8 @@ var generates = &checks.Code{
 	Family:   checks.Upgrades,
 	Severity: report.Error,
 	Summary:  "An ApplicationSet will generate other Applications.",
-	Explanation: `Selectors match differently from one release to the next. The controller deletes an Application that no
-longer matches as soon as it starts, and with it its objects. It is a warning where Applications are only created or
+	Explanation: `Selectors match differently from one release to the next. The controller deletes an Application that
+no longer matches as soon as it starts, and with it its objects. It is a warning where Applications are only created or
 changed.`,
 }
 
@@ -114,7 +114,8 @@ func proposeSameOutput(u *upgrade.Upgrade, set *argocd.ApplicationSet) []checks.
 		removals = append(removals, object.RemoveAt(selector))
 	}
 	if len(removals) > 1 {
-		tries = append(tries, checks.ProposeEdit(subject, "remove the nested selectors, which have had no effect", removals...))
+		tries = append(tries,
+			checks.ProposeEdit(subject, "remove the nested selectors, which have had no effect", removals...))
 	}
 	for _, selector := range selectorsOf(set, false) {
 		tries = append(tries, checks.ProposeEdit(subject, fmt.Sprintf("remove %s, which has had no effect", selector),

@@ -56,8 +56,10 @@ func checkSettings(u *upgrade.Upgrade, app *upgrade.Application) (found []checks
 	}
 	for _, key := range argocd.RepositorySettings {
 		for _, url := range withCredentials(install.Setting(key), app.Before) {
-			add(settingEnds.At(settingOf(install, key), "%s will have no credentials, so its Applications cannot be compared",
-				url).WithNote("declare it in a Secret with the label argocd.argoproj.io/secret-type, unless one does already"),
+			add(settingEnds.At(settingOf(install, key),
+				"%s will have no credentials, so its Applications cannot be compared",
+				url).WithNote("declare it in a Secret with the label argocd.argoproj.io/secret-type, unless one does "+
+				"already"),
 				argocd.DropsSettingsRepositories)
 		}
 	}
@@ -68,7 +70,8 @@ func checkSettings(u *upgrade.Upgrade, app *upgrade.Application) (found []checks
 	}
 	if r := app.Before.Resource(SetDefinition); r != nil && !r.Options.Has(syncoptions.ServerSideApply) &&
 		!r.Options.Has(syncoptions.Replace) {
-		add(tooLarge.At(checks.OnApp(app.Before, argocd.PathSyncOptions), "the sync of %s that makes the upgrade will fail on %s",
+		add(tooLarge.At(checks.OnApp(app.Before, argocd.PathSyncOptions),
+			"the sync of %s that makes the upgrade will fail on %s",
 			app.Key.Name, SetDefinition).WithFixes(checks.ProposeOption(app.Before, syncoptions.ServerSideApply)),
 			argocd.HasLargeSetDefinition)
 	}

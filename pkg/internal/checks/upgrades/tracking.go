@@ -20,8 +20,8 @@ var orphans = &checks.Code{
 	Family:   checks.Upgrades,
 	Severity: report.Warning,
 	Summary:  "Objects that only the tracking label marks will be left behind.",
-	Explanation: `From 3.0 objects are tracked by an annotation, which they get at their next sync. One that has left Git
-before that is never pruned. ApplyOutOfSyncOnly=true puts that off for good, since the missing annotation is no
+	Explanation: `From 3.0 objects are tracked by an annotation, which they get at their next sync. One that has left
+Git before that is never pruned. ApplyOutOfSyncOnly=true puts that off for good, since the missing annotation is no
 difference. Keep label tracking through the upgrade, and change the method later, with a full sync of everything.`,
 }
 
@@ -51,16 +51,19 @@ func checkTracking(u *upgrade.Upgrade, app *upgrade.Application) (found []checks
 		}
 	}
 	if len(unseen) > 0 {
-		finding := excluded.At(settingOf(install, ignorediff.ExclusionsKey), "%s will no longer manage %s", app.Key.Name,
+		finding := excluded.At(settingOf(install, ignorediff.ExclusionsKey), "%s will no longer manage %s",
+			app.Key.Name,
 			phrase.List(unseen))
-		found = append(found, withReason(finding, u, app.Key, argocd.ShipsExclusions).WithFixes(proposeExclusions(u, install)))
+		found = append(found,
+			withReason(finding, u, app.Key, argocd.ShipsExclusions).WithFixes(proposeExclusions(u, install)))
 	}
 	subject := settingOf(install, argocd.SettingTrackingMethod)
 	retracked := install.Tracking(nil).Method != app.Restarted.Install.Tracking(nil).Method
 	var finding checks.Finding
 	switch {
 	case len(leftBehind) > 0:
-		finding = orphans.At(subject, "%s will forget %s, which %s left Git and will then never be pruned", app.Key.Name,
+		finding = orphans.At(subject, "%s will forget %s, which %s left Git and will then never be pruned",
+			app.Key.Name,
 			phrase.List(leftBehind), phrase.Agree(len(leftBehind), "has", "have"))
 	case retracked && app.Before.HasOption(syncoptions.OutOfSyncOnly):
 		finding = orphans.At(subject, "with %s, objects get no tracking annotation until they change, and are not "+
@@ -68,7 +71,8 @@ func checkTracking(u *upgrade.Upgrade, app *upgrade.Application) (found []checks
 	default:
 		return found
 	}
-	return append(found, withReason(finding, u, app.Key, argocd.TracksByAnnotation).WithFixes(proposeLabelTracking(install)))
+	return append(found,
+		withReason(finding, u, app.Key, argocd.TracksByAnnotation).WithFixes(proposeLabelTracking(install)))
 }
 
 // proposeExclusions proposes the stock exclusions, less the kinds that any Application deploys.

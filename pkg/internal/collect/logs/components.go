@@ -46,14 +46,16 @@ func (r *Reader) readComponent(text []byte) time.Time {
 	case line.Reason != "":
 		if r.Filter.App(app) && !strings.HasPrefix(line.Message, "Updated health status") {
 			event := snapshot.Event{
-				About: argocd.ApplicationKey("", app), Reason: line.Reason, Message: phrase.Clip(line.Message, 600), Last: at,
+				About: argocd.ApplicationKey("", app), Reason: line.Reason, Message: phrase.Clip(line.Message,
+					600), Last: at,
 			}
 			r.log.Events = keep(r, r.log.Events, event)
 		}
 	case line.Message == "Deleted application":
 		namespace := cmp.Or(line.AppNamespace, path.Dir(line.Application))
 		if key, wanted := r.Filter.Object(argocd.ApplicationKey(namespace, app)); wanted {
-			r.keepWrite(snapshot.Write{Time: at, Key: key, Type: report.EventDeleted, By: "the ApplicationSet controller"})
+			r.keepWrite(snapshot.Write{Time: at, Key: key, Type: report.EventDeleted,
+				By: "the ApplicationSet controller"})
 		}
 	case strings.HasPrefix(line.Message, "Adding resource result"):
 		match := syncResult.FindStringSubmatch(line.Message)

@@ -1,5 +1,5 @@
-// Package logs reads a Kubernetes audit log, or the logs of Argo CD's components, line by line. It keeps only the records
-// that a filter wants, and a limited number of those, so that a log of any size takes the same memory.
+// Package logs reads a Kubernetes audit log, or the logs of Argo CD's components, line by line. It keeps only the
+// records that a filter wants, and a limited number of those, so that a log of any size takes the same memory.
 package logs
 
 import (

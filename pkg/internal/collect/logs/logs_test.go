@@ -15,7 +15,8 @@ const (
 		`"objectRef":{"resource":"configmaps","namespace":"prod","name":"settings"},"responseStatus":{"code":200},` +
 		`"stageTimestamp":"2026-03-02T10:00:00.123456Z"}`
 	pruneMessage = `Adding resource result, status: 'Pruned', phase: 'Succeeded', message: 'pruned'`
-	jsonLine     = `{"application":"api","kind":"ConfigMap","name":"settings","namespace":"prod","msg":"` + pruneMessage +
+	jsonLine     = `{"application":"api","kind":"ConfigMap","name":"settings","namespace":"prod","msg":"` +
+		pruneMessage +
 		`","time":"2026-03-02T10:00:00Z"}`
 	logfmtLine = `time="2026-03-02T10:00:00Z" level=info msg="` + pruneMessage +
 		`" application=argocd/api kind=ConfigMap name=settings namespace=prod`
@@ -36,7 +37,8 @@ func TestEachFormGivesTheDeletion(t *testing.T) {
 		"logfmt":       {logfmtLine, "a sync of api"},
 		"BOM and CRLF": {"\ufeff" + auditLine + "\r\n\r\n", "on-call"},
 		"a prefix":     {"[pod/controller] " + jsonLine, "a sync of api"},
-		"other lines":  {"starting\n{\n" + strings.ReplaceAll(auditLine, "settings", "other") + "\n" + auditLine, "on-call"},
+		"other lines": {"starting\n{\n" + strings.ReplaceAll(auditLine, "settings", "other") + "\n" + auditLine,
+			"on-call"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newReader()
@@ -67,7 +69,8 @@ func TestBadInputIsRefused(t *testing.T) {
 		"\x1f\x8b\x08\x00":             "not compressed",
 		strings.Repeat("x", maxLine+1): "limit of 16 MiB",
 	} {
-		if err := newReader().Read(t.Context(), strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := newReader().Read(t.Context(), strings.NewReader(text)); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -111,7 +111,8 @@ func (s *Simulation) deployedView() analysis.View {
 	}
 }
 
-// renderWithOldTools renders an Application as before the upgrade, but with the tracking and the exclusions of after it.
+// renderWithOldTools renders an Application as before the upgrade, but with the tracking and the exclusions of after
+// it.
 func (s *Simulation) renderWithOldTools(before *analysis.App) (analysis.Rendering, error) {
 	if !s.Model.HasFiles() {
 		return analysis.Rendering{}, source.ErrNoCheckout
@@ -137,7 +138,9 @@ func (s *Simulation) dropUnstable(key object.Key, m *Manifests) {
 	}
 	// An object that is named anew each time is in neither of the new renderings under its old name.
 	for name, old := range m.Before.Targets {
-		isRenamed := func(c analysis.ObjectChange) bool { return c.Before == nil && c.Key.GroupKind() == name.GroupKind() }
+		isRenamed := func(c analysis.ObjectChange) bool {
+			return c.Before == nil && c.Key.GroupKind() == name.GroupKind()
+		}
 		if m.After.Targets[name] == nil && slices.ContainsFunc(m.After.ChangesTo(again), isRenamed) {
 			m.After.Targets[name] = old
 		}

@@ -62,12 +62,8 @@ func Includes(harms []Harm, kinds ...Kind) bool {
 	return slices.ContainsFunc(harms, func(h Harm) bool { return slices.Contains(kinds, h.Kind) })
 }
 
-// IsLess reports whether, in these kinds, some harms are only a part of the others.
-func IsLess(harms, others []Harm, kinds ...Kind) bool {
-	ofKinds := func(all []Harm) []Harm {
-		return slices.DeleteFunc(slices.Clone(all), func(h Harm) bool { return !slices.Contains(kinds, h.Kind) })
-	}
-	harms, others = ofKinds(harms), ofKinds(others)
+// IsLess reports whether some harms are only a part of the others.
+func IsLess(harms, others []Harm) bool {
 	isNew := func(h Harm) bool {
 		return !slices.ContainsFunc(others, func(other Harm) bool { return other.String() == h.String() })
 	}

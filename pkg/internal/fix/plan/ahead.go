@@ -8,8 +8,8 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix/steps"
 )
 
-// NewAhead plans fixes for findings about an event that is still to come, such as an upgrade. findingsOf plays that event
-// on a model. A fix is taken if it does no harm today, and the finding then no longer appears.
+// NewAhead plans fixes for findings about an event that is still to come, such as an upgrade. findingsOf plays that
+// event on a model. A fix is taken if it does no harm today, and the finding then no longer appears.
 func NewAhead(model *analysis.Model, findingsOf func(*analysis.Model) []checks.Finding, preferences Preferences) *Plan {
 	p := &Plan{Preferences: preferences, model: model}
 	type identity struct {

@@ -60,7 +60,8 @@ func (b Baseline) Offers(group Alike) []Offer {
 		}
 	}
 	for i, finding := range group {
-		// The fix command does not by itself see a watch, a commit or an upgrade, so it plans nothing for their findings.
+		// The fix command does not by itself see a watch, a commit or an upgrade, so it plans nothing for their
+		// findings.
 		unseen := []checks.Family{checks.Watching, checks.Commits, checks.Upgrades}
 		if finding.IsProblem() && !slices.Contains(unseen, finding.Code.Family) {
 			markPlanned(offers[i].Fixes, runnable[i])

@@ -125,7 +125,7 @@ func (b Baseline) tryWith(
 	joint := join(b.App, append(protections, proposals...))
 	joint.Role = proposal.Role
 	if len(proposals) > 0 {
-		joint.Title = proposal.Title + ", and to protect a live value from the sync that follows, " + join(b.App, protections).Title
+		joint.Title = proposal.Title + ", and since that starts other syncs too, " + join(b.App, protections).Title
 	}
 	id := fmt.Sprint(joint.Role, object.JSON(joint.Changes))
 	if _, tried := b.memo.joint[id]; !tried {

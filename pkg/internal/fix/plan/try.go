@@ -70,14 +70,31 @@ const (
 // Try plays a proposal forward, in the simplest way that does no harm, or else the simplest. It fails when any of the
 // findings that the proposal is for stays.
 func (b Baseline) Try(proposal checks.Proposal, targets ...checks.Finding) (steps.Simulation, error) {
-	best, _, err := b.tryApproaches(proposal, targets)
+	best, way, err := b.tryApproaches(proposal, targets)
 	if err == nil && b.App != nil && proposal.Sync == nil && joinable(proposal) &&
 		harm.Includes(best.Harms, harm.Overwrites) {
 		if joint, isSafe := b.together(proposal, targets, best.Harms); isSafe {
 			return joint, nil
 		}
+		return b.withFewerLosses(proposal, targets, best, way), nil
 	}
 	return best, err
+}
+
+// withFewerLosses returns a delivery that spares some of the live values that best overwrites, or else best.
+func (b Baseline) withFewerLosses(
+	proposal checks.Proposal, targets []checks.Finding, best steps.Simulation, way approach,
+) steps.Simulation {
+	for _, way.delivery = range []delivery{liveFirst, whileSkipped} {
+		if len(best.Harms) < 2 {
+			break
+		}
+		tried, err := b.try(proposal, way, targets)
+		if err == nil && tried.Blocker == nil && harm.IsLess(tried.Harms, best.Harms) {
+			return tried
+		}
+	}
+	return best
 }
 
 // tryApproaches is Try, and also returns the approach that it took.
@@ -96,14 +113,13 @@ func (b Baseline) tryApproaches(
 		return best, way, err
 	}
 
-	// consider takes another approach if it does less harm of these kinds, and brings no other trouble.
+	// consider takes another approach if it avoids these kinds of harm, and brings no other trouble.
 	consider := func(other approach, kinds ...harm.Kind) {
 		if !harm.Includes(best.Harms, kinds...) {
 			return
 		}
 		tried, err := b.try(proposal, other, targets)
-		if err != nil || !harm.IsLess(tried.Harms, best.Harms, kinds...) ||
-			harm.Includes(tried.Harms, harm.SkipsHooks) {
+		if err != nil || harm.Includes(tried.Harms, kinds...) || harm.Includes(tried.Harms, harm.SkipsHooks) {
 			return
 		}
 		if tried.Blocker == nil || best.Blocker != nil {

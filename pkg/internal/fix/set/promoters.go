@@ -82,7 +82,8 @@ func yieldToStage(d *draft.Draft, stage owners.Promoter, choices []choice) error
 			}))
 		}
 	}
-	d.Notes.Caution("%s promotes to this Application; whatever a promotion writes, the next one writes again", stage.Key)
+	d.Notes.Caution("%s promotes to this Application; whatever a promotion writes, the next one writes again",
+		stage.Key)
 	return nil
 }
 

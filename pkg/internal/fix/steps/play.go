@@ -50,7 +50,18 @@ func (b *builder) play(steps []step, selective bool) (*simulate.Simulation, erro
 		steps = steps[count:]
 	}
 	countRecreation(all)
+	pushTogether(all)
 	return p.sim, nil
+}
+
+// pushTogether moves the wait after a commit past the commits that follow it and have none. Nothing would hold the next
+// command back until those were pushed, and it was played as if they had been.
+func pushTogether(steps []step) {
+	for i := 1; i < len(steps); i++ {
+		if steps[i-1].commit != nil && steps[i].commit != nil && steps[i].Wait == nil {
+			steps[i].Wait, steps[i-1].Wait = steps[i-1].Wait, nil
+		}
+	}
 }
 
 // countRecreation lets a deletion count as done once the sync that creates the object again has started.

@@ -11,8 +11,8 @@ import (
 // storedSchema is the schema of one version of a CRD, as written and as the API server keeps it.
 type storedSchema struct{ written, stored any }
 
-// storedSchemas has the last few schemas of each CRD, by its name. A schema is nearly all of its CRD, often a megabyte, and
-// one prediction decodes it many times. Comparing it takes a twentieth as long.
+// storedSchemas has the last few schemas of each CRD, by its name. A schema is nearly all of its CRD, often a megabyte,
+// and one prediction decodes it many times. Comparing it takes a twentieth as long.
 var storedSchemas struct {
 	sync.Mutex
 	byName map[string][]storedSchema
@@ -63,16 +63,17 @@ func decodeSchema(name string, written any) (any, error) {
 
 func schemaPaths(crd object.Object) (paths []object.Path) {
 	for i := range crd.List("spec", "versions") {
-		if path := object.At("spec", "versions").Item(i).Child("schema", "openAPIV3Schema"); crd.ValueAt(path).Data != nil {
+		if path := object.At("spec", "versions").Item(i).Child("schema",
+			"openAPIV3Schema"); crd.ValueAt(path).Data != nil {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-// WithoutCommonSchema returns two versions of a CRD without the properties that their schemas have in common. Every sort
-// of apply replaces the list of versions whole, so the two differ as before, and Argo CD's diff has far less to encode.
-// Any other objects are returned as they are.
+// WithoutCommonSchema returns two versions of a CRD without the properties that their schemas have in common. Every
+// sort of apply replaces the list of versions whole, so the two differ as before, and Argo CD's diff has far less to
+// encode. Any other objects are returned as they are.
 func WithoutCommonSchema(a, b object.Object) (_, _ object.Object) {
 	names := func(crd object.Object) (names []any) {
 		for i := range crd.List("spec", "versions") {

@@ -288,7 +288,8 @@ func Count(workload object.Object, path object.Path) int {
 // InFull returns the path of a field that may be given from a workload's pod spec down, as in .containers[web].image.
 func InFull(workload object.Object, path object.Path) object.Path {
 	spec, found := PodSpec(workload)
-	if !found || len(path) == 0 || slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "status"}, path[0].Name) {
+	if !found || len(path) == 0 ||
+		slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "status"}, path[0].Name) {
 		return path
 	}
 	return spec.Join(path)

@@ -81,7 +81,9 @@ func VerdictOf(live object.Object, hash string) *Verdict {
 		return nil
 	}
 	v := &Verdict{Run: live.Key(), Phase: run.Status.Phase, Message: run.Status.Message, When: placeOf(labels)}
-	at := slices.IndexFunc(run.Status.MetricResults, func(r metricResult) bool { return r.Phase == v.Phase && !r.DryRun })
+	at := slices.IndexFunc(run.Status.MetricResults, func(r metricResult) bool {
+		return r.Phase == v.Phase && !r.DryRun
+	})
 	if at < 0 {
 		return v
 	}

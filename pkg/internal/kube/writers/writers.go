@@ -59,7 +59,8 @@ var table = []*Known{
 		Advice: "it injects the CA because of the inject-cabundle annotation, so Git needs no value there",
 	},
 	{
-		Name: "OpenShift", kinds: []string{"ServiceAccount"}, fields: regexp.MustCompile(`^/(imagePullSecrets|secrets)`),
+		Name: "OpenShift", kinds: []string{"ServiceAccount"},
+		fields:  regexp.MustCompile(`^/(imagePullSecrets|secrets)`),
 		manager: "openshift", mark: "openshift.io/internal-registry-pull-secret-ref",
 		Advice: "it adds the pull secret of its own registry to every service account",
 	},

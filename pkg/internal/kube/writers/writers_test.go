@@ -24,11 +24,14 @@ func TestAControllerIsKnownByItsFieldAndObject(t *testing.T) {
 		{webhook + "}", "/webhooks/0/namespaceSelector/matchExpressions", "admissionsenforcer", "AKS"},
 		{application + "}", images, "manager", "Argo CD Image Updater"},
 		{application + "}", "/spec/source/targetRevision", "manager", ""},
-		{application + `, "metadata": {"annotations": {"kargo.akuity.io/authorized-stage": "a:b"}}}`, images, "kargo", "Kargo"},
-		{`{"apiVersion": "s3.aws.upbound.io/v1beta1", "kind": "Bucket"}`, "/spec/forProvider/tags", "provider", "Crossplane"},
+		{application + `, "metadata": {"annotations": {"kargo.akuity.io/authorized-stage": "a:b"}}}`, images, "kargo",
+			"Kargo"},
+		{`{"apiVersion": "s3.aws.upbound.io/v1beta1", "kind": "Bucket"}`, "/spec/forProvider/tags", "provider",
+			"Crossplane"},
 		{`{"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster"}`, "/spec/postgresql", "manager", "CloudNativePG"},
 		{`{"apiVersion": "example.com/v1", "kind": "Cluster"}`, "/spec/postgresql", "manager", ""},
-		{`{"apiVersion": "v1", "kind": "Secret"}`, "/data/a", "externalsecrets.external-secrets.io/a", "External Secrets"},
+		{`{"apiVersion": "v1", "kind": "Secret"}`, "/data/a", "externalsecrets.external-secrets.io/a",
+			"External Secrets"},
 	} {
 		live, err := object.Decode([]byte(c.live))
 		if err != nil {

@@ -56,7 +56,8 @@ func (p *printer) needsOf(r *report.Report) (needs []need, passing []string) {
 		}
 		if subject := finding.Subject; len(finding.Applications) == 0 && subject.Kind == "ApplicationSet" {
 			name := "appset/" + subject.Name
-			needs = append(needs, need{target: name + " -n " + subject.Namespace, name: name, finding: finding, verb: "explain"})
+			needs = append(needs,
+				need{target: name + " -n " + subject.Namespace, name: name, finding: finding, verb: "explain"})
 		}
 		for _, application := range finding.Applications {
 			if earlier, seen := worst[application]; !seen || p.saysMore(finding, earlier) {
@@ -132,7 +133,8 @@ func (p *printer) needTable(needs []need) {
 		for _, n := range needs {
 			why := p.Paint(severityStyles[n.finding.Severity], escape.Line(cmp.Or(n.finding.Code, n.finding.Message)))
 			cells = append(cells, []string{
-				escape.Line(n.name), escape.Line(cmp.Or(n.status, "-")), p.age(n.since), why, p.Paint(layout.Cyan, next(n)),
+				escape.Line(n.name), escape.Line(cmp.Or(n.status, "-")), p.age(n.since), why, p.Paint(layout.Cyan,
+					next(n)),
 			})
 		}
 		return layout.Columnar(cells)

@@ -102,7 +102,9 @@ func isWell(app report.Application) bool {
 
 // wellbeing gives such an Application one line: its revision, its policy and its owners.
 func (p *printer) wellbeing(app report.Application) {
-	owners := lists.Map(app.Chain[:max(len(app.Chain)-1, 0)], func(ref report.Ref) string { return cmp.Or(ref.Name, ref.Kind) })
+	owners := lists.Map(app.Chain[:max(len(app.Chain)-1, 0)], func(ref report.Ref) string {
+		return cmp.Or(ref.Name, ref.Kind)
+	})
 	p.Say(indent, layout.Dim, wording.Join("; ", wording.Prefixed("at ", revision(app)), syncPolicy(app.AutoSync),
 		wording.Prefixed("under ", strings.Join(owners, " → "))))
 }

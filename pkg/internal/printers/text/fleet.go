@@ -54,7 +54,8 @@ func (p *printer) causes(r *report.Report) {
 	p.Say("", layout.Bold, r.Summary)
 	p.unmanaged(r)
 	var causes []cause
-	for _, findings := range lists.GroupBy(r.Findings, func(f report.Finding) string { return badgeText(f.Severity, f.Code) }) {
+	for _, findings := range lists.GroupBy(r.Findings,
+		func(f report.Finding) string { return badgeText(f.Severity, f.Code) }) {
 		if first := findings[0]; first.Severity != report.Info || p.isPause(first) {
 			causes = append(causes, newCause(p.badge(first.Severity, first.Code), findings))
 		} else {

@@ -131,8 +131,9 @@ func (p *printer) incidental(r *report.Report) {
 	}
 	p.MarkShortened()
 	p.Paragraph()
-	p.Say("", layout.Bold, "Any merge would also sync "+p.applicationNames(lists.Map(r.Applications, wording.QualifiedName))+
-		", which drifted.")
+	p.Say("", layout.Bold,
+		"Any merge would also sync "+p.applicationNames(lists.Map(r.Applications, wording.QualifiedName))+
+			", which drifted.")
 	findings, more := layout.First(p.Shortener, worstFirst(r.Findings, ""), maxFindings)
 	for _, f := range findings {
 		p.Wrap(indent+p.badge(f.Severity, f.Code)+": ", indent+indent, layout.Plain, f.Message)

@@ -57,7 +57,8 @@ func (p *printer) foldedUnread(u report.Unread, others int) {
 	}
 	// Reading the cache is for administrators, and anybody may log in.
 	if u.Forbidden() && u.Subject == report.UnreadComparison && u.NoLogin {
-		lines = slices.Insert(lines, 0, what+"; needs argocd login or "+permissionText(u.Permission))
+		needs := "; needs argocd login or " + permissionText(u.Permission)
+		lines = slices.Insert(lines, 0, what+needs, "Argo CD's diff"+needs)
 	}
 	at := slices.IndexFunc(lines, func(line string) bool { return layout.Columns(unreadLabel+line) <= layout.MaxWidth })
 	if at < 0 {

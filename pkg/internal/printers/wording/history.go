@@ -9,10 +9,10 @@ import (
 
 // EntrySubject names what an entry of a history is about.
 func EntrySubject(e report.Entry) string {
-	switch {
-	case e.Type == report.EventCommit:
+	switch e.Type {
+	case report.EventCommit:
 		return Join(" ", phrase.Revision(e.Commit.Revision), JQPath(e.Path))
-	case e.Type == report.EventSync || e.Type == report.EventRollback:
+	case report.EventSync, report.EventRollback:
 		return e.Resource.Name
 	}
 	return Join(" ", OnCluster(ObjectName(e.Resource), e.Resource), JQPath(e.Path), Bracketed(e.Item))
@@ -38,10 +38,10 @@ func EntryNote(e report.Entry) string {
 		commit = "commit " + phrase.Revision(e.Commit.Revision)
 	}
 	if !e.Earliest.IsZero() {
-		span = "or as early as " + Timestamp(e.Earliest)
+		span = "or at any time since " + Timestamp(e.Earliest)
 	}
 	if !e.Latest.IsZero() {
-		span = "or as late as " + Timestamp(e.Latest)
+		span = "or at any time up to " + Timestamp(e.Latest)
 	}
 	if e.Basis == report.Derived {
 		basis = string(e.Basis)

@@ -148,7 +148,8 @@ func (c *SharedChange) Title(list func([]string) string) string {
 	first := c.Action.Resource
 	objects := OnCluster(ObjectName(first), first)
 	if len(c.Objects) > 1 {
-		objects = list(lists.Unique(lists.Map(c.Objects, func(ref report.Ref) string { return ref.Kind + " " + ref.Name })))
+		objects = list(lists.Unique(lists.Map(c.Objects,
+			func(ref report.Ref) string { return ref.Kind + " " + ref.Name })))
 	}
 	if c.Verb() == renames {
 		objects = ObjectName(c.Action.Replaces.Resource) + " to " + first.Name

@@ -80,7 +80,8 @@ func (b *Backend) readNodes(
 	for i, node := range nodes {
 		switch {
 		case node.IsSecret(): // it would come masked
-		case i == 0 || !node.Health.OK() || node.GroupKind() == kinds.ReplicaSet || node.GroupKind() == kinds.AnalysisRun:
+		case i == 0 || !node.Health.OK() || node.GroupKind() == kinds.ReplicaSet ||
+			node.GroupKind() == kinds.AnalysisRun:
 			first = append(first, &nodes[i])
 		case node.GroupKind() == kinds.ControllerRevision || slices.Contains(tree.OperatorKinds, node.GroupKind()):
 			later = append(later, &nodes[i])
@@ -129,7 +130,8 @@ func (b *Backend) Events(about object.Key) ([]corev1.Event, error) {
 	if !argocd.IsApplication(about) || about.Name == "" || about.Namespace == "" {
 		return nil, errOnlyOwnEvents
 	}
-	if _, err := (argoObjects{b.server}).application(cluster.ArgoRef(about.Kind, about.Namespace, about.Name)); err != nil {
+	if _, err := (argoObjects{b.server}).application(cluster.ArgoRef(about.Kind, about.Namespace,
+		about.Name)); err != nil {
 		return nil, errOnlyOwnEvents
 	}
 	return b.server.client.Events(b.server.ctx, about, object.Key{}, "")
