@@ -124,6 +124,8 @@ func (r *Reader) useComparison(
 	read.wrongContext = r.verifyContext(read, resources)
 	if r.refreshes(read) && read.cluster.Reachable() {
 		r.refresh(read, resources, r.source.ObjectsToRefresh(read, healths))
+	} else if stopped := read.stoppedRollouts(healths); len(stopped) > 0 && read.cluster.Reachable() {
+		r.refresh(read, resources, stopped)
 	}
 	for i, resource := range resources {
 		resources[i].Health = read.healthOf(statuses[resource.Key], healths, resource.Live)

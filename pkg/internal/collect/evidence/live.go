@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"strconv"
@@ -9,7 +10,9 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/cluster"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/parallel"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/tree"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/unread"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/secrets"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
@@ -20,6 +23,15 @@ var errSecretChanged = errors.New("it has changed, and the cache holds Git's val
 
 // refreshes reports whether live objects are read from the cluster, and not only taken from Argo CD's comparison.
 func (r *Reader) refreshes(read *Read) bool { return !r.reads.Fleet() && read.depth != depthDiffering }
+
+// stoppedRollouts lists the Rollouts that are read from the cluster even in a fleet. After an abort the traffic moves
+// back with no change of health, so Argo CD keeps the status from before.
+func (read *Read) stoppedRollouts(healths tree.Healths) []argocd.ResourceStatus {
+	return read.objectsWhere(func(status argocd.ResourceStatus) bool {
+		health := cmp.Or(status.Health.Status, healths[status.Key].Status)
+		return status.GroupKind() == kinds.Rollout && health == argocd.Degraded
+	})
+}
 
 // getter reads one object of a cluster.
 type getter func(key object.Key, version string) (object.Object, error)
