@@ -26,7 +26,7 @@ func (b *bench) largeChart() error {
 			}
 		}
 		if err := b.do("kubectl", "--namespace", "argocd", "wait", "application/"+name, "--timeout=5m",
-			fmt.Sprintf("--for=jsonpath={.status.history[%d].id}=%[1]d", release)); err != nil {
+			fmt.Sprintf("--for=jsonpath={.status.history[-1:].id}=%d", release)); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func (b *bench) largeChart() error {
 	template := command{words: []string{"helm", "template", name, repo}, prints: []string{"kind: Deployment"}}
 	costs, err := b.measure(slowRuns, template,
 		ours("replicas: 7", "set", "deployment/part17", "--namespace", name, ".spec.replicas=7"),
-		ours(`"basis": "derived"`, "history", name))
+		ours(`"subject": "Deploy"`, "history", name))
 	if err != nil {
 		return err
 	}

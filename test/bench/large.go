@@ -94,6 +94,14 @@ func (b *bench) definitions() error {
 			prints:     []string{"would update 1 Application", "revised"},
 		})
 	}
+	// A refresh makes Argo CD list the branches again.
+	if err := b.do("kubectl", "--namespace", "argocd", "annotate", "application", name,
+		"argocd.argoproj.io/refresh=hard"); err != nil {
+		return err
+	}
+	if _, err := b.settled(name, "Synced"); err != nil {
+		return err
+	}
 	diff := command{
 		kubeconfig: b.lab.ArgoKubeconfig,
 		words:      []string{"argocd", "--core", "app", "diff", name, "--revision", "change-0"},
