@@ -41,6 +41,14 @@ func TestHelmRunsOnceForTheSameContent(t *testing.T) {
 			t.Errorf("%s got the earlier output", what)
 		}
 	}
+	for _, call := range []string{"uuidv4", `(genPrivateKey "ecdsa" | sha256sum)`, `(bcrypt "a" | quote)`} {
+		s := sourceOf(t, "", chart, files{
+			"app/templates/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ntype: {{" + call + "}}\n",
+		})
+		if random(s) == random(s.SecondRun()) {
+			t.Errorf("a second run repeated the result of %s", call)
+		}
+	}
 
 	tools.Outputs = &outputs.Store{Dir: t.TempDir()}
 	random(sourceOf(t, "", chart, files{"app/templates/time.yaml": "# {{now | unixEpoch}}\n"}))

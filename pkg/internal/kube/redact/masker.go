@@ -29,7 +29,15 @@ func (m *Masker) Learn(read any) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	learner := rewriter{credential: m.learnCredential, text: m.learnText}
+	// The objects of one chart, and the Applications of one fleet, repeat most of their texts.
+	seen := map[[2]string]bool{}
+	learner := rewriter{credential: m.learnCredential, text: func(at place, text string) string {
+		if id := [2]string{at.key, text}; !seen[id] {
+			seen[id] = true
+			m.learnText(at, text)
+		}
+		return text
+	}}
 	learner.rewriteTyped(reflect.ValueOf(&read).Elem(), "")
 }
 

@@ -15,7 +15,7 @@ import (
 // tomorrow: a template reads the clock, or helm is a script that chooses what to run.
 func (s *stage) digest(helm program, arguments []string) (digest outputs.Digest, repeatable bool) {
 	binary, err := os.Stat(helm.path)
-	if err != nil || helm.major == 0 || s.readsClock || readsClock([]byte(strings.Join(arguments, " "))) {
+	if err != nil || helm.major == 0 || s.readsClock {
 		return digest, false
 	}
 	hash := sha256.New()
@@ -36,8 +36,18 @@ func (s *stage) digest(helm program, arguments []string) (digest outputs.Digest,
 var clockCall = regexp.MustCompile(
 	`(^|[\s(|-])(now|ago|date|dateInZone|date_in_zone|htmlDate|htmlDateInZone|durationRound)($|[\s)|])`)
 
-// readsClock reports whether any action in a template may read the clock. Values count too, since tpl runs them.
-func readsClock(text []byte) bool {
+// randomCall matches the functions whose result differs from run to run. keys and values list a map in any order.
+var randomCall = regexp.MustCompile(
+	`(^|[\s(|-])(rand\w+|gen[A-Z]\w+|uuidv4|shuffle|htpasswd|bcrypt|encryptAES|keys|values)($|[\s)|])`)
+
+// noteCalls looks for a use of the clock or of chance. Values count as templates too, since tpl runs them.
+func (s *stage) noteCalls(text []byte) {
+	s.readsClock = s.readsClock || calls(text, clockCall)
+	s.isRandom = s.isRandom || calls(text, randomCall)
+}
+
+// calls reports whether any action in a template has one of some functions.
+func calls(text []byte, functions *regexp.Regexp) bool {
 	for {
 		_, rest, found := bytes.Cut(text, []byte("{{"))
 		if !found {
@@ -46,7 +56,7 @@ func readsClock(text []byte) bool {
 		var action []byte
 		action, text, _ = bytes.Cut(rest, []byte("}}"))
 		isComment := bytes.HasPrefix(bytes.TrimLeft(action, "- "), []byte("/*"))
-		if !isComment && clockCall.Match(action) {
+		if !isComment && functions.Match(action) {
 			return true
 		}
 	}

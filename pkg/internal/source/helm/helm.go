@@ -87,9 +87,10 @@ func (h Release) Render(ctx context.Context) ([]manifests.Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	stage.noteCalls([]byte(strings.Join(arguments, " ")))
 	digest, repeatable := stage.digest(program, arguments)
 	kept := h.Source.Outputs
-	if !repeatable || h.Source.Variant == tool.SecondRun {
+	if !repeatable || (stage.isRandom && h.Source.Variant == tool.SecondRun) {
 		kept = nil
 	}
 	output, found := kept.Get(digest)
@@ -165,7 +166,7 @@ func (h Release) arguments(stage *stage) ([]string, error) {
 	for i, input := range inputs {
 		copied := fmt.Sprint("input-", i)
 		stage.add(copied, input.text)
-		stage.readsClock = stage.readsClock || readsClock(input.text)
+		stage.noteCalls(input.text)
 		arguments = append(arguments, input.flag+copied)
 	}
 	for _, parameter := range options.Parameters {

@@ -34,8 +34,8 @@ type stage struct {
 	size    int64
 	// schemaRefersOut is set when validating the values would make helm fetch another schema.
 	schemaRefersOut bool
-	// readsClock is set when a template may print the time.
-	readsClock bool
+	// readsClock is set when a template may print the time, and isRandom when it may generate a value.
+	readsClock, isRandom bool
 }
 
 type stagedFile struct {
@@ -124,7 +124,7 @@ func (s *stage) count(depth int, size int64) error {
 	return nil
 }
 
-// inspect looks for a use of the clock and for a schema that refers outside itself, in a file or in a packed chart.
+// inspect looks for calls that matter and for a schema that refers outside itself, in a file or in a packed chart.
 // The name is matched loosely, since helm cleans the names in an archive, and a disk may ignore their case.
 func (s *stage) inspect(name string, data []byte, depth int) error {
 	name = strings.ToUpper(name)
@@ -133,8 +133,9 @@ func (s *stage) inspect(name string, data []byte, depth int) error {
 	}
 	if !strings.Contains(name, ".TGZ") {
 		// The notes and the manual are not part of the output.
-		isText := path.Base(name) == "NOTES.TXT" || path.Base(name) == "README.MD"
-		s.readsClock = s.readsClock || (!isText && readsClock(data))
+		if path.Base(name) != "NOTES.TXT" && path.Base(name) != "README.MD" {
+			s.noteCalls(data)
+		}
 		return nil
 	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(bytes.TrimLeft(data, "\ufeff")))

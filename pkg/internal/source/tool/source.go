@@ -96,7 +96,7 @@ type Variant int
 const (
 	// Plain is what Argo CD renders.
 	Plain Variant = iota
-	// SecondRun is Plain again, not from the cache. It shows the values that a chart generates anew each time.
+	// SecondRun is Plain again, run anew if that can differ. It shows the values that a chart generates anew each time.
 	SecondRun
 	// WithOrigins has Kustomize note the file that each object comes from.
 	WithOrigins
