@@ -13,7 +13,7 @@ import (
 
 // layers lists the packages under pkg/internal, lowest first. One that is not listed is in the layer of its parent.
 var layers = [][]string{
-	{"phrase"},
+	{"phrase", "cores"},
 	{"kube"},
 	{"source/process", "source/git", "source/yamledit", "source/manifests", "source/checkout"},
 	{"argocd"},

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
-	"github.com/redis/go-redis/v9"
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -102,18 +101,12 @@ func (p *program) execute(ctx context.Context, root *cobra.Command) error {
 	return errInterrupted
 }
 
-// SilenceLibraries turns off the process-wide logs of Argo CD, client-go and go-redis. What they
-// would report comes back as an error, or in Report.Unread.
+// SilenceLibraries turns off the process-wide logs of Argo CD and client-go. What they would report
+// comes back as an error, or in Report.Unread.
 func SilenceLibraries() {
 	log.SetOutput(io.Discard)
 	logrus.SetOutput(io.Discard)
 	logrus.SetLevel(logrus.PanicLevel)
 	klog.SetLogger(logr.Discard())
-	redis.SetLogger(silence{})
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 }
-
-// silence is a logger for go-redis that prints nothing.
-type silence struct{}
-
-func (silence) Printf(context.Context, string, ...any) {}

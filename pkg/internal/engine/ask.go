@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
+	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
 
 // Session reads from the cluster what an analysis turns out to need.
@@ -74,6 +78,21 @@ func (q *request) readSiblings() {
 		for _, key := range q.model.Chain(s.Key) {
 			if q.model.Set(key) != nil {
 				q.model.AllChildren(key)
+			}
+		}
+	}
+}
+
+// readAutoscalers asks for what scales each object whose replicas have drifted. Its fixes would ask, a round trip later.
+func (q *request) readAutoscalers() {
+	if q.fleet() {
+		return
+	}
+	isReplicas := func(f drift.Field) bool { return f.IsEdit() && f.Path.Equal(object.At("spec", "replicas")) }
+	for _, s := range q.subjects {
+		for _, r := range s.Resources {
+			if slices.ContainsFunc(r.In(report.Drifted), isReplicas) {
+				q.model.Autoscalers(s.Cluster, r.Key)
 			}
 		}
 	}

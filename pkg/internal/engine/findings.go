@@ -72,6 +72,7 @@ func (q *request) newFindingSet(keep func(checks.Finding) bool) *findingSet {
 func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
 	if keep(checks.Finding{Code: &checks.Code{Family: checks.Health}}) {
 		q.readHealth()
+		q.readAutoscalers()
 	}
 	findings := q.newFindingSet(keep)
 	ofInstall := map[*argocd.Install][]checks.Finding{}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/apply"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/cores"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/managedfields"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -31,13 +32,31 @@ func (r *Resource) Sync() *Sync {
 	if r.Target == nil {
 		return &Sync{Err: r.Unknown}
 	}
-	key := fmt.Sprintf("sync %v %q %t %s %p", r.Options, r.stringData, r.NullData, r.ruleKey(), r.Schema())
-	sync := remember(r.results, key, r.syncPreview().compute)
+	sync := remember(r.results, r.syncKey(), r.syncPreview().compute)
 	if sync.Err == nil {
 		r.restoreRewritten(&sync)
 	}
 	r.sync = &sync
 	return r.sync
+}
+
+func (r *Resource) syncKey() string {
+	return fmt.Sprintf("sync %v %q %t %s %p", r.Options, r.stringData, r.NullData, r.ruleKey(), r.Schema())
+}
+
+// PrepareSyncs does the costly part of Sync for many objects, on every core. It takes only built-in kinds without
+// ignore rules: for those, the work reads the two objects and the options, and touches nothing that objects share.
+func PrepareSyncs(resources []*Resource) {
+	wanted := slices.DeleteFunc(slices.Clone(resources), func(r *Resource) bool {
+		if r.sync != nil || r.Target == nil || r.results == nil || r.HasRules() {
+			return true
+		}
+		builtIn := kinds.IsBuiltIn(r.Target.GVK()) && (r.Live == nil || kinds.IsBuiltIn(r.Live.GVK()))
+		return !builtIn || r.results[r.syncKey()] != nil
+	})
+	for i, sync := range cores.Map(wanted, func(r *Resource) Sync { return r.syncPreview().compute() }) {
+		wanted[i].results[wanted[i].syncKey()] = sync
+	}
 }
 
 // restoreRewritten gives some fields their live values again. A webhook or a controller that rewrote a field on the

@@ -39,6 +39,21 @@ type Settings struct {
 	// Rejected maps each key that makes Argo CD fail to load its settings to the reason.
 	Rejected map[string]string
 	version  argocd.Version
+	// decoded has the results of Decoded.
+	decoded map[string]any
+}
+
+// Decoded returns the YAML in a value of argocd-cm, which must not be changed. Each is parsed once, although the checks
+// run again for every fix that is tried.
+func (s *Settings) Decoded(text string) (value any, isYAML bool) {
+	if value, isYAML = s.decoded[text]; isYAML {
+		return value, true
+	}
+	if yaml.Unmarshal([]byte(text), &value) != nil {
+		return nil, false
+	}
+	s.decoded[text] = value
+	return value, true
 }
 
 // ReadSettings parses an install's argocd-cm.
@@ -47,6 +62,7 @@ func ReadSettings(install *argocd.Install) *Settings {
 		KnownTypes: map[string][]v1alpha1.KnownTypeField{},
 		Rejected:   map[string]string{},
 		version:    install.Version,
+		decoded:    map[string]any{},
 	}
 	// The legacy key sorts before the split keys, which replace its sections.
 	for _, key := range slices.Sorted(maps.Keys(install.ConfigMap.Map("data"))) {

@@ -63,7 +63,7 @@ func checkSettingsKeys(model *analysis.Model, install *argocd.Install) []checks.
 		} else if right := s.meant(); right != "" {
 			found = append(found, s.withRename(settingsInvalid.At(s.subject, "Argo CD never looks up the key %s", key)))
 		} else {
-			found = append(found, s.contents()...)
+			found = append(found, s.contents(model.Settings(install))...)
 		}
 	}
 	return found

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/ignorediff"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
@@ -26,9 +24,9 @@ var (
 )
 
 // contents finds the parts of a setting's YAML value that Argo CD silently ignores.
-func (s setting) contents() []checks.Finding {
-	var value any
-	if yaml.Unmarshal([]byte(s.install.Setting(s.key)), &value) != nil {
+func (s setting) contents(settings *ignorediff.Settings) []checks.Finding {
+	value, isYAML := settings.Decoded(s.install.Setting(s.key))
+	if !isYAML {
 		return nil
 	}
 	var found []checks.Finding

@@ -39,12 +39,12 @@ func checkRefusedSync(app *analysis.App) (found []checks.Finding) {
 			found = append(found, explainRejection(app, willFail, "the next sync fails", rejected))
 		}
 	}
-	for _, resource := range app.Resources {
-		// An object that is in sync passes a plain apply.
-		if !resource.OutOfSync() && !resource.Options.Has(syncoptions.Replace) &&
-			!resource.Options.Has(syncoptions.Force) {
-			continue
-		}
+	// An object that is in sync passes a plain apply.
+	mayFail := app.Where(func(r *drift.Resource) bool {
+		return r.OutOfSync() || r.Options.Has(syncoptions.Replace) || r.Options.Has(syncoptions.Force)
+	})
+	drift.PrepareSyncs(mayFail)
+	for _, resource := range mayFail {
 		refusal := resource.Sync().Refusal
 		if refusal == nil {
 			continue

@@ -33,6 +33,9 @@ type Client struct {
 	documents Memo[schema.GroupVersion, []byte]
 	// pages stores a func() map[string][]byte for each collection that Prefetch lists.
 	pages sync.Map
+	// upgradable is for port-forwards, and prepared is done once PrepareForward has connected it.
+	upgradable http.RoundTripper
+	prepared   sync.Once
 }
 
 // NewClient makes no request.
@@ -58,7 +61,11 @@ func NewClient(ctx context.Context, config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{ctx: ctx, config: config, rest: client}, nil
+	upgradable, err := newUpgradable(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{ctx: ctx, config: config, rest: client, upgradable: upgradable}, nil
 }
 
 // Host is the server's URL.

@@ -12,10 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/httpstream"
-	"k8s.io/client-go/tools/portforward"
-	"k8s.io/client-go/transport/spdy"
 )
 
 // forwardTimeout is how long a port-forward may stay silent. It is short, because many proxies leave one hanging.
@@ -91,29 +88,6 @@ func (c *Client) forward(pod Ref, port int) (net.Conn, error) {
 	}()
 	context.AfterFunc(c.ctx, hangUp)
 	return near, nil
-}
-
-// upgrade tries SPDY, which every API server speaks, then WebSocket, which more proxies let through.
-func (c *Client) upgrade(pod Ref) (httpstream.Connection, error) {
-	url := c.request(pod).SubResource("portforward").URL()
-	transport, upgrader, err := spdy.RoundTripperFor(c.config)
-	if err != nil {
-		return nil, err
-	}
-	session, _, err := spdy.NewDialer(upgrader, &http.Client{Transport: transport}, http.MethodPost, url).
-		Dial(portforward.PortForwardProtocolV1Name)
-	if err == nil || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
-		return session, err
-	}
-	if dialer, invalid := portforward.NewSPDYOverWebsocketDialer(url, c.config); invalid == nil {
-		if session, _, refused := dialer.Dial(portforward.PortForwardProtocolV1Name); refused == nil {
-			return session, nil
-		}
-	}
-	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
-		return nil, err
-	}
-	return nil, errors.New("neither SPDY nor WebSocket got through to the API server")
 }
 
 // Impatient makes a tunnel fail when the far end falls silent, however long a transfer takes.

@@ -54,6 +54,7 @@ func answers(ctx context.Context, transport http.RoundTripper, address *url.URL)
 	if err != nil {
 		return false
 	}
+	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 4<<10)) // which lets the connection be used again
 	response.Body.Close()
 	return true
 }

@@ -4,17 +4,16 @@ package rediscache
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/argoproj/argo-cd/v2/common"
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 )
 
 // The most that one entry may take, as stored and as JSON.
@@ -37,32 +36,26 @@ type Options struct {
 	Prefix             string
 }
 
-// Reader reads entries over one connection.
+// ErrLogin is Redis's refusal of the password, or of its lack.
+var ErrLogin = errors.New("it rejected the password")
+
+// Reader reads entries over one connection. It is safe for concurrent use.
 type Reader struct {
-	client *redis.Client
-	prefix string
+	options Options
+
+	mu   sync.Mutex
+	conn redis.Conn
+	// loggedIn is set once Redis has accepted the options.
+	loggedIn bool
 }
 
-// NewReader takes over a connection, which must time out by itself.
+// NewReader takes over a connection, which must time out by itself. It sends nothing.
 func NewReader(conn net.Conn, options Options) *Reader {
-	const noDeadline = -2
-	// There is only the one connection, so a second dial fails.
-	var dialed atomic.Bool
-	dial := func(context.Context, string, string) (net.Conn, error) {
-		if dialed.Swap(true) {
-			return nil, io.ErrClosedPipe
-		}
-		return conn, nil
-	}
-	return &Reader{prefix: options.Prefix, client: redis.NewClient(&redis.Options{
-		Dialer: dial, Username: options.Username, Password: options.Password, DB: options.DB,
-		Protocol: 2, DisableIdentity: true, PoolSize: 1, MaxRetries: -1, ReadTimeout: noDeadline,
-		WriteTimeout: noDeadline,
-	})}
+	return &Reader{options: options, conn: redis.NewConn(conn, 0, 0)}
 }
 
 // Close ends the connection.
-func (r *Reader) Close() error { return r.client.Close() }
+func (r *Reader) Close() error { return r.conn.Close() }
 
 // Key names an entry.
 type Key string
@@ -76,28 +69,69 @@ func Tree(instance string) Key { return Key("app|resources-tree|" + instance) }
 // Entry is a value as Redis stores it. Argo CD writes one of the two forms, by its settings.
 type Entry struct{ gzipped, plain []byte }
 
-// Read fetches entries in one round trip. GETRANGE bounds what a huge one costs.
-func (r *Reader) Read(ctx context.Context, keys []Key) (map[Key]Entry, error) {
-	replies, err := r.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for _, key := range keys {
-			name := fmt.Sprintf("%s%s|%s", r.prefix, key, common.CacheVersion)
-			pipe.GetRange(ctx, name+".gz", 0, maxStored)
-			pipe.GetRange(ctx, name, 0, maxStored)
-		}
-		return nil
-	})
-	if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+// Read fetches entries in one round trip, which the login shares. GETRANGE bounds what a huge entry costs.
+func (r *Reader) Read(keys []Key) (map[Key]Entry, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.loggedIn {
+		r.queueLogin()
+	}
+	for _, key := range keys {
+		name := fmt.Sprintf("%s%s|%s", r.options.Prefix, key, common.CacheVersion)
+		r.queue("GETRANGE", name+".gz", 0, maxStored)
+		r.queue("GETRANGE", name, 0, maxStored)
+	}
+	replies, err := redis.Values(r.conn.Do(""))
+	if err != nil {
 		return nil, err
 	}
-	value := func(reply redis.Cmder) []byte {
-		data, _ := reply.(*redis.StringCmd).Bytes() // a key of another type is no entry
-		return data
+	if !r.loggedIn && r.options.Password != "" {
+		// The reply to AUTH may quote the password, and is an error if none is needed. The others show if it worked.
+		replies = replies[1:]
 	}
+	if err := failureIn(replies); err != nil {
+		return nil, err
+	}
+	r.loggedIn = true
+	replies = replies[len(replies)-2*len(keys):]
 	entries := make(map[Key]Entry, len(keys))
 	for i, key := range keys {
-		entries[key] = Entry{gzipped: value(replies[2*i]), plain: value(replies[2*i+1])}
+		gzipped, _ := replies[2*i].([]byte) // a key of another type is no entry
+		plain, _ := replies[2*i+1].([]byte)
+		entries[key] = Entry{gzipped: gzipped, plain: plain}
 	}
 	return entries, nil
+}
+
+// queue adds a command to the next round trip, which reports any failure to write it.
+func (r *Reader) queue(command string, arguments ...any) { _ = r.conn.Send(command, arguments...) }
+
+func (r *Reader) queueLogin() {
+	switch {
+	case r.options.Password == "":
+	case r.options.Username == "":
+		r.queue("AUTH", r.options.Password)
+	default:
+		r.queue("AUTH", r.options.Username, r.options.Password)
+	}
+	if r.options.DB != 0 {
+		r.queue("SELECT", r.options.DB)
+	}
+}
+
+// failureIn returns the first error among replies that leaves them of no use.
+func failureIn(replies []any) error {
+	for _, reply := range replies {
+		refusal, _ := reply.(redis.Error)
+		switch code, _, _ := strings.Cut(string(refusal), " "); code {
+		case "", "WRONGTYPE":
+		case "NOAUTH":
+			return ErrLogin
+		default:
+			return refusal
+		}
+	}
+	return nil
 }
 
 // JSON unpacks the entry.

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
+	"net"
 	"slices"
 	"testing"
+
+	"github.com/gomodule/redigo/redis"
 )
 
 func TestEntriesUnpackAsArgoCDWritesThem(t *testing.T) {
@@ -42,5 +46,33 @@ func TestAShardedTreeHasMoreKeys(t *testing.T) {
 	first := Tree("shop")
 	if got := MoreShards("shop", []byte(`{"shardsCount": 3}`)); !slices.Equal(got, []Key{first + "|1", first + "|2"}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestTheLoginSharesTheFirstRoundTrip(t *testing.T) {
+	const entry = "$0\r\n\r\n$2\r\n[]\r\n"
+	const noAuth = "-NOAUTH Authentication required.\r\n"
+	for name, test := range map[string]struct {
+		replies string
+		err     error
+	}{
+		"accepted":    {"+OK\r\n" + entry, nil},
+		"none needed": {"-ERR AUTH called without any password configured\r\n" + entry, nil},
+		"rejected":    {"-ERR unknown command 'AUTH' 'hunter2'\r\n" + noAuth + noAuth, ErrLogin},
+	} {
+		near, far := net.Pipe()
+		// The server says nothing until it has all three commands.
+		go func() {
+			commands := redis.NewConn(far, 0, 0)
+			for range 3 {
+				_, _ = commands.Receive()
+			}
+			_, _ = io.WriteString(far, test.replies)
+		}()
+		entries, err := NewReader(near, Options{Password: "hunter2"}).Read([]Key{Tree("shop")})
+		data, _ := entries[Tree("shop")].JSON()
+		if !errors.Is(err, test.err) || (err == nil && string(data) != "[]") {
+			t.Errorf("%s: got %q, %v", name, data, err)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd/syncoptions"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/autosync"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
@@ -89,11 +90,24 @@ func New(app *analysis.App, request Request, around Surroundings) *Operation {
 
 // Results returns what happens to each object and hook of the sync, in order.
 func (op *Operation) Results() []Result {
+	drift.PrepareSyncs(op.applied())
 	results := make([]Result, 0, len(op.tasks))
 	for _, t := range op.tasks {
 		results = append(results, op.run(t))
 	}
 	return results
+}
+
+// applied lists the objects whose manifests the sync is likely to apply.
+func (op *Operation) applied() (resources []*drift.Resource) {
+	appliesAll := !op.Request.OutOfSyncOnly && op.App.Model.KnowsLiveState()
+	for _, t := range op.tasks {
+		r := t.resource
+		if r != nil && (r.OutOfSync() || (appliesAll && !r.Options.Has(syncoptions.OutOfSyncOnly))) {
+			resources = append(resources, r)
+		}
+	}
+	return resources
 }
 
 // Result returns what happens to one object. The object may be a copy with an edit that has not been made yet.

@@ -16,8 +16,9 @@ import (
 // Escape escapes what a terminal would act on, in a way that leaves JSON meaning the same.
 func Escape(text string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range text {
-		if unicode.IsPrint(r) || r > 0xffff {
+		if (' ' <= r && r <= '~') || unicode.IsPrint(r) || r > 0xffff {
 			out.WriteRune(r)
 		} else {
 			fmt.Fprintf(&out, `\u%04x`, r)

@@ -139,11 +139,15 @@ func Report(preconditions []Precondition) (all []report.Precondition) {
 		var readable report.Precondition
 		var facts []report.Precondition
 		for _, p := range preconditions {
-			if p.On != on || p.check() == "" {
+			if p.On != on {
+				continue
+			}
+			check := p.check()
+			if check == "" {
 				continue
 			}
 			facts = append(facts,
-				report.Precondition{Check: p.check(), Otherwise: p.Otherwise, AtStart: p.AtStart, AtStep: p.AtStep})
+				report.Precondition{Check: check, Otherwise: p.Otherwise, AtStart: p.AtStart, AtStep: p.AtStep})
 			readable.AtStart = readable.AtStart || p.AtStart
 			readable.AtStep = readable.AtStep || p.AtStep
 		}

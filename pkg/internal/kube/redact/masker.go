@@ -13,6 +13,14 @@ import (
 type Masker struct {
 	mu     sync.RWMutex
 	copies copies
+	// scanned has the result of find for the texts of the last report.
+	scanned map[reading][]span
+}
+
+// reading is a text, and how it is read.
+type reading struct {
+	text string
+	kind textKind
 }
 
 // Masked is a value that has passed through a Masker, and so may be printed.
@@ -132,7 +140,11 @@ func (m *Masker) rewriter(mask func(credential string) string) rewriter {
 // numbers are given anew.
 func (m *Masker) replace(text string, kind textKind, mask func(credential string) string) string {
 	m.mu.RLock()
-	found := append(find(text, kind), m.copies.find(text)...)
+	own, wasScanned := m.scanned[reading{text, kind}]
+	if !wasScanned {
+		own = find(text, kind)
+	}
+	found := slices.Concat(own, m.copies.find(text))
 	m.mu.RUnlock()
 	if strings.Contains(text, Mask+"-") {
 		for _, at := range anyMask.FindAllStringIndex(text, -1) {

@@ -3,11 +3,13 @@ package redact
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/cores"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/secrets"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
@@ -15,6 +17,7 @@ import (
 
 // Report masks a report, in place.
 func (m *Masker) Report(r *report.Report) Masked[*report.Report] {
+	m.scan(r)
 	for i := range r.Applications {
 		m.maskApplication(&r.Applications[i])
 	}
@@ -47,12 +50,28 @@ func (m *Masker) Event(e report.Event) Masked[report.Event] {
 	return Masked[report.Event]{e}
 }
 
+// scan searches each distinct string of a report for credentials, on every core. The commands of a large report's fixes
+// run to megabytes, and each is looked at twice.
+func (m *Masker) scan(r *report.Report) {
+	scanned := map[reading][]span{}
+	rewriter{
+		credential: func(_ place, value string) string { return value },
+		text: func(at place, text string) string {
+			scanned[reading{text, kindAt(at)}] = nil
+			return text
+		},
+	}.rewriteTyped(reflect.ValueOf(r), "")
+	readings := slices.Collect(maps.Keys(scanned))
+	for i, found := range cores.Map(readings, func(r reading) []span { return find(r.text, r.kind) }) {
+		scanned[readings[i]] = found
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.scanned = scanned
+}
+
 // rewriteStrings masks every string in a value. A report repeats most of its strings, so each is masked once.
 func (m *Masker) rewriteStrings(value any) {
-	type reading struct {
-		text string
-		kind textKind
-	}
 	masked := map[reading]string{}
 	rewriter := m.rewriter(plainMask)
 	rewriter.text = func(at place, text string) string {

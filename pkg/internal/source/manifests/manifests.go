@@ -54,10 +54,14 @@ func Parse(name string, data []byte) ([]Document, []Problem) { return parse(name
 
 // ParseLenient is Parse, except that the last of duplicate keys wins, as it does in Argo CD.
 func ParseLenient(name string, data []byte) ([]Document, []Problem) {
-	return parse(name, data, options{allowDuplicates: true})
+	return parse(name, data, options{allowDuplicates: true, repeats: true})
 }
 
-type options struct{ inChart, allowDuplicates bool }
+type options struct {
+	inChart, allowDuplicates bool
+	// repeats is set when the same documents are likely to be parsed again.
+	repeats bool
+}
 
 func parse(name string, data []byte, how options) ([]Document, []Problem) {
 	if len(data) > MaxFileSize {
@@ -74,10 +78,10 @@ func parse(name string, data []byte, how options) ([]Document, []Problem) {
 	var problems []Problem
 	checker := newChecker(how.allowDuplicates)
 	for index, span := range yamledit.Split(text) {
-		value, root, fault := decode(text[span.Start:span.End], checker)
+		value, root, fault := how.decode(text[span.Start:span.End], checker)
 		if fault == nil {
 			outline := sync.OnceValue(func() yamledit.Outline { return yamledit.NewOutline(text, span) })
-			if fields, _ := value.(map[string]any); fields["apiVersion"] == "argoproj.io/v1alpha1" {
+			if fields, _ := value.(map[string]any); root != nil && fields["apiVersion"] == "argoproj.io/v1alpha1" {
 				outline = func() yamledit.Outline { return yamledit.OutlineOf(root, span) }
 			}
 			documents = collect(documents, Document{File: name, Index: index, outline: outline}, value)
@@ -100,6 +104,15 @@ func parse(name string, data []byte, how options) ([]Document, []Problem) {
 type fault struct {
 	line   int
 	reason string
+}
+
+// decode gives no tree for a document that repeats.
+func (how options) decode(document []byte, checker *checker) (any, *yaml.Node, *fault) {
+	if !how.repeats {
+		return decode(document, checker)
+	}
+	value, fault := decodeOnce(document, checker)
+	return value, nil, fault
 }
 
 func decode(document []byte, checker *checker) (value any, root *yaml.Node, _ *fault) {

@@ -52,19 +52,21 @@ func kill(top *os.Process) error {
 	return err
 }
 
+// firstPoll is too short for a program to start and fill its memory, and longer than most runs take.
+const firstPoll = 100 * time.Millisecond
+
 // Watch calls stop when a process and its descendants pass a limit. It returns then, or when ctx ends. Memory is
 // polled, because only Linux enforces a resource limit on it.
 func (l Limits) Watch(ctx context.Context, pid int, stop context.CancelCauseFunc) {
 	deadline := time.After(l.Time)
-	poll := time.Tick(pollInterval)
-	for {
+	for pause := firstPoll; ; pause = pollInterval {
 		select {
 		case <-ctx.Done():
 			return
 		case <-deadline:
 			stop(fmt.Errorf("it takes longer than %w of %g s", ErrPastLimit, l.Time.Seconds()))
 			return
-		case <-poll:
+		case <-time.After(pause):
 		}
 		var memory int64
 		for _, member := range treeOf(pid) {

@@ -15,13 +15,15 @@ const (
 	hasNamespaces = true
 )
 
-// attributes makes a program die with this one, even by SIGKILL. Offline, it gets an empty network namespace.
+// attributes makes a program die with this one, even by SIGKILL. Offline, it gets an empty network namespace, for which
+// an ordinary user needs a user namespace too.
+//
+// Go would then copy this process's memory, because the child may have to wait for its user IDs to be mapped. That
+// doubled the cost of a run of helm. Files open without a mapping, so there is none, and the memory is shared as usual.
 func attributes(offline bool) *syscall.SysProcAttr {
 	wanted := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if offline {
-		wanted.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET
-		wanted.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		wanted.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		wanted.Cloneflags = syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_VFORK | syscall.CLONE_VM
 	}
 	return wanted
 }

@@ -72,7 +72,7 @@ func (s Site) documents(name string) ([]Site, error) {
 	var sites []Site
 	for index, span := range yamledit.Split(s.Text) {
 		var err error
-		s.Value, err = yamledit.Decode(s.Text[span.Start:span.End])
+		s.Value, err = manifests.Value(s.Text[span.Start:span.End])
 		if err != nil {
 			return nil, fmt.Errorf("%s does not parse: %w", name, err)
 		}

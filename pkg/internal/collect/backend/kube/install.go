@@ -81,6 +81,7 @@ func (b *Backend) ReadInstall(namespace string) *install.Install {
 	in := &install.Install{Install: &argocd.Install{Namespace: namespace}}
 	cache := newRedisCache(b.ctx, client, namespace)
 	if b.options.UseCache {
+		client.PrepareForward()
 		go func() { _, _ = cache.usualPods() }() // open reports the error
 	}
 	var settings object.Object

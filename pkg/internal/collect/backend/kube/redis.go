@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/argoproj/argo-cd/v2/common"
-	"github.com/redis/go-redis/v9"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/collect/apiserver"
@@ -90,9 +89,9 @@ func (c *redisCache) open() (install.CacheReader, error) {
 	reader := rediscache.NewReader(apiserver.Impatient(conn), options)
 	context.AfterFunc(c.ctx, func() { _ = reader.Close() }) // nothing was written, so nothing can be lost
 	return func(keys []rediscache.Key) (map[rediscache.Key]rediscache.Entry, error) {
-		entries, err := reader.Read(c.ctx, keys)
-		if redis.HasErrorPrefix(err, "NOAUTH") || redis.HasErrorPrefix(err, "WRONGPASS") {
-			cause := cmp.Or(credentialsErr, errors.New("it rejected the password"))
+		entries, err := reader.Read(keys)
+		if errors.Is(err, rediscache.ErrLogin) {
+			cause := cmp.Or(credentialsErr, err)
 			return nil, c.failure("logging in to Redis", c.passwordPermission(), cause)
 		}
 		if err != nil {
