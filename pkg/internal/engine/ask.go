@@ -5,6 +5,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
@@ -22,15 +23,33 @@ type Session interface {
 // records no needs, so session may then be nil.
 func Ask[T any](session Session, in Input, question func(Input) (T, error)) (T, error) {
 	in.Cache = analysis.NewCache()
+	readCapabilities(in)
+	var answer T
 	for {
-		answer, err := question(in)
-		needs := in.Snapshot.Needs.Take()
-		if len(needs) == 0 {
+		var err error
+		if needs := in.Snapshot.Needs.Take(); len(needs) > 0 {
+			if in.Snapshot, err = session.Read(needs); err != nil {
+				return answer, err
+			}
+		}
+		answer, err = question(in)
+		if !in.Snapshot.Needs.Pending() {
 			return answer, err
 		}
-		in.Snapshot, err = session.Read(needs)
-		if err != nil {
-			return answer, err
+	}
+}
+
+// readCapabilities requests what Helm is told of the targets' clusters. A chart that was rendered without it would have
+// to be rendered again.
+func readCapabilities(in Input) {
+	graph := owners.New(in.Snapshot, in.Checkouts, in.Renderer)
+	if !graph.HasFiles() || len(in.Snapshot.Targets) > fleetSize {
+		return
+	}
+	isHelm := func(s argocd.Source) bool { return s.Type == "Helm" }
+	for _, target := range in.Snapshot.Targets {
+		if app := graph.App(target.Owner); app != nil && slices.ContainsFunc(app.Sources(), isHelm) {
+			graph.Capabilities(graph.Cluster(app))
 		}
 	}
 }

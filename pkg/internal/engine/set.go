@@ -52,8 +52,8 @@ func Set(in Input, values Values) (*report.Report, error) {
 	q.readSiblings()
 	q.readAllObjects()
 	s, err := q.onlySubject("set")
-	if err != nil {
-		return nil, err
+	if err != nil || q.incomplete() {
+		return q.report, err
 	}
 	simulation, err := simulateSet(s, values)
 	if err != nil {

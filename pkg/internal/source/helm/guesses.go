@@ -126,7 +126,7 @@ func changedVersion(key object.Path, value, old any, edit object.Edit) (string, 
 // edited field itself, and not a map or list around it.
 func fit(value, rendered any, similarName, isField bool) int {
 	isEmpty := object.IsEmpty(value)
-	sameValue := !isEmpty && tool.ScalarText(value) == tool.ScalarText(rendered)
+	sameValue := !isEmpty && printsAs(value, rendered)
 	// Values that differ still fit when the template merges maps, or has a default.
 	mayDiffer := !tool.IsScalar(value) || (isField && isEmpty)
 	switch {
@@ -140,6 +140,21 @@ func fit(value, rendered any, similarName, isField bool) int {
 		return scoreBothEmpty
 	}
 	return 0
+}
+
+// printsAs reports whether two values have the same text. It writes out a map or a list only to compare it with text
+// that could be one, since every key of a chart is compared with every level around the field.
+func printsAs(a, b any) bool {
+	if !tool.IsScalar(b) {
+		a, b = b, a
+	}
+	switch {
+	case !tool.IsScalar(b):
+		return object.Equal(a, b)
+	case !tool.IsScalar(a) && strings.IndexAny(tool.ScalarText(b), "{[") != 0:
+		return false
+	}
+	return tool.ScalarText(a) == tool.ScalarText(b)
 }
 
 // shareStem reports whether two names share a stem, as replicaCount and replicas do.
