@@ -34,6 +34,8 @@ func (s Source) Renders() bool {
 // MultiSource reports whether the Application uses spec.sources.
 func (a *Application) MultiSource() bool { return len(a.Doc.List("spec", "sources")) > 0 }
 
+var pathSource = object.At("spec", "source")
+
 // Sources returns spec.sources, or spec.source alone, or the dry source of a hydrator.
 func (a *Application) Sources() []Source {
 	if a.Hydrated() {
@@ -46,7 +48,7 @@ func (a *Application) Sources() []Source {
 	if !a.MultiSource() {
 		only := Source{
 			Spec:     a.Doc.Map("spec", "source"),
-			Path:     object.At("spec", "source"),
+			Path:     pathSource,
 			Resolved: a.Status.Sync.Revision,
 			Type:     a.Status.SourceType,
 		}

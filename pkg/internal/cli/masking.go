@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/cores"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/redact"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/printers"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
 )
@@ -23,6 +27,21 @@ func (p *program) maskErrors(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
 		p.maskErrors(child)
 	}
+}
+
+// learn shows the masker a snapshot, which may be nil. The Applications of a fleet are shared out among the cores.
+func (p *program) learn(s *snapshot.Snapshot) {
+	if s == nil {
+		return
+	}
+	const appsInPart = 256
+	rest := *s
+	rest.Apps = nil
+	parts := []any{&rest}
+	for apps := range slices.Chunk(s.Apps, appsInPart) {
+		parts = append(parts, &snapshot.Snapshot{Apps: apps})
+	}
+	cores.Each(parts, p.masker.Learn)
 }
 
 // learningRenderer passes all that it renders to the masker, so that the credentials in it are masked too.

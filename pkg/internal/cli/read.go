@@ -27,7 +27,7 @@ func ask[T any](
 ) (T, error) {
 	// The question may be asked several times, each with more in the snapshot. The masker needs only the last.
 	var last *snapshot.Snapshot
-	defer func() { p.masker.Learn(last) }()
+	defer func() { p.learn(last) }()
 	recording := func(in engine.Input) (T, error) {
 		last = in.Snapshot
 		return question(in)

@@ -7,18 +7,25 @@ import (
 	"sync/atomic"
 )
 
-// Map returns the result of work for each item, in the order of the items. work runs on every core at once.
+// Each calls work for each item, on every core at once, and waits for all.
+func Each[T any](items []T, work func(T)) { each(len(items), func(at int) { work(items[at]) }) }
+
+// Map is Each for work with a result. The results are in the order of the items.
 func Map[T, R any](items []T, work func(T) R) []R {
 	results := make([]R, len(items))
+	each(len(items), func(at int) { results[at] = work(items[at]) })
+	return results
+}
+
+func each(count int, work func(at int)) {
 	var taken atomic.Int64
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(items)) {
+	for range min(runtime.GOMAXPROCS(0), count) {
 		workers.Go(func() {
-			for at := int(taken.Add(1) - 1); at < len(items); at = int(taken.Add(1) - 1) {
-				results[at] = work(items[at])
+			for at := int(taken.Add(1) - 1); at < count; at = int(taken.Add(1) - 1) {
+				work(at)
 			}
 		})
 	}
 	workers.Wait()
-	return results
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/drift"
 	diagnosis "github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/health"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
@@ -18,10 +17,14 @@ import (
 
 // Explain says what differs, who wrote it, what happens next, and where to change it.
 func Explain(in Input) *report.Report {
-	if lacksReads(in) {
+	model := newModel(in)
+	checked := checkThoseRead(model)
+	if checked != nil && in.Snapshot.Needs.Pending() {
 		return newReport()
 	}
-	q := newRequest(in)
+	q := newRequestOn(model, in.Suppress, newReport())
+	q.progress = in.Progress
+	q.checked = checked
 	q.describeAll(q.runChecks(everything))
 	q.report.Summary = q.overall()
 	if len(q.subjects) == 1 && len(q.report.Findings) == 0 && hasUnseenInputs(q.subjects[0].App) {
@@ -34,21 +37,21 @@ func Explain(in Input) *report.Report {
 	return q.report
 }
 
-// lacksReads checks only the few Applications of a fleet whose objects were read, and reports whether more must be read
-// for them. The many others are then analysed once, and not in every round.
-func lacksReads(in Input) bool {
-	if in.Snapshot.Needs == nil || len(in.Snapshot.Targets) <= fleetSize {
-		return false
+// checkThoseRead checks the few Applications of a fleet whose objects were read, since more may have to be read for them.
+// The many others are then analysed once, and not in every round. It returns nil unless there is a fleet to read from.
+func checkThoseRead(model *analysis.Model) map[*analysis.App][]checks.Finding {
+	if model.Snapshot.Needs == nil || len(model.Snapshot.Targets) <= fleetSize {
+		return nil
 	}
-	graph := owners.New(in.Snapshot, in.Checkouts, in.Renderer)
-	model := analysis.NewModel(graph, in.Cache)
-	for _, target := range in.Snapshot.Targets {
-		if app := model.App(target.Owner); app != nil && app.Evidence != report.EvidenceNone {
-			diagnosis.Read(model.Analyze(app.Key))
-			catalog.OfApp(model.Analyze(app.Key), true)
+	checked := map[*analysis.App][]checks.Finding{}
+	for _, target := range model.Snapshot.Targets {
+		if read := model.App(target.Owner); read != nil && read.Evidence != report.EvidenceNone {
+			app := model.Analyze(read.Key)
+			diagnosis.Read(app)
+			checked[app] = catalog.OfApp(app, true)
 		}
 	}
-	return in.Snapshot.Needs.Pending()
+	return checked
 }
 
 // hasUnseenInputs reports whether an Application renders from files that are not at hand, in a way that can drop some.

@@ -101,7 +101,7 @@ func eachManifest(in FilesInput, ask func(q *request, at int)) (*report.Report, 
 	inParallel(len(graphs), func(cache *analysis.Cache, at int) {
 		if graphs[at] != nil {
 			parts[at] = newReport()
-			q := newRequestOn(graphs[at], cache, in.Suppress, parts[at])
+			q := newRequestOn(analysis.NewModel(graphs[at], cache), in.Suppress, parts[at])
 			ask(q, at)
 			q.noteUnfetched()
 		}

@@ -91,7 +91,10 @@ func (q *request) runChecks(keep func(checks.Finding) bool) [][]checks.Finding {
 		}
 		// Without an Application's objects, the rules of argocd-cm give the same findings each time, so once is enough.
 		globalRules := !installChecked || s.Evidence != report.EvidenceNone
-		ofApp := catalog.Run(catalog.Input{Model: s.Model, App: s.App, GlobalRules: globalRules, Search: !q.fleet()})
+		ofApp, wasChecked := q.checked[s.App]
+		if !wasChecked || !q.fleet() {
+			ofApp = catalog.Run(catalog.Input{Model: s.Model, App: s.App, GlobalRules: globalRules, Search: !q.fleet()})
+		}
 		found := slices.Concat(ofApp, ofInstall[s.Install], ofSet[s.Set])
 		own := findings.add(s.App, found)
 		bySubject[i] = slices.Concat(own, findings.addFromDescendants(s.App))

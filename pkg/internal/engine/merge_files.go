@@ -57,7 +57,8 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 	var p *preview.Preview
 	var s scope
 	inBatches(in, func(in Input) {
-		q = newRequestOn(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache, in.Suppress, answer.Report)
+		q = newRequestOn(analysis.NewModel(owners.New(in.Snapshot, in.Checkouts, in.Renderer), in.Cache),
+			in.Suppress, answer.Report)
 		s = newScope(q.model, files.targets(namespace))
 		p = preview.New(simulate.Merge{Changes: m.Changes, Declared: changes, Scope: s.analyzes}, q.model)
 	})

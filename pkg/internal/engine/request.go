@@ -54,6 +54,8 @@ type request struct {
 	// withPolicy includes the checks of argocd-rbac-cm.
 	withPolicy bool
 	progress   func(text string)
+	// checked has the findings of the Applications of a fleet that were checked ahead of the others.
+	checked map[*analysis.App][]checks.Finding
 }
 
 // subject is an Application that was asked about, perhaps by way of one of its objects.
@@ -83,16 +85,21 @@ func newReport() *report.Report {
 	}
 }
 
-func newRequest(in Input) *request {
+func newModel(in Input) *analysis.Model {
 	graph := owners.New(in.Snapshot, in.Checkouts, in.Renderer)
 	graph.Files = in.Files
-	q := newRequestOn(graph, in.Cache, in.Suppress, newReport())
+	return analysis.NewModel(graph, in.Cache)
+}
+
+func newRequest(in Input) *request {
+	q := newRequestOn(newModel(in), in.Suppress, newReport())
 	q.progress = in.Progress
 	return q
 }
 
-func newRequestOn(graph *owners.Graph, cache *analysis.Cache, suppress []string, into *report.Report) *request {
-	q := &request{model: analysis.NewModel(graph, cache), suppress: suppress, report: into}
+func newRequestOn(model *analysis.Model, suppress []string, into *report.Report) *request {
+	q := &request{model: model, suppress: suppress, report: into}
+	graph := model.Graph
 	seen := map[object.Key]bool{}
 	ask := func(key object.Key, via []object.Key) {
 		if !seen[key] {

@@ -42,9 +42,6 @@ func (c *copies) add(credential string) {
 		// A password that is "password" would mask that word everywhere.
 		return
 	}
-	if c.byStart == nil {
-		c.byStart = map[string][]string{}
-	}
 	forms := []string{
 		credential,
 		jsonEscaped(credential),
@@ -53,12 +50,30 @@ func (c *copies) add(credential string) {
 		strings.Join(strings.Fields(credential), " "),
 	}
 	for _, form := range forms {
-		if len(form) < shortestCopy {
-			continue
+		if len(form) >= shortestCopy {
+			c.addForm(form)
 		}
-		start := form[:shortestCopy]
-		if !slices.Contains(c.byStart[start], form) {
-			c.byStart[start] = append(c.byStart[start], form)
+	}
+}
+
+func (c *copies) addForm(form string) {
+	if c.byStart == nil {
+		c.byStart = map[string][]string{}
+	}
+	start := form[:shortestCopy]
+	if !slices.Contains(c.byStart[start], form) {
+		c.byStart[start] = append(c.byStart[start], form)
+	}
+}
+
+// addAll remembers all that another has seen.
+func (c *copies) addAll(other copies) {
+	for name := range other.names {
+		c.addName(name)
+	}
+	for _, forms := range other.byStart {
+		for _, form := range forms {
+			c.addForm(form)
 		}
 	}
 }

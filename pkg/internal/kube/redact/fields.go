@@ -74,6 +74,8 @@ type rewriter struct {
 	credential func(at place, value string) string
 	// text is given every other string.
 	text func(at place, value string) string
+	// anyOrder spares the sorting of each map's keys. A snapshot needs that, since it numbers its masks as they appear.
+	anyOrder bool
 }
 
 // rewrite returns the value with its replacements, and whether there were any. It never changes its argument.
@@ -105,19 +107,27 @@ var publicFields = wordSet(`managedFields openAPIV3Schema labels matchLabels sel
 
 func (r rewriter) rewriteMap(fields map[string]any, at place) (any, bool) {
 	var copied map[string]any
-	// The order is fixed because a snapshot numbers its masks as they appear.
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if publicFields.Has(key) && !at.inSecret && isMapOrList(fields[key]) {
-			continue
+	rewriteField := func(key string, value any) {
+		if publicFields.Has(key) && !at.inSecret && isMapOrList(value) {
+			return
 		}
-		replaced, changed := r.rewrite(fields[key], at.child(fields, key))
+		replaced, changed := r.rewrite(value, at.child(fields, key))
 		if !changed {
-			continue
+			return
 		}
 		if copied == nil {
 			copied = maps.Clone(fields)
 		}
 		copied[key] = replaced
+	}
+	if r.anyOrder {
+		for key, value := range fields {
+			rewriteField(key, value)
+		}
+	} else {
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
+			rewriteField(key, fields[key])
+		}
 	}
 	if copied == nil {
 		return fields, false

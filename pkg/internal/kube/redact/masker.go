@@ -35,18 +35,21 @@ func (m *Masker) Learn(read any) {
 	if m == nil {
 		return
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	// It learns apart, so that several calls can run at once.
+	var found Masker
 	// The objects of one chart, and the Applications of one fleet, repeat most of their texts.
 	seen := map[[2]string]bool{}
-	learner := rewriter{credential: m.learnCredential, text: func(at place, text string) string {
+	learner := rewriter{anyOrder: true, credential: found.learnCredential, text: func(at place, text string) string {
 		if id := [2]string{at.key, text}; !seen[id] {
 			seen[id] = true
-			m.learnText(at, text)
+			found.learnText(at, text)
 		}
 		return text
 	}}
 	learner.rewriteTyped(reflect.ValueOf(&read).Elem(), "")
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.copies.addAll(found.copies)
 }
 
 func (m *Masker) learnCredential(at place, value string) string {

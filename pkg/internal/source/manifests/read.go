@@ -9,13 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/cores"
 )
 
 // StandardInput is the file name given to what "-" reads.
@@ -57,12 +57,7 @@ func Read(paths, excluded []string, stdin io.Reader) (documents []Document, prob
 		kustomized := !info.IsDir() && hasKustomization(filepath.Dir(path))
 		r.visit(file{name: path, resolved: canonical(path), kustomized: kustomized}, info)
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, f := range r.files {
-		group.Go(f.read)
-	}
-	_ = group.Wait() // each file keeps its own problems
+	cores.Each(r.files, (*file).read)
 	for _, f := range r.files {
 		documents = append(documents, f.documents...)
 		problems = append(problems, f.problems...)
@@ -166,9 +161,9 @@ var argoCDManifest = regexp.MustCompile(
 	`kind["']?\s*:\s*["']?App(lication|licationSet|Project)\b|` +
 		`argoproj\.io/v1alpha1[\s\S]*repoURL|name["']?\s*:\s*["']?argocd-cm\b`)
 
-func (f *file) read() error {
+func (f *file) read() {
 	if f.problems != nil {
-		return nil
+		return
 	}
 	var data []byte
 	var err error
@@ -179,7 +174,7 @@ func (f *file) read() error {
 	}
 	if err != nil {
 		f.failed(err)
-		return err
+		return
 	}
 	f.documents, f.problems = parse(f.name, data, options{inChart: inChartTemplates(f.resolved), allowDuplicates: true})
 	for i := range f.documents {
@@ -189,7 +184,6 @@ func (f *file) read() error {
 	if len(f.problems) > 0 && f.stdin == nil && !argoCDManifest.Match(bytes.ReplaceAll(data, []byte{0}, nil)) {
 		f.problems = []Problem{{File: f.name, Reason: "it holds no Application", Skipped: true}}
 	}
-	return nil
 }
 
 func (f *file) failed(err error) *file {
