@@ -107,7 +107,7 @@ func TestEveryCommandOnlyReads(t *testing.T) {
 		s.Audit(`all(.[] | select(.objectRef.resource == "secrets"); .objectRef.namespace == "` + lab.Namespace +
 			`" and (.objectRef.name == "argocd-redis" or (.requestURI | contains("secret-type%3Dcluster"))))`)
 		if sent := slices.Compact(slices.Sorted(slices.Values(redisLog()))); !slices.Equal(sent,
-			[]string{"getrange", "hello", "select"}) {
+			[]string{"auth", "getrange", "select"}) {
 			t.Errorf("Redis was sent %q", sent)
 		}
 		if after := spec(); after != before || s.Git("status", "--porcelain") != "" {

@@ -57,7 +57,7 @@ func WithDiffOf(
 		forFile, err := fileSteps([]InFile{one}, 0, checkouts)
 		steps = append(steps, forFile...)
 		if err != nil {
-			planned.Cautions = append(planned.Cautions, fmt.Sprintf("there is no diff, because %v", err))
+			planned.Cautions = append(planned.Cautions, fmt.Sprintf("there is no diff: %v", err))
 		}
 	}
 	planned.Steps = steps
@@ -75,7 +75,7 @@ func joinFixes(plans []InFile, round int, checkouts []*checkout.Checkout) report
 		forFile, err := fileSteps(inFile, round, checkouts)
 		joined.Steps = append(joined.Steps, forFile...)
 		if err != nil {
-			joined.Cautions = append(joined.Cautions, fmt.Sprintf("there is no diff, because %v", err))
+			joined.Cautions = append(joined.Cautions, fmt.Sprintf("there is no diff: %v", err))
 		}
 	}
 	for _, manifest := range plans {

@@ -262,7 +262,7 @@ func (b *builder) noteReaders(owner *snapshot.App, file source.FileChange) {
 // noteNoDiff blocks the fix because a step in Git has no diff, and says why it has none.
 func (b *builder) noteNoDiff(target report.Ref, from owners.GitSource, err error) {
 	if !errors.Is(err, source.ErrNoCheckout) {
-		b.Notes.Caution("there is no diff, because %v", err)
+		b.Notes.Caution("there is no diff: %v", err)
 		b.Notes.Block(err)
 		return
 	}
