@@ -89,14 +89,7 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 	estate.Snapshot.Targets = asked
 	in := Input{
 		Snapshot: estate.Snapshot, Checkouts: files.Checkouts, Renderer: files.Renderer, Suppress: files.Suppress,
-		Files: map[object.Key]manifests.Document{}, Unnamed: len(targets) == 0,
-	}
-	for _, document := range files.Documents {
-		key := document.Object.Key()
-		key.Namespace = cmp.Or(key.Namespace, namespace)
-		if argocd.IsOwner(key) && !estate.Manages(key) && !isExported(document) {
-			in.Files[key] = document
-		}
+		Files: appliedFromFiles(estate, files.Documents, namespace), Unnamed: len(targets) == 0,
 	}
 	r, err := question(in)
 	if err != nil {
@@ -116,6 +109,22 @@ func AskFiles(files FilesInput, targets []Target, question func(Input) (*report.
 	r.Unread = slices.Concat(r.Unread, reportProblems(files.Problems).Unread,
 		[]report.Unread{unreadCluster("the checkout", files.Version)})
 	return r, nil
+}
+
+// appliedFromFiles returns the Applications and ApplicationSets that no Application renders. A fix for one of them goes
+// in its file.
+func appliedFromFiles(
+	estate *preview.Declared, documents []manifests.Document, namespace string,
+) map[object.Key]manifests.Document {
+	files := map[object.Key]manifests.Document{}
+	for _, document := range documents {
+		key := document.Object.Key()
+		key.Namespace = cmp.Or(key.Namespace, namespace)
+		if argocd.IsOwner(key) && !estate.Manages(key) && !isExported(document) {
+			files[key] = document
+		}
+	}
+	return files
 }
 
 // everyApplication renders all the Applications of an estate, and returns them as targets.

@@ -15,7 +15,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/fix"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/phrase"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/report"
 )
@@ -31,7 +30,7 @@ type Merge struct {
 	Scripts func(argocd.Version) (fs.FS, error)
 
 	// deployAll is set with no cluster. It returns all the Applications of the base as deployed by a release.
-	deployAll func(argocd.Version) *snapshot.Snapshot
+	deployAll func(argocd.Version) Input
 }
 
 // NewMerge computes the merge of each checkout into base. A checkout without that revision counts as unchanged, but at

@@ -18,7 +18,6 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/simulate"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/kinds"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
-	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/checkout"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/source/manifests"
@@ -76,11 +75,14 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 	}
 	q.reportChange(catalog.Run(catalog.Input{Model: q.model, BrokenFiles: files.Broken}))
 	m.describe(q, p, s, &answer)
-	m.deployAll = func(running argocd.Version) *snapshot.Snapshot {
+	m.deployAll = func(running argocd.Version) Input {
 		estate := estateOf(in, slices.Collect(maps.Values(before.Targets)), namespace, running)
 		targets, _ := everyApplication(estate) // the upgrade says which of them matter
 		estate.Snapshot.Targets = targets
-		return estate.Snapshot
+		deployed := in
+		deployed.Snapshot = estate.Snapshot
+		deployed.Files = appliedFromFiles(estate, files.Before, namespace)
+		return deployed
 	}
 	m.addUpgrade(in, p.Simulation, &answer)
 	answer.Unread = append(answer.Unread, unreadCluster("the base", files.Version))

@@ -29,10 +29,10 @@ func (m Merge) addUpgrade(in Input, merged *simulate.Simulation, answer *Partial
 	for _, app := range snapshot.NewIndex(in.Snapshot).AllApps() {
 		whole.Targets = append(whole.Targets, snapshot.Target{Owner: app.Key})
 	}
-	if m.deployAll != nil {
-		whole = *m.deployAll(from)
-	}
 	in.Snapshot = &whole
+	if m.deployAll != nil {
+		in = m.deployAll(from)
+	}
 	in.Unnamed = true
 	u := Upgrade{ArgoCD: to}
 	if m.Scripts != nil {
