@@ -102,7 +102,7 @@ func (q *request) readSiblings() {
 	}
 }
 
-// readAutoscalers asks for what scales each object whose replicas have drifted. Its fixes would ask, a round trip later.
+// readAutoscalers asks for what scales each object whose replicas drifted. Its fixes would ask, a round trip later.
 func (q *request) readAutoscalers() {
 	if q.fleet() {
 		return

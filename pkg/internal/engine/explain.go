@@ -37,7 +37,7 @@ func Explain(in Input) *report.Report {
 	return q.report
 }
 
-// checkThoseRead checks the few Applications of a fleet whose objects were read, since more may have to be read for them.
+// checkThoseRead checks the few Applications of a fleet whose objects were read, since they may need more read.
 // The many others are then analysed once, and not in every round. It returns nil unless there is a fleet to read from.
 func checkThoseRead(model *analysis.Model) map[*analysis.App][]checks.Finding {
 	if model.Snapshot.Needs == nil || len(model.Snapshot.Targets) <= fleetSize {
