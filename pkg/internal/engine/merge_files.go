@@ -13,6 +13,7 @@ import (
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/owners"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/preview"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/analysis/upgrade"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/argocd"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/checks/catalog"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/simulate"
@@ -61,6 +62,11 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 		s = newScope(q.model, files.targets(namespace))
 		p = preview.New(simulate.Merge{Changes: m.Changes, Declared: changes, Scope: s.analyzes}, q.model)
 	})
+	// A merge that upgrades Argo CD shows which version runs, so none has to be assumed.
+	if running, _ := upgrade.InMerge(p.Simulation, m.Changes); running.Known() && !files.Version.Known() {
+		files.Version = running
+		return m.PreviewFiles(in, files)
+	}
 	for target := range s.targets {
 		if p.Simulation.From.Doc(target) == nil && p.Simulation.Model.Doc(target) == nil {
 			return answer, fmt.Errorf("the files declare no %s", target)
