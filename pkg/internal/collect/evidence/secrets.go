@@ -9,6 +9,7 @@ import (
 
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/controller/apply"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/object"
+	"github.com/argo-why/kubectl-argo-why/pkg/internal/kube/secrets"
 	"github.com/argo-why/kubectl-argo-why/pkg/internal/snapshot"
 )
 
@@ -26,7 +27,7 @@ func noteSecretForm(r *snapshot.Resource, unmasked object.Object) {
 // the last-applied annotation nor the managed fields say.
 func stringDataKeys(live object.Object) []string {
 	if applied := live.LastApplied(); applied != nil {
-		return append([]string{}, slices.Sorted(maps.Keys(applied.Map("stringData")))...)
+		return secrets.StringDataKeys(applied)
 	}
 	for _, entry := range live.Unstructured().GetManagedFields() {
 		if entry.Manager == apply.Manager && entry.Operation == metav1.ManagedFieldsOperationApply &&

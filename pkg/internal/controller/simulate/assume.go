@@ -31,7 +31,7 @@ func AssumeDeployed(app *snapshot.App, rendering analysis.Rendering) *snapshot.A
 	for _, key := range slices.SortedFunc(maps.Keys(rendering.Targets), object.Key.Compare) {
 		read := snapshot.Resource{Key: key, Target: rendering.Targets[key], Recorded: &snapshot.Comparison{}}
 		if key.IsSecret() {
-			read.StringData = append([]string{}, slices.Sorted(maps.Keys(read.Target.Map("stringData")))...)
+			read.StringData = secrets.StringDataKeys(read.Target)
 			read.Target, _ = secrets.Hide(read.Target, nil)
 		}
 		read.Live = stored(read.Target)

@@ -2,7 +2,6 @@ package simulate
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/argoproj/gitops-engine/pkg/sync/syncwaves"
@@ -31,6 +30,7 @@ func (s *Simulation) retarget(key object.Key, old, now analysis.Rendering) {
 	app := s.edit(key)
 	s.Changed[key] = true
 	app.ManifestsChanged = true
+	noteStringData(app, now)
 	changed := sets.New[object.Key]()
 	for _, change := range changes {
 		changed.Insert(change.Key)
@@ -58,6 +58,16 @@ func (s *Simulation) retarget(key object.Key, old, now analysis.Rendering) {
 			status.SyncWave = syncwaves.Wave(change.Before.Unstructured())
 		}
 		app.Status.Resources = append(app.Status.Resources, status)
+	}
+}
+
+// noteStringData takes from a rendering which keys of each Secret are under stringData. Argo CD's masked copy does not
+// say, and a sync overwrites such a key even if a rule ignores it.
+func noteStringData(app *snapshot.App, rendering analysis.Rendering) {
+	for i, r := range app.Resources {
+		if manifest := rendering.Targets[r.Key]; r.IsSecret() && r.StringData == nil && manifest != nil {
+			app.Resources[i].StringData = secrets.StringDataKeys(manifest)
+		}
 	}
 }
 
@@ -99,7 +109,7 @@ func (s *Simulation) retargeted(app *analysis.App, key object.Key, old, now obje
 func withHiddenValuesOf(read snapshot.Resource, old, theirs object.Object) snapshot.Resource {
 	now := read.Target
 	if read.IsSecret() && now != nil {
-		read.StringData = append([]string{}, slices.Sorted(maps.Keys(now.Map("stringData")))...)
+		read.StringData = secrets.StringDataKeys(now)
 		read.Target = secrets.HideLike(now, old, theirs)
 	} else if old != nil && now != nil {
 		read.Target = withMasksOf(theirs, old, now)

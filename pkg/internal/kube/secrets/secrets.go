@@ -3,6 +3,8 @@
 package secrets
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/argoproj/gitops-engine/pkg/diff"
@@ -93,4 +95,9 @@ func IsValue(key object.Key, path object.Path) bool {
 		return len(path) <= len(annotations) || !isPlainAnnotation(path[len(annotations)].Name)
 	}
 	return path[0].Name == "data" || path[0].Name == "stringData"
+}
+
+// StringDataKeys returns the keys that a manifest has under stringData. It is never nil, which would mean not known.
+func StringDataKeys(manifest object.Object) []string {
+	return append([]string{}, slices.Sorted(maps.Keys(manifest.Map("stringData")))...)
 }
