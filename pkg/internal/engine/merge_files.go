@@ -63,9 +63,11 @@ func (m Merge) PreviewFiles(in Input, files Declarations) (answer Partial, err e
 		p = preview.New(simulate.Merge{Changes: m.Changes, Declared: changes, Scope: s.analyzes}, q.model)
 	})
 	// A merge that upgrades Argo CD shows which version runs, so none has to be assumed.
-	if running, _ := upgrade.InMerge(p.Simulation, m.Changes); running.Known() && !files.Version.Known() {
-		files.Version = running
-		return m.PreviewFiles(in, files)
+	if !files.Version.Known() {
+		if running, _ := upgrade.InMerge(p.Simulation, m.Changes); running.Known() {
+			files.Version = running
+			return m.PreviewFiles(in, files)
+		}
 	}
 	for target := range s.targets {
 		if p.Simulation.From.Doc(target) == nil && p.Simulation.Model.Doc(target) == nil {

@@ -24,14 +24,15 @@ func (m Merge) addUpgrade(in Input, merged *simulate.Simulation, answer *Partial
 		answer.miss(what, fmt.Errorf("this plugin knows %s to %s", argocd.Oldest.Release(), argocd.Newest.Release()))
 		return
 	}
-	whole := *in.Snapshot
-	whole.Targets = nil
-	for _, app := range snapshot.NewIndex(in.Snapshot).AllApps() {
-		whole.Targets = append(whole.Targets, snapshot.Target{Owner: app.Key})
-	}
-	in.Snapshot = &whole
 	if m.deployAll != nil {
 		in = m.deployAll(from)
+	} else {
+		whole := *in.Snapshot
+		whole.Targets = nil
+		for _, app := range snapshot.NewIndex(in.Snapshot).AllApps() {
+			whole.Targets = append(whole.Targets, snapshot.Target{Owner: app.Key})
+		}
+		in.Snapshot = &whole
 	}
 	in.Unnamed = true
 	u := Upgrade{ArgoCD: to}
